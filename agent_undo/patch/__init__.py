@@ -1,0 +1,1 @@
+"""Lines, hunks and the guarded reverse patch. Pure: bytes in, bytes out."""

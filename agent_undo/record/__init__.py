@@ -1,0 +1,1 @@
+"""Opening and closing calls, and deciding whose each change is."""

@@ -1,0 +1,1 @@
+"""What is kept: objects, the snapshot, journals and their retention."""

@@ -1,0 +1,1 @@
+"""The machine: git, files, locks, processes, settings and the watcher."""

@@ -1,0 +1,1 @@
+"""Plans that reverse changes, and the transaction that writes them."""
