@@ -1,0 +1,68 @@
+"""The recorded shape of a change: its edits, how they group into hunks, and putting some of them back."""
+
+from __future__ import annotations
+
+from codecs import BOM_UTF8
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from agent_undo.patch.align import gaps, likely_pairs
+from agent_undo.patch.document import Document
+from agent_undo.patch.text import split, unflatten, wide_codec
+
+CONTEXT = 3
+
+
+class Edit(NamedTuple):
+    """One contiguous change, in lines counted from 0. An empty range starts where its lines would go."""
+
+    old_start: int
+    old_count: int
+    new_start: int
+    new_count: int
+
+
+def group(edits: Sequence[Edit]) -> list[tuple[Edit, ...]]:
+    """The hunks of a unified diff: edits belong together when their contexts touch."""
+    hunks: list[list[Edit]] = []
+    end = 0
+    for edit in edits:
+        if not hunks or edit.old_start - end > 2 * CONTEXT:
+            hunks.append([])
+        hunks[-1].append(edit)
+        end = edit.old_start + edit.old_count
+    return [tuple(hunk) for hunk in hunks]
+
+
+def revert(before: bytes, after: bytes, edits: Sequence[Edit], chosen: Collection[Edit]) -> bytes:
+    """`after` with the chosen edits put back. Raises ValueError unless `edits` lead from `before` to it."""
+    old, new, undone = split(before), split(after), set(chosen)
+    _check(old, new, edits)
+    if not undone.issubset(edits):
+        raise ValueError("a chosen edit is no part of the change")
+    if undone.issuperset(edits):
+        return before
+    lines, done = [], 0
+    for edit in edits:
+        if edit in undone:
+            lines += new[done : edit.new_start] + old[edit.old_start : edit.old_start + edit.old_count]
+            done = edit.new_start + edit.new_count
+    flat = b"".join(lines + new[done:])
+    # The BOM names the encoding, so the encoding comes from the side that gives the first line.
+    model = before if edits[0] in undone and edits[0].new_start == 0 else after
+    return unflatten(flat, wide_codec(model) if flat.startswith(BOM_UTF8) else None)
+
+
+def compare(before: bytes, after: bytes) -> list[Edit]:
+    """A line diff that ignores line endings and BOMs. It is short, if not always the shortest."""
+    pairs = likely_pairs(Document(before), Document(after))
+    return [Edit(old.start - 1, len(old), new.start - 1, len(new)) for old, new in gaps(pairs)]
+
+
+def _check(old: list[bytes], new: list[bytes], edits: Sequence[Edit]) -> None:
+    i = j = 0
+    for edit in [*edits, Edit(len(old), 0, len(new), 0)]:
+        in_order = min(edit) >= 0 and edit.old_start - i == edit.new_start - j >= 0
+        if not in_order or old[i : edit.old_start] != new[j : edit.new_start]:
+            raise ValueError("the edits do not describe this change")
+        i, j = edit.old_start + edit.old_count, edit.new_start + edit.new_count
