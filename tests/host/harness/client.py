@@ -11,7 +11,7 @@ WITHOUT_MODS = "2.1.220"
 
 # Read at import, before any fixture points the environment at a scratch home.
 USER_ENV = dict(os.environ)
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "agent-undo-tests"
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")) / "agent-undo-tests"
 
 
 def has_mods(version=VERSION):
