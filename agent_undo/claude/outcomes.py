@@ -14,8 +14,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-_CALL_ID = re.compile(rb'"tool_use_id": ?"([\w-]+)"|"type": ?"tool_use", ?"id": ?"([\w-]+)"')
+# Quotes inside a JSON string are escaped, so text that merely shows one of these keys cannot match.
+_CALL_ID = re.compile(
+    rb'"(?:tool_use_id": ?"([\w-]+)"'
+    rb'|type": ?"tool_use", ?"id": ?"([\w-]+)"'
+    rb'|id": ?"([\w-]+)", ?"type": ?"tool_use")'
+)
 _PROMPT_ID = re.compile(rb'"promptId": ?"([\w-]+)"')
+_ROW_ID = re.compile(rb'"uuid": ?"([\w-]+)"')
 _STOPPED_BY_USER = "The user doesn't want to proceed with this tool use."
 
 
@@ -62,8 +68,13 @@ def call_ids(transcript: str) -> set[str]:
 
 
 def prompt_ids(transcript: str) -> set[str]:
-    """Every prompt id in the file."""
+    """Every prompt id in the file. They survive /branch, but newer clients replace them on --fork-session."""
     return _ids(transcript, _PROMPT_ID)
+
+
+def row_ids(transcript: str) -> set[str]:
+    """Every row's id. They survive every kind of fork, so they can name a parent that called no tool."""
+    return _ids(transcript, _ROW_ID)
 
 
 def epoch(timestamp: str) -> float:
@@ -86,12 +97,11 @@ def _judge(row: dict[str, Any], result: dict[str, Any]) -> Outcome:
         # Under -p this kind also means that there was no one to ask; the text then names the tool.
         stopped = _STOPPED_BY_USER in text or row.get("toolUseResult") == "User rejected tool use"
         return Outcome(ended, ran=None if stopped else False, interrupted=stopped)
-    never_ran = denial in ("permission-rule", "cancelled") or denial.startswith("automode-")
+    never_ran = denial == "permission-rule" or denial.startswith("automode-")
     return Outcome(ended, ran=False if never_ran else None, interrupted=not never_ran)
 
 
 def _ids(transcript: str, pattern: re.Pattern[bytes]) -> set[str]:
-    # Quotes inside a JSON string are escaped, so text that merely shows such a key cannot match.
     return {
         match[match.lastindex or 0].decode()
         for line in _lines(transcript)
