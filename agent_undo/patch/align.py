@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import compress
+from operator import eq
 
 from agent_undo.patch.budget import Budget
 from agent_undo.patch.document import Document
@@ -28,32 +29,51 @@ class Alignment:
 
     def __init__(self, old: Document, new: Document, budget: Budget) -> None:
         self.old, self.new, self.budget = old, new, budget
-        self._windows: dict[Pair, dict[int, int]] = {}
+        self._matches: dict[tuple[Pair, Pair], dict[int, int]] = {}
 
     def match(self, index: int) -> int | None:
         """Where every shortest diff puts this line of the old version, if they agree."""
-        rows, columns = self._anchors
-        first = (bisect_right(rows, index) - 1) // _STRIDE * _STRIDE
-        low, high = max(first - _MARGIN, 0), min(first + _STRIDE + _MARGIN, len(rows) - 1)
-        top, left = rows[low], columns[low]
-        if (low, high) not in self._windows:
-            a, b = self.old.keys[top : rows[high] + 1], self.new.keys[left : columns[high] + 1]
-            self.budget.spend((len(a) + len(b)) // 2)
-            self._windows[low, high] = certain(a, b, self.budget)
-        column = self._windows[low, high].get(index - top)
-        return None if column is None else left + column
+        rows, _ = self._anchors
+        return self._matches_near((bisect_right(rows, index) - 1) // _STRIDE * _STRIDE)(index)
 
-    def pairs(self) -> Iterator[Pair]:
-        """All certain matches, in order."""
-        last = -1
-        for index in range(len(self.old.keys)):
-            column = self.match(index)
-            if column is not None and column > last:  # two windows may disagree
-                yield index, column
-                last = column
+    def differences(self) -> Iterator[tuple[range, range]]:
+        """The stretches that lie between certain matches, on each side."""
+        rows, columns = self._anchors
+        top = left = 0
+        for first in range(0, len(rows), _STRIDE):
+            stop = rows[first + _STRIDE] if first + _STRIDE < len(rows) else len(self.old.keys)
+            if (top, left) == (rows[first], columns[first]) and eq(*self._sides(self._window(first))):
+                top, left = stop, left + stop - top
+                continue
+            match = self._matches_near(first)
+            for row in range(rows[first], stop):
+                column = match(row)
+                if column is not None and column >= left:  # two windows may disagree
+                    if top < row or left < column:
+                        yield range(top, row), range(left, column)
+                    top, left = row + 1, column + 1
+
+    def _matches_near(self, first: int) -> Callable[[int], int | None]:
+        window = self._window(first)
+        if window not in self._matches:
+            (top, left), (a, b) = window[0], self._sides(window)
+            self.budget.spend((len(a) + len(b)) // 2)
+            self._matches[window] = {top + i: left + j for i, j in certain(a, b, self.budget).items()}
+        return self._matches[window].get
+
+    def _window(self, first: int) -> tuple[Pair, Pair]:
+        """The two anchors that bound the window of the stride that starts at this one."""
+        rows, columns = self._anchors
+        low, high = max(first - _MARGIN, 0), min(first + _STRIDE + _MARGIN, len(rows) - 1)
+        return (rows[low], columns[low]), (rows[high], columns[high])
+
+    def _sides(self, window: tuple[Pair, Pair]) -> tuple[list[bytes], list[bytes]]:
+        (top, left), (bottom, right) = window
+        return self.old.keys[top : bottom + 1], self.new.keys[left : right + 1]
 
     @cached_property
     def _anchors(self) -> tuple[list[int], list[int]]:
+        self.budget.spend(len(self.new.keys))
         return anchors(self.old, self.new)
 
 

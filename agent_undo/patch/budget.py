@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-STEPS = 2_500_000  # a step is about one turn of a Python loop
+STEPS = 1_500_000  # a step is about one turn of a Python loop
+STEPS_PER_VERSION = 30_000  # so that a long history of an ordinary file never runs out
 TABLE_CELLS = 300_000_000  # at a bit each, 40 MB
 
 
@@ -14,10 +15,13 @@ class Budget:
     def __init__(self) -> None:
         self._left = STEPS
 
+    def add_version(self) -> None:
+        self._left += STEPS_PER_VERSION
+
     def spend(self, steps: int) -> None:
-        self._left -= steps
-        if self._left < 0:
+        if steps > self._left:
             raise TooLargeError
+        self._left -= steps
 
     def spend_on_table(self, rows: int, columns: int) -> None:
         if rows * columns > TABLE_CELLS:

@@ -14,6 +14,8 @@ from agent_undo.patch.text import CRLF, LF, flatten, wide_codec
 START = b"\n^"
 END = b"\n$"
 
+_SEARCHES = 16  # indexing every line costs about as much as searching for this many
+
 
 class Document:
     """Line n of the file, counted from 0, has the index n + 1 here: START comes first."""
@@ -28,6 +30,7 @@ class Document:
         if not self.unterminated:
             bare.pop()
         self.keys = [START, *bare, END]
+        self._located: dict[bytes, int | None] = {}
         self._occurrences: dict[tuple[bytes, ...], int] = {}
 
     @cached_property
@@ -57,6 +60,14 @@ class Document:
         counts = self.counts
         return {key: index for index, key in enumerate(self.keys) if counts[key] == 1}
 
+    def locate(self, key: bytes) -> int | None:
+        """Like `unique.get`, but cheap when only a few lines are ever asked for."""
+        if key not in self._located:
+            if len(self._located) >= _SEARCHES:
+                return self.unique.get(key)
+            self._located[key] = self.keys.index(key) if self.keys.count(key) == 1 else None
+        return self._located[key]
+
     def occurrences(self, block: list[bytes], budget: Budget) -> int:
         """How often these lines stand together."""
         name = tuple(block)
@@ -64,7 +75,7 @@ class Document:
             rarest = min(block, key=self.counts.__getitem__)
             offset, size = block.index(rarest), len(block)
             places = [self.unique[rarest]] if rarest in self.unique else self._repeated.get(rarest, [])
-            budget.spend(len(places) * (1 + size // 50))
+            budget.spend(5 + len(places) * (1 + size // 50))
             starts = (place - offset for place in places if place >= offset)
             self._occurrences[name] = sum(self.keys[start : start + size] == block for start in starts)
         return self._occurrences[name]

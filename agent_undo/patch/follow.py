@@ -7,16 +7,19 @@ A landmark is a line that occurs exactly once in each of the two versions.
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import product
 from typing import NamedTuple
 
 from agent_undo.patch.align import Alignment
-from agent_undo.patch.document import Document
+from agent_undo.patch.document import END, START, Document
 from agent_undo.patch.reason import Reason
-from agent_undo.patch.subsequence import common, equal_ends
+from agent_undo.patch.subsequence import common
 
+_CALM = 24  # unchanged lines on each side that settle the matter
 _REACH = 60  # how far to look for a landmark or for equal context
 _AMPLE_CONTEXT = 3
 _DISTINCTIVE = 12  # letters and digits
+_CHANCE = 3
 _SEAM_REACH = 5
 _SEAM_DELETED = 3
 _SIMILAR = 0.6
@@ -29,6 +32,9 @@ class Found(NamedTuple):
 
 def follow(step: Alignment, span: range) -> Found | Reason:
     """Where the hunk that stands at `span` in the old version starts in the new one."""
+    start = _undisturbed(step.old, step.new, span)
+    if start is not None:
+        return Found(start)
     return _follow_block(step, span) if span else _follow_seam(step, span.start)
 
 
@@ -50,7 +56,31 @@ def similar(a: bytes, b: bytes) -> bool:
     return 2 * len(common(a, b)) >= _SIMILAR * (len(a) + len(b))
 
 
+def _undisturbed(old: Document, new: Document, span: range) -> int | None:
+    """The usual case needs no diff: nothing changed nearby, and landmarks hold the hunk in place."""
+    top, bottom = max(span.start - _CALM, 0), min(span.stop + _CALM, len(old.keys))
+    shift = _shift(old, new, span)
+    if shift is None:
+        shift = _shift(old, new, range(top, span.start))
+        if shift is None or shift != _shift(old, new, range(span.stop, bottom)):
+            return None
+    # Far from its place as seen from both edges, it may have moved.
+    if min(abs(shift), abs(len(new.keys) - len(old.keys) - shift)) > _CALM or top + shift < 0:
+        return None
+    return span.start + shift if old.keys[top:bottom] == new.keys[top + shift : bottom + shift] else None
+
+
+def _shift(old: Document, new: Document, lines: range) -> int | None:
+    """How far a landmark among these lines has shifted. Edges and long lines are the likeliest ones."""
+    keys = old.keys[lines.start : lines.stop]
+    for key in [*{START, END}.intersection(keys), *sorted(keys, key=len)[:-4:-1]]:
+        if (row := old.locate(key)) is not None and (column := new.locate(key)) is not None:
+            return column - row
+    return None
+
+
 def _follow_block(step: Alignment, block: range) -> Found | Reason:
+    step.budget.spend(_REACH + len(block))
     if not all(step.old.keys[index] in step.new.counts for index in block):
         return Reason.CHANGED
     start = _aligned(step, block)
@@ -126,20 +156,18 @@ def _moved_to(step: Alignment, block: range) -> int | None:
 
 
 def _closed_up(step: Alignment, block: range, run: range) -> bool:
-    """Between the landmarks around the run, one cut that takes out the block is all that happened."""
-    old, new = step.old, step.new
-    top = _first_landmark(old, new, range(run.start - 1, max(run.start - _REACH, -1), -1))
-    bottom = _first_landmark(old, new, range(run.stop, min(run.stop + _REACH, len(old.keys))))
-    if top is None or bottom is None:
-        return False
-    left, right = new.unique[old.keys[top]], new.unique[old.keys[bottom]]
-    cut = (bottom - top) - (right - left)
-    if right <= left or cut < len(block):
-        return False
-    was, now = old.keys[top : bottom + 1], new.keys[left : right + 1]
-    latest = top + equal_ends(was, now)[0]
-    earliest = bottom + 1 - equal_ends(was[::-1], now[::-1])[0] - cut
-    return max(earliest, run.start, block.stop - cut) <= min(latest, block.start, run.stop - cut)
+    """The lines that stood around the moved run now touch, in one place, as they never did before."""
+    old, new, budget = step.old, step.new, step.budget
+    # The run may have picked up a few lines that are equal by chance.
+    tops = range(run.start, min(run.start + _CHANCE, block.start) + 1)
+    bottoms = range(max(run.stop - _CHANCE, block.stop), run.stop + 1)
+    for top, bottom, width in product(tops, bottoms, (1, 2, 4)):
+        above, below = old.keys[max(top - width, 0) : top], old.keys[bottom : bottom + width]
+        if any(map(bytes.strip, above)) and any(map(bytes.strip, below)):
+            joint = above + below
+            if new.occurrences(joint, budget) == 1 and not old.occurrences(joint, budget):
+                return True
+    return False
 
 
 def _follow_seam(step: Alignment, seam: int) -> Found | Reason:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 
-from agent_undo.patch.budget import TooLargeError
+from agent_undo.patch.budget import Budget, TooLargeError
 from agent_undo.patch.document import Document
 from agent_undo.patch.region import Region, Regions
 from agent_undo.patch.text import is_text
@@ -20,10 +20,14 @@ def force(versions: Sequence[bytes], wanted: bytes) -> bytes | None:
     if not all(map(is_text, (wanted, versions[0], versions[-1]))):
         return None
     try:
-        change, trail = trace(versions, wanted)
+        return _force(versions, wanted)
     except TooLargeError:
         return None
-    now = Document(versions[-1])
+
+
+def _force(versions: Sequence[bytes], wanted: bytes) -> bytes | None:
+    change, trail = trace(versions, wanted)
+    now, budget = Document(versions[-1]), Budget()
     swaps = []
     lost: dict[int, list[tuple[Hunk, range]]] = defaultdict(list)
     for hunk, position in zip(change.hunks, trail[-1]):
@@ -32,6 +36,7 @@ def force(versions: Sequence[bytes], wanted: bytes) -> bytes | None:
         else:
             swaps.append(undo_hunk(change, hunk, now, hunk.at(position.start)))
     for version, hunks in lost.items():
+        budget.spend(4 * len(now.keys))
         forced = _overwrite(change, hunks, Document(versions[version]), now)
         if forced is None:
             return None

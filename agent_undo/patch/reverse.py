@@ -117,7 +117,9 @@ def _conflict(
     hunk, position, now = change.hunks[number], trail[-1][number], Document(versions[-1])
     stood, start = _last_stood(change, trail, versions, number, reason)
     span = hunk.at(start)
-    if isinstance(position, Lost):
+    if reason is Reason.TOO_LARGE:
+        place = None
+    elif isinstance(position, Lost):
         region = Regions(Document(versions[stood]), now).find(span)
         place = region.new if region else None
         if place and _only_depth_differs(_keys(change.after, hunk.after), _keys(now, place)):

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple, Union
 
-from agent_undo.patch.align import Alignment, gaps
+from agent_undo.patch.align import Alignment
 from agent_undo.patch.budget import Budget, TooLargeError
 from agent_undo.patch.document import Document
 from agent_undo.patch.follow import Found, find_again, follow
 from agent_undo.patch.reason import Reason
 from agent_undo.patch.text import is_text
 
-_STEPS_PER_HUNK = 60
+_STEPS_PER_HUNK = 40
 
 
 class Hunk(NamedTuple):
@@ -58,8 +58,7 @@ def trace(versions: Sequence[bytes], wanted: bytes) -> tuple[Change, list[list[P
 
 def _change(after: Document, wanted: Document, budget: Budget) -> Change:
     """Hunks lie between certain matches, so an edit that could slide covers all it could slide over."""
-    pairs = Alignment(after, wanted, budget).pairs()
-    return Change(after, wanted, [Hunk(*gap) for gap in gaps(pairs)])
+    return Change(after, wanted, [Hunk(*gap) for gap in Alignment(after, wanted, budget).differences()])
 
 
 class _Walker:
@@ -73,7 +72,8 @@ class _Walker:
 
     def advance(self, positions: list[Position], index: int) -> list[Position]:
         data = self._versions[index]
-        self._budget.spend(_STEPS_PER_HUNK * len(self._hunks))
+        self._budget.add_version()
+        self._budget.spend(_STEPS_PER_HUNK * len(self._hunks) + data.count(b"\n") // 2)
         if not is_text(data):
             return [_lose(position, Reason.BINARY, index) for position in positions]
         new = Document(data)
@@ -97,14 +97,14 @@ class _Walker:
     def _retry(self, hunk: Hunk, lost: Lost, new: Document) -> Position:
         if not all(self._after.keys[index] in new.counts for index in hunk.after):
             return lost
-        if self._steps and lost.version not in self._steps:
-            self._budget.spend(len(new.keys))  # hunks lost in many versions must not multiply the work
         found = find_again(self._step(lost.version, new), hunk.at(lost.found.start))
         return Found(found.start, lost.found.moved) if found else lost
 
     def _step(self, source: int, new: Document) -> Alignment:
         if source not in self._steps:
             data = self._versions[source]
+            if data not in self._documents:
+                self._budget.spend(data.count(b"\n"))
             self._steps[source] = Alignment(self._documents.get(data) or Document(data), new, self._budget)
         return self._steps[source]
 
