@@ -16,18 +16,23 @@ _WORD = (string.ascii_letters + string.digits + '/."_:-').encode()
 _decode = json.JSONDecoder().raw_decode
 
 
-def records(file: BinaryIO) -> Iterator[tuple[int, int, Record]]:
-    """(start, end, record) for each line that is a JSON object. Very long lines come abridged."""
+def lines(file: BinaryIO) -> Iterator[tuple[int, int, bytes]]:
+    """(start, end, line) from the file's position on. Very long lines come abridged."""
     start = file.tell()
     while line := file.readline(PIECE):
         end = start + len(line)
-        if len(line) == PIECE and not line.endswith(b"\n"):
+        if end - start == PIECE and not line.endswith(b"\n"):
             line = _abridge(_rest_of_line(file, line))
             end = file.tell()
-        record = parse(line)
-        if record is not None:
-            yield start, end, record
+        yield start, end, line
         start = end
+
+
+def records(file: BinaryIO) -> Iterator[tuple[int, int, Record]]:
+    """The lines that are JSON objects, parsed."""
+    for start, end, line in lines(file):
+        if (record := parse(line)) is not None:
+            yield start, end, record
 
 
 def parse(line: bytes) -> Record | None:

@@ -14,7 +14,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from agent_undo.claude.jsonl import Record, records
+from agent_undo.claude import jsonl
+from agent_undo.claude.jsonl import Record
+from agent_undo.claude.skim import ENDING, skim
 from agent_undo.errors import Fault, Refused
 
 # How the session is set up, as opposed to what was said in it. The newest row of each type counts.
@@ -94,9 +96,9 @@ class Transcript:
 
 def read(path: str) -> Transcript:
     try:
-        with open(path, "rb") as file:
+        with open(path, "rb", buffering=1 << 16) as file:
             transcript = Transcript(path, os.fstat(file.fileno()).st_ino)
-            _index(transcript, records(file))
+            _index(transcript, jsonl.lines(file))
     except FileNotFoundError:
         raise Refused(
             f"There is no transcript at {path}.", "The code can still be moved with goto."
@@ -138,37 +140,56 @@ def gist(text: str) -> str:
     return " ".join(text[:2000].split())[:300]
 
 
-def _index(transcript: Transcript, lines: Iterable[tuple[int, int, Record]]) -> None:
+def _index(transcript: Transcript, lines: Iterable[tuple[int, int, bytes]]) -> None:
     rows = transcript.rows
     position: dict[str, int] = {}
-    boundary, prompt = Kind.BOUNDARY, Kind.PROMPT  # looking up an enum's member is slow
-    for start, end, record in lines:
+    ending, kinds = b"", (Kind.REPLY, Kind.RESULT)
+    for start, end, line in lines:
+        if ending and (skimmed := skim(line, ending)):
+            uuid, parent_uuid, stamp, is_result = skimmed
+            parent = position.get(parent_uuid)
+            if parent is not None and uuid not in position:
+                position[uuid] = len(rows)
+                rows.append(Row(start, end, parent, kinds[is_result], stamp))
+                continue
+        record = jsonl.parse(line)
+        if record is None:
+            continue
         if "parentUuid" not in record:
-            type_ = record.get("type")
-            if type_ in ("user", "assistant"):
-                raise not_understood(transcript.path)
-            if type_ in _SETTINGS:
-                transcript.settings[type_] = record
-            elif type_ == "content-replacement":
-                transcript.replacements.append((start, end))
-            continue
-        if record.get("isSidechain") or record["uuid"] in position:
-            continue
-        index, kind, wanted = len(rows), _kind(record), record["parentUuid"]
-        if kind is boundary:
-            spliced = [position[uuid] for uuid in _spliced(record) if uuid in position]
-            transcript.preserved[index] = spliced
-            # After "Summarize up to here" the logical parent lies before the rows that were spared.
-            parent = max(spliced) if spliced else position.get(record.get("logicalParentUuid", ""))
-            wanted = True
-        else:
-            parent = position.get(wanted)
-        if parent is None and wanted and index:
-            parent = index - 1  # the parent was never written; the client bridges such a gap too
-        if kind is prompt:
-            kind = _note_opening(transcript, index, record)
-        position[record["uuid"]] = index
-        rows.append(Row(start, end, parent, kind, record.get("timestamp", "")))
+            _note_aside(transcript, start, end, record)
+        elif not record.get("isSidechain") and record["uuid"] not in position:
+            kind = _kind(record)
+            if kind is Kind.PROMPT:
+                kind = _note_opening(transcript, len(rows), record)
+            parent = _link(transcript, position, record, kind)
+            position[record["uuid"]] = len(rows)
+            rows.append(Row(start, end, parent, kind, record.get("timestamp", "")))
+            ending = line[-ENDING:]
+
+
+def _note_aside(transcript: Transcript, start: int, end: int, record: Record) -> None:
+    type_ = record.get("type")
+    if type_ in ("user", "assistant"):
+        raise not_understood(transcript.path)
+    if type_ in _SETTINGS:
+        transcript.settings[type_] = record
+    elif type_ == "content-replacement":
+        transcript.replacements.append((start, end))
+
+
+def _link(transcript: Transcript, position: dict[str, int], record: Record, kind: Kind) -> int | None:
+    """The parent of the row that is about to be added."""
+    index, wanted = len(transcript.rows), record["parentUuid"]
+    if kind is Kind.BOUNDARY:
+        spliced = [position[uuid] for uuid in _spliced(record) if uuid in position]
+        transcript.preserved[index] = spliced
+        if spliced:  # after "Summarize up to here" the logical parent lies before the rows it spared
+            return max(spliced)
+        wanted = record.get("logicalParentUuid")
+    elif wanted is None:
+        return None
+    # A parent may never have been written. The client bridges such a gap too.
+    return position.get(wanted, index - 1) if index else None
 
 
 def _kind(record: Record) -> Kind:

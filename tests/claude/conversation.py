@@ -27,11 +27,13 @@ class Conversation:
         line = json.dumps({**record, "sessionId": self.id}, separators=(",", ":"), ensure_ascii=False)
         self.write(line.encode() + b"\n")
 
-    def row(self, **fields):
+    def row(self, after=None, **fields):
         self.clock += 5
         stamp = datetime.fromtimestamp(self.clock, timezone.utc).isoformat(timespec="milliseconds")
-        record = {"parentUuid": self.leaf, "isSidechain": False, "uuid": new_id(), **fields}
-        self.note(**record, timestamp=stamp.replace("+00:00", "Z"), cwd="/project", version="2.1.358")
+        record = {"parentUuid": self.leaf, "isSidechain": False, **fields}
+        record.setdefault("uuid", new_id())
+        record["timestamp"] = stamp.replace("+00:00", "Z")
+        self.note(**record, **after or {}, cwd="/project", sessionId=self.id, version="2.1.358")
         self.leaf = record["uuid"]
         return self.leaf
 
@@ -58,13 +60,13 @@ class Conversation:
 
     def reply(self, *blocks):
         content = [{"type": "text", "text": block} if isinstance(block, str) else block for block in blocks]
-        return self.row(type="assistant", message={"id": "msg_1", "role": "assistant", "content": content})
+        return self.row(message={"id": "msg_1", "role": "assistant", "content": content}, type="assistant")
 
     def call(self, call_id, command="ls"):
         return self.reply({"type": "tool_use", "id": call_id, "name": "Bash", "input": {"command": command}})
 
     def result(self, call_id, text, **fields):
-        return self.user([{"tool_use_id": call_id, "type": "tool_result", "content": text}], **fields)
+        return self.user([{"tool_use_id": call_id, "type": "tool_result", "content": text}], after=fields)
 
     def turn(self, name):
         self.ask(f"ask-{name}")

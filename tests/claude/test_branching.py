@@ -89,7 +89,8 @@ def test_both_results_of_parallel_calls_are_kept(chat):
     first = chat.call("a")
     chat.call("b")
     chat.result("b", "out-b")
-    chat.result("a", "out-a", parentUuid=first)
+    chat.leaf = first
+    chat.result("a", "out-a")
     chat.reply("answer-1")
     chat.turn(2)
     assert words(branch(chat, 1)) == "ask-1 out-b out-a answer-1"
@@ -128,7 +129,7 @@ def test_a_compaction_is_kept_only_if_a_kept_turn_follows_it(chat, keep, kept):
 def test_the_reply_that_the_client_makes_up_on_resume_does_not_keep_a_compaction(chat):
     chat.turn(1)
     chat.compact("summary-1")
-    chat.row(type="assistant", message={"model": "<synthetic>", "content": []})
+    chat.row(message={"model": "<synthetic>", "content": []}, type="assistant")
     chat.turn(2)
     assert words(branch(chat, 1)) == "ask-1 answer-1"
 
@@ -240,6 +241,28 @@ def test_a_half_written_last_line_is_left_out(chat):
     chat.turn(1)
     chat.write(b'{"parentUuid":"x","type":"user","message":{"content":"ask-2')
     assert words(branch(chat, 1)) == "ask-1 answer-1"
+
+
+@pytest.mark.parametrize("writer", ["note", "row"])
+def test_a_row_that_a_crash_tore_is_left_out_with_what_shares_its_line(chat, writer):
+    chat.turn(1)
+    chat.reply("answer-torn")
+    chat.path.write_bytes(chat.path.read_bytes()[:-70])
+    getattr(chat, writer)(type="system", content="ask-glued")
+    chat.turn(2)
+    assert words(branch(chat, 1)) == "ask-1 answer-1"
+
+
+def test_tool_data_that_looks_like_a_row_does_not_break_the_chain(chat):
+    decoy = {"type": "assistant", "uuid": "decoy", "timestamp": "2020-01-01T00:00:00.000Z"}
+    chat.ask("ask-1")
+    chat.reply({"type": "tool_use", "id": "a", "name": "mcp__x__y", "input": decoy})
+    fork = chat.result("a", "out-a", toolUseResult=decoy)
+    assert rows(branch(chat, 1, "s"))[-1]["parentUuid"] == fork
+    chat.turn(2)
+    chat.leaf = fork
+    chat.turn(3)
+    assert words(branch(chat, 3)) == "ask-1 out-a ask-3 answer-3"
 
 
 def test_a_last_line_that_lacks_only_its_newline_is_kept(chat):
