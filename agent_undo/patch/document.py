@@ -71,6 +71,8 @@ class Document:
     def occurrences(self, block: list[bytes], budget: Budget) -> int:
         """How often these lines stand together."""
         name = tuple(block)
+        if not self._occurrences:
+            budget.spend(len(self.keys))  # the first question builds the indexes
         if name not in self._occurrences:
             rarest = min(block, key=self.counts.__getitem__)
             offset, size = block.index(rarest), len(block)

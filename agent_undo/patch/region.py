@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from agent_undo.patch.align import likely_pairs
 from agent_undo.patch.document import Document
-from agent_undo.patch.follow import similar
+from agent_undo.patch.evidence import similar
 
 _REACH = 20  # a neighbour further away than this says nothing about the place
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple, Union
 
 from agent_undo.patch.align import Alignment
 from agent_undo.patch.budget import Budget, TooLargeError
 from agent_undo.patch.document import Document
-from agent_undo.patch.follow import Found, find_again, follow
+from agent_undo.patch.follow import Found, find_again, follow, footprint
 from agent_undo.patch.reason import Reason
 from agent_undo.patch.text import is_text
 
@@ -37,6 +38,7 @@ class Lost(NamedTuple):
     reason: Reason
     version: int
     found: Found
+    footprint: list[bytes]
 
 
 Position = Union[Found, Lost]
@@ -66,48 +68,48 @@ class _Walker:
 
     def __init__(self, versions: Sequence[bytes], change: Change, budget: Budget) -> None:
         self._versions, self._hunks, self._budget = versions, change.hunks, budget
-        self._after = change.after
-        self._documents = {versions[0]: change.after}
+        self._kept: dict[bytes, Document] = {}
+        self._in_use = {versions[0]: change.after}
         self._steps: dict[int, Alignment] = {}
 
     def advance(self, positions: list[Position], index: int) -> list[Position]:
-        data = self._versions[index]
         self._budget.add_version()
-        self._budget.spend(_STEPS_PER_HUNK * len(self._hunks) + data.count(b"\n") // 2)
-        if not is_text(data):
-            return [_lose(position, Reason.BINARY, index) for position in positions]
-        new = Document(data)
-        advanced = [self._advance(hunk, at, index, new) for hunk, at in zip(self._hunks, positions)]
-        self._documents = {self._versions[source]: step.old for source, step in self._steps.items()}
-        self._documents[data] = new
-        self._steps = {}
-        return advanced
+        self._budget.spend(_STEPS_PER_HUNK * len(self._hunks))
+        self._kept, self._in_use, self._steps = self._in_use, {}, {}
+        return [self._advance(hunk, position, index) for hunk, position in zip(self._hunks, positions)]
 
-    def _advance(self, hunk: Hunk, position: Position, index: int, new: Document) -> Position:
+    def _advance(self, hunk: Hunk, position: Position, index: int) -> Position:
+        if isinstance(position, Lost):
+            return self._retry(hunk, position, index)
+        step, span = self._step(index - 1, index), hunk.at(position.start)
         try:
-            if isinstance(position, Lost):
-                return self._retry(hunk, position, new)
-            found = follow(self._step(index - 1, new), hunk.at(position.start))
+            found = follow(step, span)
         except TooLargeError:
-            return _lose(position, Reason.TOO_LARGE, index)
-        if isinstance(found, Reason):
-            return _lose(position, found, index)
-        return Found(found.start, found.moved or position.moved)
+            found = Reason.TOO_LARGE
+        if isinstance(found, Found):
+            return Found(found.start, found.moved or position.moved)
+        lines = footprint(span)
+        return Lost(found, index - 1, position, step.old.keys[lines.start : lines.stop])
 
-    def _retry(self, hunk: Hunk, lost: Lost, new: Document) -> Position:
-        if not all(self._after.keys[index] in new.counts for index in hunk.after):
-            return lost
-        found = find_again(self._step(lost.version, new), hunk.at(lost.found.start))
-        return Found(found.start, lost.found.moved) if found else lost
+    def _retry(self, hunk: Hunk, lost: Lost, index: int) -> Position:
+        with suppress(TooLargeError):
+            if self._document(index).occurrences(lost.footprint, self._budget):
+                step, span = self._step(lost.version, index), hunk.at(lost.found.start)
+                if found := find_again(step, span, previous=self._document(index - 1)):
+                    return Found(found.start, lost.found.moved)
+        return lost
 
-    def _step(self, source: int, new: Document) -> Alignment:
+    def _step(self, source: int, target: int) -> Alignment:
         if source not in self._steps:
-            data = self._versions[source]
-            if data not in self._documents:
-                self._budget.spend(data.count(b"\n"))
-            self._steps[source] = Alignment(self._documents.get(data) or Document(data), new, self._budget)
+            self._steps[source] = Alignment(self._document(source), self._document(target), self._budget)
         return self._steps[source]
 
-
-def _lose(position: Position, reason: Reason, index: int) -> Lost:
-    return position if isinstance(position, Lost) else Lost(reason, index - 1, position)
+    def _document(self, index: int) -> Document:
+        """A binary has no lines, so every hunk is lost in it."""
+        data = self._versions[index]
+        if data in self._kept:
+            self._in_use[data] = self._kept.pop(data)
+        elif data not in self._in_use:
+            self._budget.spend(data.count(b"\n") // 2)
+            self._in_use[data] = Document(data if is_text(data) else b"")
+        return self._in_use[data]
