@@ -93,8 +93,7 @@ def _join(lines: list[bytes], unterminated: bool) -> bytes:
             if index < len(lines) - 1 or not unterminated:
                 lines[index] += ending
     if unterminated and lines:
-        # An empty line would vanish along with its ending.
-        lines[-1] = _with_ending(lines[-1], b"") or lines[-1]
+        lines[-1] = _with_ending(lines[-1], b"")
     return b"".join(lines)
 
 

@@ -72,8 +72,9 @@ def test_a_final_newline_changed_later_stays():
     assert undone(b"a\nb\n", b"a\nB\n", b"a\nB").data == b"a\nb"
 
 
-def test_a_blank_line_that_becomes_the_last_is_not_lost():
-    assert undone(b"a\n\n", b"a\n\nnew\n", b"a\n\nnew").data == b"a\n\n"
+def test_a_blank_line_that_becomes_the_last_gains_no_final_newline():
+    assert undone(b"a\nb\n\nc", b"a\nc", b"a").data == b"a\nb\n"
+    assert undone(b"a", b"a\nnew", b"a\n\nnew").data == b"a\n"
 
 
 @pytest.mark.parametrize(("bom", "codec"), ENCODINGS[2:])
