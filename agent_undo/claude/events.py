@@ -1,0 +1,167 @@
+"""Hook payloads, reduced to what the recorder needs."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from agent_undo.claude import start_signal
+
+OWN_TOOLS = "mcp__plugin_agent-undo_undo__"
+COMMAND_TOOLS = frozenset({"Bash", "PowerShell", "Monitor"})
+_OWN_COMMAND = re.compile(r"\s*/agent-undo(:agent-undo)?(\s|$)")
+_NOTIFICATION = re.compile(r"<task-notification>(.*?)(?:</task-notification>|$)", re.DOTALL)
+_LONGEST_TEXT = 100_000
+
+
+@dataclass(frozen=True)
+class Event:
+    name: str
+    session: str
+    time: float  # when the hook started
+    project_folder: str
+    pid: int = 0  # Claude Code's, where it says
+    env_file: str = ""
+    payload: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def parse(cls, data: bytes, time: float, project_folder: str, pid: str, env_file: str) -> Event:
+        """Raises ValueError if the data is no hook payload."""
+        if data.startswith(start_signal.OPENING):
+            return cls("CommandStart", "", time, project_folder, payload={"script": os.fsdecode(data)})
+        payload = json.loads(data.decode("utf-8", "surrogateescape"))
+        names = ("hook_event_name", "session_id")
+        if not isinstance(payload, dict) or not all(isinstance(payload.get(name), str) for name in names):
+            raise ValueError("it names no event and session")
+        folder = project_folder or _text(payload, "cwd")
+        if not folder:
+            raise ValueError("it names no folder")
+        number = int(pid) if pid.isdigit() else 0
+        return cls(payload["hook_event_name"], payload["session_id"], time, folder, number, env_file, payload)
+
+    def text(self, name: str) -> str:
+        return _text(self.payload, name)
+
+    @property
+    def tool(self) -> str:
+        return self.text("tool_name")
+
+    @property
+    def call(self) -> str:
+        return self.text("tool_use_id")
+
+    @property
+    def agent(self) -> str:
+        return self.text("agent_id")
+
+    @property
+    def cwd(self) -> str:
+        return self.text("cwd") or self.project_folder
+
+    @property
+    def tool_input(self) -> dict[str, Any]:
+        return _mapping(self.payload.get("tool_input"))
+
+    @property
+    def file(self) -> str:
+        """The file of an Edit, Write or NotebookEdit."""
+        return _text(self.tool_input, "file_path") or _text(self.tool_input, "notebook_path")
+
+    @property
+    def is_command(self) -> bool:
+        return self.tool in COMMAND_TOOLS or (self.tool.startswith("mcp__") and not self.is_own_tool)
+
+    @property
+    def is_own_tool(self) -> bool:
+        return self.tool.startswith(OWN_TOOLS)
+
+    @property
+    def command(self) -> str:
+        """A shell command, or all the text in an MCP call's arguments."""
+        if self.tool in COMMAND_TOOLS:
+            return _text(self.tool_input, "command")[:_LONGEST_TEXT]
+        return "\n".join(_strings(self.tool_input))[:_LONGEST_TEXT] if self.is_command else ""
+
+    @property
+    def started(self) -> float | None:
+        """When the call began to run, after any question. Late by the time that the hook took to start."""
+        duration = self.payload.get("duration_ms")
+        return self.time - duration / 1000 if isinstance(duration, (int, float)) else None
+
+    @property
+    def background_task(self) -> str:
+        response = _mapping(self.payload.get("tool_response"))
+        return _text(response, "taskId" if self.tool == "Monitor" else "backgroundTaskId")
+
+    @property
+    def original_text(self) -> str | None:
+        """The file as the tool found it, with LF endings. Not exact bytes, so only a cross-check."""
+        response = _mapping(self.payload.get("tool_response"))
+        original = response.get("originalFile", response.get("original_file"))
+        return original.removeprefix("\ufeff") if isinstance(original, str) else None
+
+    @property
+    def found_stale(self) -> bool:
+        return bool(_mapping(self.payload.get("tool_response")).get("staleRecovered"))
+
+    @property
+    def batch(self) -> set[str]:
+        return {_text(_mapping(call), "tool_use_id") for call in self.payload.get("tool_calls") or ()}
+
+    @property
+    def running_tasks(self) -> set[str] | None:
+        tasks = self.payload.get("background_tasks")
+        if not isinstance(tasks, list):
+            return None
+        live = (
+            task for task in map(_mapping, tasks) if task.get("status", "running") in ("running", "pending")
+        )
+        return {_text(task, "id") for task in live}
+
+    @property
+    def finished_tasks(self) -> set[str]:
+        """A monitor also reports while it runs, with no status."""
+        notes = _NOTIFICATION.findall(self.text("prompt"))
+        ended = (note for note in notes if re.search(r"<status>(?!running)", note))
+        return {task for note in ended for task in re.findall(r"<task-id>(.*?)</task-id>", note)}
+
+    @property
+    def is_own_command(self) -> bool:
+        return bool(_OWN_COMMAND.match(self.text("prompt")))
+
+    @property
+    def starts_turn(self) -> bool:
+        return not (self.is_own_command or self.text("prompt").lstrip().startswith("<task-notification>"))
+
+    @property
+    def slash_arguments(self) -> str | None:
+        """What follows /agent-undo, if this event is that command."""
+        ours = self.text("command_name") in ("agent-undo", "agent-undo:agent-undo")
+        return self.text("command_args") if ours and self.name == "UserPromptExpansion" else None
+
+
+def tool_title(tool: str) -> str:
+    """An MCP tool by server and name."""
+    server, found, name = tool.removeprefix("mcp__").partition("__")
+    return f"MCP {server}:{name}" if found else tool
+
+
+def _mapping(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _text(mapping: dict[str, Any], name: str) -> str:
+    value = mapping.get(name)
+    return value if isinstance(value, str) else ""
+
+
+def _strings(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, (dict, list)):
+        for member in value.values() if isinstance(value, dict) else value:
+            yield from _strings(member)

@@ -1,0 +1,50 @@
+"""What Claude Code's command line and settings files say about a session."""
+
+from __future__ import annotations
+
+import json
+import os
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+CONTINUED = "the latest session"
+
+
+def config_folder() -> Path:
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+
+
+def resumed_session(argv: list[str]) -> str | None:
+    if "--continue" in argv or "-c" in argv:
+        return CONTINUED
+    return next(iter(_values(argv, "--resume") + _values(argv, "-r")), None)
+
+
+def added_folders(argv: list[str], project_folder: str) -> list[str]:
+    named = _values(argv, "--add-dir")
+    for settings in all_settings(project_folder):
+        permissions = settings.get("permissions")
+        listed = permissions.get("additionalDirectories") if isinstance(permissions, dict) else None
+        named += [folder for folder in listed if isinstance(folder, str)] if isinstance(listed, list) else []
+    folders = (os.path.join(project_folder, os.path.expanduser(folder)) for folder in named if folder)
+    return list(filter(os.path.isdir, folders))
+
+
+def all_settings(project_folder: str) -> list[dict[str, Any]]:
+    """The user's, the project's and the local ones; those that cannot be read are left out."""
+    own = Path(project_folder, ".claude")
+    found = []
+    for path in (config_folder() / "settings.json", own / "settings.json", own / "settings.local.json"):
+        try:
+            found.append(json.loads(path.read_bytes()) if path.is_file() else {})
+        except (OSError, ValueError):
+            continue
+    return [settings for settings in found if isinstance(settings, dict)]
+
+
+def _values(argv: list[str], flag: str) -> list[str]:
+    values = [word.partition("=")[2] for word in argv if word.startswith(f"{flag}=")]
+    for index in (index for index, word in enumerate(argv) if word == flag):
+        values += takewhile(lambda word: not word.startswith("-"), argv[index + 1 :])
+    return values

@@ -1,0 +1,88 @@
+"""The one record that edits, commands, outside changes and undos all use: a path, before and after."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from enum import Enum
+
+
+class Kind(Enum):
+    ABSENT = "absent"
+    FILE = "file"
+    LINK = "link"
+    FOLDER = "folder"
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True)
+class State:
+    """What stands at a path. A link's blob holds its target; an unknown state has a reason."""
+
+    kind: Kind
+    blob: str = ""
+    mode: int = 0
+    reason: str = ""
+
+    @staticmethod
+    def unknown(reason: str) -> State:
+        return State(Kind.UNKNOWN, reason=reason)
+
+    @property
+    def absent(self) -> bool:
+        return self.kind is Kind.ABSENT
+
+    @property
+    def known(self) -> bool:
+        return self.kind is not Kind.UNKNOWN
+
+
+ABSENT = State(Kind.ABSENT)
+
+
+@dataclass(frozen=True)
+class Change:
+    """Paths are relative to the project, or absolute outside it.
+
+    The id is when the change was seen, in microseconds, and orders all of a project's changes.
+    """
+
+    id: int
+    path: str
+    before: State
+    after: State
+    source: str = ""  # where a renamed file came from
+    ignored: bool = False
+    folders: tuple[tuple[str, int], ...] = ()  # parents that came or went with the file, and their modes
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        return (self.source, self.path) if self.source else (self.path,)
+
+    @property
+    def unrecorded(self) -> str:
+        """Why this change cannot be reversed, if one of its sides is unknown."""
+        return self.before.reason or self.after.reason
+
+    @property
+    def rewrites_file(self) -> bool:
+        return self.before.kind is self.after.kind is Kind.FILE and self.before.blob != self.after.blob
+
+    def by_path(self) -> tuple[Change, ...]:
+        """A rename as a removal and a creation; any other change as itself."""
+        if not self.source:
+            return (self,)
+        return replace(self, path=self.source, after=ABSENT, source=""), replace(
+            self, before=ABSENT, source=""
+        )
+
+
+def parents(path: str) -> Iterator[str]:
+    """The folders above a path, nearest first, without the project itself or the file system's root."""
+    while path := path.rpartition("/")[0]:
+        yield path
+
+
+def is_within(path: str, folder: str) -> bool:
+    """The folder "" is the project."""
+    return path == folder or path.startswith(folder + "/") if folder else not path.startswith("/")

@@ -1,0 +1,127 @@
+"""Which paths are recorded, and whose contents Claude must not see."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from hashlib import sha256
+from pathlib import Path
+
+from agent_undo.model import Change, parents
+from agent_undo.store.project import Project
+from agent_undo.system import files, git, places
+from agent_undo.system.patterns import Patterns
+from agent_undo.system.settings import MIB, Settings
+
+IGNORED_FOLDER = "it is an ignored folder"
+EXCLUDED = "the exclude setting matches it"
+SECRETS = (
+    *(".env*", "*.env", ".netrc", ".npmrc", ".pypirc", ".pgpass", ".git-credentials", ".htpasswd"),
+    *("*.pem", "*.key", "*.p12", "*.pfx", "*.jks", "*.keystore", "*.ppk", "*.tfvars", "*.tfstate"),
+    *("id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*", ".ssh/", ".aws/", ".gnupg/"),
+    *("credentials", "credentials.json", ".credentials.json", "secrets.json", "secrets.y*ml", "secrets.toml"),
+)
+# A folder under no version control rarely has ignore rules of its own.
+USUAL_CLUTTER = b"node_modules/\n.venv/\nvenv/\n__pycache__/\n.*_cache/\n.tox/\n.hg/\n.svn/\n"
+AGENT_WORK_TREES = ".claude/worktrees"  # each is covered by itself, once an agent works in it
+
+
+class Privacy:
+    def __init__(self, settings: Settings) -> None:
+        self._patterns = [
+            Patterns((*SECRETS, *settings.secrets), ignore_case=True),
+            Patterns(settings.exclude),
+        ]
+
+    def is_secret(self, path: str) -> bool:
+        return any(patterns.match(path) for patterns in self._patterns)
+
+    def hides(self, change: Change) -> bool:
+        return change.ignored or any(map(self.is_secret, change.paths))
+
+
+class Coverage:
+    def __init__(self, project: Project, settings: Settings) -> None:
+        self._project = project
+        self.settings = settings
+        self._include = Patterns(settings.include)
+        self._exclude = Patterns(settings.exclude)
+        self._rule_files: dict[str, Path] = {}
+        own = (project.key(os.path.realpath(folder)) for folder in (places.store(), places.runtime()))
+        self._unseen = {*own, AGENT_WORK_TREES, project.root}  # the last when a folder above it was added
+
+    def is_unseen(self, path: str) -> bool:
+        return path in self._unseen
+
+    def is_excluded(self, path: str, is_folder: bool = False) -> bool:
+        return self._exclude.match(path, is_folder)
+
+    def why_unread(self, path: str, size: int, ignored: bool) -> str:
+        if self.is_excluded(path):
+            return EXCLUDED
+        if size > self.settings.max_file_mib * MIB:
+            return f"it is too large (over {self.settings.max_file_mib:g} MiB)"
+        if ignored and size > self.settings.max_ignored_kib * 1024 and not self._include.match(path):
+            return f"it is ignored and too large (over {self.settings.max_ignored_kib:g} KiB)"
+        return ""
+
+    def why_skipped(self, folder: str, ignored: bool) -> str:
+        if self.is_excluded(folder, is_folder=True):
+            return EXCLUDED
+        wanted = ignored and (self._include.match(folder, is_folder=True) or self._include.reach_into(folder))
+        return IGNORED_FOLDER if ignored and not wanted else ""
+
+    def ignored(self, paths: Iterable[str], roots: Collection[str] = ()) -> set[str]:
+        """Those that their own repository ignores. What is tracked, or holds a tracked file, is not."""
+        tops = {self._project.root, *map(self._project.locate, roots)}
+        known: dict[str, str | None] = {}
+        by_tree: dict[str, dict[str, str]] = defaultdict(dict)
+        for path in paths:
+            location = self._project.locate(path)
+            if tree := _work_tree(os.path.dirname(location), tops, known):
+                by_tree[tree][location[len(tree) :].lstrip("/")] = path
+        return {
+            inside[name] for tree, inside in by_tree.items() for name in self._ignored_in(tree, list(inside))
+        }
+
+    def forget_rules(self) -> None:
+        self._rule_files.clear()
+
+    def _ignored_in(self, tree: str, names: list[str]) -> set[str]:
+        matched = self._project.git.ignored(tree, self._rule_file(tree), names)
+        if matched and os.path.lexists(f"{tree}/.git"):
+            for path in git.tracked(tree, sorted(matched)):
+                matched.difference_update((path.rstrip("/"), *parents(path)))
+        return matched
+
+    def _rule_file(self, tree: str) -> Path:
+        """The rules from outside the work tree, in one file of ours, since the private git has no others."""
+        if tree not in self._rule_files or not self._rule_files[tree].exists():
+            rules = [] if places.is_work_tree(tree) else [USUAL_CLUTTER]
+            rules += [file.read_bytes() for file in git.exclude_files(tree) if _is_readable(file)]
+            text = b"\n".join(rules)
+            self._rule_files[tree] = self._project.folder / "rules" / sha256(text).hexdigest()[:16]
+            files.replace_file(self._rule_files[tree], text)
+        return self._rule_files[tree]
+
+
+def _is_readable(file: Path) -> bool:
+    return os.path.isfile(file) and os.access(file, os.R_OK)
+
+
+def _work_tree(folder: str, tops: set[str], known: dict[str, str | None]) -> str | None:
+    """Where this folder's ignore rules start; None if git could not read them."""
+    if folder not in known:
+        try:
+            rules = os.lstat(f"{folder}/.gitignore")
+        except OSError:
+            rules = None
+        if folder == "/" or (rules and stat.S_ISFIFO(rules.st_mode)):
+            known[folder] = None
+        elif folder in tops or places.is_work_tree(folder):
+            known[folder] = folder
+        else:
+            known[folder] = _work_tree(os.path.dirname(folder), tops, known)
+    return known[folder]

@@ -1,0 +1,75 @@
+"""A project's working state, shared by all of its sessions: the scan's position and the open calls.
+
+One SQLite transaction moves the position and queues the journal lines that say what was found, so a
+kill loses no change and counts none twice. History lives in the journals: this file can be made anew.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from agent_undo.store import codec
+from agent_undo.store.journal import TooNew
+
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE paths (
+    folder BLOB, name BLOB, signature TEXT, settled INT, ignored INT,
+    kind TEXT, blob TEXT, mode INT, reason TEXT, PRIMARY KEY (folder, name)
+) WITHOUT ROWID;
+CREATE TABLE folders (path BLOB PRIMARY KEY, digest INT, restless INT) WITHOUT ROWID;
+CREATE INDEX restless_folders ON folders (restless) WHERE restless;
+CREATE TABLE unindexed (path BLOB);
+CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT);
+CREATE TABLE outbox (session TEXT, line BLOB);
+PRAGMA user_version = {codec.FORMAT};
+COMMIT;
+"""
+
+
+class Database:
+    def __init__(self, path: Path | None) -> None:
+        """With no path, the database lives in memory."""
+        if path:
+            os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
+        self._connection = sqlite3.connect(path or ":memory:", isolation_level=None, check_same_thread=False)
+        self.execute = self._connection.execute
+        self.execute_many = self._connection.executemany
+        version = self.execute("PRAGMA user_version").fetchone()[0]
+        if path and version > codec.FORMAT:
+            raise TooNew(path)
+        # No wait for the disk on a call's path. Command lines pass through here, so wipe what is deleted.
+        for pragma in ("synchronous = OFF", "journal_mode = TRUNCATE", "secure_delete = ON"):
+            self.execute(f"PRAGMA {pragma}")
+        if not version:
+            self._connection.executescript(_SCHEMA)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        self.execute("BEGIN IMMEDIATE")
+        with self._connection:
+            yield
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def note(self, name: str, default: Any = None) -> Any:
+        row = self.execute("SELECT value FROM notes WHERE name = ?", (name,)).fetchone()
+        return json.loads(row[0]) if row else default
+
+    def set_note(self, name: str, value: object) -> None:
+        self.execute("INSERT OR REPLACE INTO notes VALUES (?, ?)", (name, codec.dumps(value)))
+
+    def drop_note(self, name: str) -> None:
+        self.execute("DELETE FROM notes WHERE name = ?", (name,))
+
+
+def is_damage(error: BaseException) -> bool:
+    """SQLite raises its base class for a malformed file, and subclasses for all else."""
+    return type(error) is sqlite3.DatabaseError

@@ -1,0 +1,132 @@
+"""Replay: what a session recorded, and which of it is undone now."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import islice
+
+from agent_undo.store.journal import Journal
+from agent_undo.store.records import (
+    Ended,
+    Entry,
+    Header,
+    Kept,
+    Mark,
+    Move,
+    Origin,
+    Part,
+    Step,
+    Stop,
+    Turn,
+    Verb,
+)
+
+Hunk = tuple[int, int]  # a part's change id, and the hunk's index
+
+
+@dataclass
+class Session:
+    """A later line for the same number replaces the earlier one."""
+
+    id: str
+    opened: int = 0
+    entries: dict[int, Entry] = field(default_factory=dict)
+    turns: dict[int, Turn] = field(default_factory=dict)
+    stops: dict[int, int] = field(default_factory=dict)
+    marks: dict[str, int] = field(default_factory=dict)
+    kept: set[Hunk] = field(default_factory=set)
+    origins: list[Origin] = field(default_factory=list)
+
+    @classmethod
+    def load(cls, journal: Journal) -> Session:
+        session = cls(journal.session)
+        for record in journal.read():
+            if isinstance(record, Entry):
+                session.entries[record.number] = record
+            elif isinstance(record, Turn):
+                session.turns[record.number] = record
+            elif isinstance(record, Stop):
+                session.stops[record.turn] = record.id
+            elif isinstance(record, Mark):
+                session.marks[record.name] = record.turn
+            elif isinstance(record, Kept):
+                session.kept.update(record.hunks)
+            elif isinstance(record, Origin):
+                session.origins.append(record)
+            elif isinstance(record, Header):
+                session.opened = record.id
+        return session
+
+    @property
+    def last_turn(self) -> int:
+        return max(self.turns, default=0)
+
+    def made(self, step: Step) -> bool:
+        """Whether the step was taken in this session, or in one that it was forked from."""
+        inherited = any(step.session == origin.session and step.id <= origin.id for origin in self.origins)
+        return inherited or step.session == self.id
+
+
+def newest_entries(journal: Journal) -> Iterator[Entry]:
+    """Highest number first, reading no more of the journal than is needed."""
+    # An Edit that a hook rewrote is journaled again a little later, so the order is only nearly right.
+    lines, waiting, below = journal.newest_first(Entry), dict[int, Entry](), float("inf")
+    while True:
+        for entry in (batch := list(islice(lines, 32 - len(waiting)))):
+            if entry.number < below:
+                waiting.setdefault(entry.number, entry)
+        if waiting:
+            below = max(waiting)
+            yield waiting.pop(below)
+        elif not batch:
+            return
+
+
+class Steps:
+    """Our own writes in one project. What is undone is a fact about the files, so sessions share it."""
+
+    def __init__(self, journal: Journal) -> None:
+        self.done: list[Step] = []
+        self.unfinished: dict[int, Step] = {}
+        self.flips: dict[Hunk, list[tuple[Move, Step]]] = defaultdict(list)
+        for record in journal.read():
+            if isinstance(record, Step):
+                self.unfinished[record.id] = record
+            elif isinstance(record, Ended) and record.step in self.unfinished:
+                self._finish(self.unfinished.pop(record.step), set(record.failed))
+
+    def _finish(self, step: Step, failed: set[str]) -> None:
+        if failed:
+            moves = tuple(move for move in step.moves if failed.isdisjoint(move.change.paths))
+            step = replace(step, moves=moves, redoes=0)
+        if step.moves:
+            self.done.append(step)
+        for move in step.moves:
+            for index in move.hunks:
+                self.flips[move.part, index].append((move, step))
+
+    def is_applied(self, hunk: Hunk) -> bool:
+        flips = self.flips.get(hunk)
+        return flips[-1][0].applies if flips else True
+
+    def was_applied(self, hunk: Hunk, moment: int) -> bool:
+        earlier = (move for move, step in reversed(self.flips.get(hunk, ())) if step.id <= moment)
+        return next((move.applies for move in earlier), True)
+
+    def is_rejected(self, hunk: Hunk) -> bool:
+        """The user undid it by name, so no goto brings it back."""
+        for move, step in reversed(self.flips.get(hunk, ())):
+            if move.applies or step.verb is not Verb.REDO:
+                return step.verb is Verb.UNDO
+        return False
+
+    def undone(self, part: Part) -> frozenset[int]:
+        return frozenset(index for index in part.all_hunks if not self.is_applied((part.change.id, index)))
+
+    def redo_stack(self, session: Session) -> list[Step]:
+        """The latest first."""
+        popped = {step.redoes for step in self.done}
+        own = (step for step in reversed(self.done) if session.made(step))
+        return [step for step in own if step.verb is not Verb.REDO and step.id not in popped]

@@ -1,0 +1,84 @@
+"""Every known change of a path, in order, whoever made it and in whichever session."""
+
+from __future__ import annotations
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+from agent_undo.model import Change
+from agent_undo.store.history import Steps
+from agent_undo.store.journal import Journal, TooNew
+from agent_undo.store.project import Project
+from agent_undo.store.records import Entry, Move, Outside, Part, Record
+
+_FEW = 8  # up to here, searching the bytes beats parsing every line
+
+
+@dataclass(frozen=True)
+class Author:
+    session: str
+    entry: Entry
+    index: int
+
+    @property
+    def part(self) -> Part:
+        return self.entry.parts[self.index]
+
+
+@dataclass(frozen=True)
+class Link:
+    """With neither an author nor a move, the change was made outside Claude."""
+
+    change: Change
+    author: Author | None = None
+    move: Move | None = None
+
+
+def lineages(
+    project: Project, steps: Steps, session: str, paths: Collection[str] | None = None, since: int = 0
+) -> dict[str, list[Link]]:
+    """For these paths or all, from the id `since` on. A change that several sessions hold is `session`'s."""
+    links: dict[int, Link] = {}
+    for journal in sorted(project.journals(), key=lambda journal: journal.session == session):
+        # A change is journaled after it is seen. Allow for coarse file times.
+        if journal.session == session or journal.path.stat().st_mtime > since / 1e6 - 3:
+            for record in _mentioning(journal, paths):
+                _collect(links, record, journal.session)
+    for step in steps.done:
+        links.update((move.change.id, Link(move.change, move=move)) for move in step.moves)
+
+    by_path: dict[str, list[Link]] = defaultdict(list)
+    for _, link in sorted(item for item in links.items() if item[0] >= since):
+        for side in link.change.by_path():
+            if paths is None or side.path in paths:
+                chain = by_path[side.path]
+                if link.author or link.move or not (chain and _repeats(side, chain[-1].change)):
+                    chain.append(link if side is link.change else Link(side, link.author, link.move))
+    return by_path
+
+
+def _repeats(change: Change, previous: Change) -> bool:
+    """A formatter's change is first seen as outside, and then joins its Edit."""
+    return change.after.known and change.after == previous.after
+
+
+def _collect(links: dict[int, Link], record: Record, session: str) -> None:
+    if isinstance(record, Entry):
+        for index, part in enumerate(record.parts):
+            links[part.change.id] = Link(part.change, Author(session, record, index))
+    elif isinstance(record, Outside):
+        for change in record.changes:
+            links.setdefault(change.id, Link(change))
+
+
+def _mentioning(journal: Journal, paths: Collection[str] | None) -> Iterator[Record]:
+    try:
+        lines = journal.raw().split(b"\n")
+    except TooNew:
+        lines = []  # its changes then count as made outside, which is the safe reading
+    if paths is not None and len(paths) <= _FEW:
+        needles = [json.dumps(path).encode() for path in paths]
+        lines = [line for line in lines if any(needle in line for needle in needles)]
+    return journal.decode(lines)

@@ -1,0 +1,91 @@
+"""Exact bytes, kept as git blobs. Whatever is read back is checked against its name."""
+
+from __future__ import annotations
+
+import hashlib
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+from agent_undo.errors import Refused
+from agent_undo.system.files import make_durable, replace_file
+from agent_undo.system.git import GitFailed, PrivateGit
+
+MANY = 200  # from here on one pack is quicker than loose objects
+
+
+class Damaged(Refused):
+    def __init__(self) -> None:
+        super().__init__("The stored copy is missing or damaged.", "Run /agent-undo doctor.")
+
+
+def name_of(data: bytes, kind: bytes = b"blob") -> str:
+    digest = hashlib.sha1(b"%s %d\0" % (kind, len(data)), usedforsecurity=False)
+    digest.update(data)
+    return digest.hexdigest()
+
+
+class Objects:
+    def __init__(self, git: PrivateGit) -> None:
+        self.git = git
+        self._pipes: tuple[IO[bytes], IO[bytes]] | None = None
+        self._reader = ExitStack()
+
+    def loose(self, name: str) -> Path:
+        return self.git.folder / "objects" / name[:2] / name[2:]
+
+    def put(self, data: bytes, kind: bytes = b"blob") -> str:
+        name = name_of(data, kind)
+        if self._read_loose(name) != data:
+            replace_file(self.loose(name), zlib.compress(b"%s %d\0%s" % (kind, len(data), data), 1))
+        return name
+
+    @contextmanager
+    def batch(self, count: int) -> Iterator[Callable[[bytes], str]]:
+        """A `put` suited to about this many blobs. They can be read once the block has ended."""
+        if count < MANY:
+            yield self.put
+            return
+        with self.git.talk("-c", "fastimport.unpackLimit=0", "fast-import", "--quiet", "--depth=0") as pipes:
+
+            def put(data: bytes) -> str:
+                pipes[0].write(b"blob\ndata %d\n%s\n" % (len(data), data))
+                return name_of(data)
+
+            yield put
+
+    def secure(self, names: Iterable[str]) -> None:
+        """Make these outlast a power cut. Git has already flushed those in packs."""
+        paths = [path for path in map(self.loose, names) if path.exists()]
+        make_durable([*paths, *{path.parent for path in paths}, self.git.folder / "objects"])
+
+    def get(self, name: str) -> bytes:
+        for read in (self._read_loose, self._read_packed):
+            data = read(name)
+            if data is not None and name_of(data) == name:
+                return data
+        raise Damaged
+
+    def close(self) -> None:
+        self._pipes = None
+        with suppress(GitFailed):  # it died on a damaged object, which `get` has reported
+            self._reader.close()
+
+    def _read_loose(self, name: str) -> bytes | None:
+        try:
+            return zlib.decompress(self.loose(name).read_bytes()).partition(b"\0")[2]
+        except (OSError, zlib.error):
+            return None
+
+    def _read_packed(self, name: str) -> bytes | None:
+        self._pipes = self._pipes or self._reader.enter_context(self.git.talk("cat-file", "--batch"))
+        questions, answers = self._pipes
+        try:
+            questions.write(name.encode() + b"\n")
+            questions.flush()
+            return answers.read(int(answers.readline().split()[2]) + 1)[:-1]
+        except (OSError, IndexError, ValueError):
+            self.close()
+            return None

@@ -1,0 +1,132 @@
+"""The scan's position: every covered path as it was last seen."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from os import fsdecode, fsencode
+from typing import Any, NamedTuple
+
+from agent_undo.model import Kind, State
+from agent_undo.store.database import Database
+
+_COLUMNS = "signature, settled, ignored, kind, blob, mode, reason"
+
+
+class Row(NamedTuple):
+    state: State
+    signature: str = ""
+    settled: bool = True  # the signature can be trusted to change when the bytes do
+    ignored: bool = False
+
+
+def join(folder: str, name: str) -> str:
+    return f"{folder}/{name}" if folder and folder != "/" else folder + name
+
+
+def split(path: str) -> tuple[str, str]:
+    folder, slash, name = path.rpartition("/")
+    return folder or slash, name
+
+
+class Position:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def get(self, path: str) -> Row | None:
+        query = f"SELECT {_COLUMNS} FROM paths WHERE folder = ? AND name = ?"
+        found = self._db.execute(query, _key(path)).fetchone()
+        return _row(*found) if found else None
+
+    def within(self, folder: str) -> dict[str, Row]:
+        """By name."""
+        query = f"SELECT name, {_COLUMNS} FROM paths WHERE folder = ?"
+        return {fsdecode(name): _row(*rest) for name, *rest in self._db.execute(query, (fsencode(folder),))}
+
+    def with_reason(self, reason: str) -> list[str]:
+        found = self._db.execute("SELECT folder, name FROM paths WHERE reason = ?", (reason,))
+        return [join(fsdecode(folder), fsdecode(name)) for folder, name in found]
+
+    def put(self, path: str, row: Row) -> None:
+        state = row.state
+        values = (
+            row.signature,
+            row.settled,
+            row.ignored,
+            state.kind.value,
+            state.blob,
+            state.mode,
+            state.reason,
+        )
+        self._db.execute("INSERT OR REPLACE INTO paths VALUES (?,?,?,?,?,?,?,?,?)", (*_key(path), *values))
+        self._db.execute("INSERT INTO unindexed VALUES (?)", (fsencode(path),))
+
+    def drop(self, path: str) -> None:
+        self._db.execute("DELETE FROM paths WHERE folder = ? AND name = ?", _key(path))
+        self._db.execute("INSERT INTO unindexed VALUES (?)", (fsencode(path),))
+
+    def digest(self, folder: str) -> int | None:
+        """None for a folder that is not covered; 0 for one that must be compared name by name."""
+        found = self._db.execute("SELECT digest FROM folders WHERE path = ?", (fsencode(folder),)).fetchone()
+        return found[0] if found else None
+
+    def digests(self) -> dict[str, int]:
+        return {
+            fsdecode(path): digest for path, digest in self._db.execute("SELECT path, digest FROM folders")
+        }
+
+    def cover(self, folder: str, digest: int, restless: bool = False) -> None:
+        """A restless folder can change with no event from the watcher."""
+        self._db.execute(
+            "INSERT OR REPLACE INTO folders VALUES (?,?,?)", (fsencode(folder), digest, restless)
+        )
+
+    def distrust(self, folder: str, restless: bool = False) -> None:
+        query = "UPDATE folders SET digest = 0, restless = restless OR ? WHERE path = ?"
+        self._db.execute(query, (restless, fsencode(folder)))
+
+    def uncover(self, folder: str) -> None:
+        self._db.execute("DELETE FROM folders WHERE path = ?", (fsencode(folder),))
+
+    def forget(self, folder: str) -> None:
+        """Drop all below this folder."""
+        self.uncover(folder)
+        for name, row in self.within(folder).items():
+            self.drop(join(folder, name))
+            if row.state.kind is Kind.FOLDER:
+                self.forget(join(folder, name))
+
+    def restless(self) -> list[str]:
+        return [fsdecode(path) for (path,) in self._db.execute("SELECT path FROM folders WHERE restless")]
+
+    def blobs(self) -> set[str]:
+        return {blob for (blob,) in self._db.execute("SELECT blob FROM paths WHERE blob != ''")}
+
+    def unindexed(self) -> tuple[int, dict[str, Row | None]]:
+        """What moved since the git index was last brought up to date, and a receipt for `indexed`."""
+        found = self._db.execute("SELECT rowid, path FROM unindexed ORDER BY rowid").fetchall()
+        paths = {fsdecode(path) for _, path in found}
+        return (found[-1][0] if found else 0), {path: self.get(path) for path in paths}
+
+    def indexed(self, receipt: int) -> None:
+        self._db.execute("DELETE FROM unindexed WHERE rowid <= ?", (receipt,))
+
+    def absorb(self, other: Position) -> None:
+        """Take in a first snapshot. Paths that an Edit has met in the meantime keep their newer rows."""
+        edited = self._db.execute("SELECT DISTINCT folder FROM paths").fetchall()
+        for table, width in (("paths", 9), ("folders", 3), ("unindexed", 1)):
+            rows: Iterable[Any] = other._db.execute(f"SELECT * FROM {table}")
+            self._db.execute_many(f"INSERT OR IGNORE INTO {table} VALUES ({','.join('?' * width)})", rows)
+        self._db.execute_many("UPDATE folders SET digest = 0 WHERE path = ?", edited)
+
+    def clear(self) -> None:
+        for table in ("paths", "folders", "unindexed"):
+            self._db.execute(f"DELETE FROM {table}")
+
+
+def _key(path: str) -> tuple[bytes, bytes]:
+    folder, name = split(path)
+    return fsencode(folder), fsencode(name)
+
+
+def _row(signature: str, settled: int, ignored: int, kind: str, blob: str, mode: int, reason: str) -> Row:
+    return Row(State(Kind(kind), blob, mode, reason), signature, bool(settled), bool(ignored))

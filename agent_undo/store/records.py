@@ -1,0 +1,154 @@
+"""What the journals hold."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum
+from functools import cached_property
+from typing import Union
+
+from agent_undo.model import Change
+from agent_undo.patch.hunks import Edit, group
+
+EDIT_TOOLS = frozenset({"Edit", "MultiEdit", "Write", "NotebookEdit"})
+
+
+@dataclass(frozen=True)
+class Part:
+    """One file of an entry."""
+
+    change: Change
+    edits: tuple[Edit, ...] = ()  # none for a binary, a link, a rename or a mode
+    doubt: str = ""  # why the change may be someone else's
+
+    @cached_property
+    def hunks(self) -> list[tuple[Edit, ...]]:
+        """What can be undone by itself. A change with no lines is one hunk."""
+        return group(self.edits) if len(self.edits) > 1 else [self.edits]
+
+    @property
+    def all_hunks(self) -> frozenset[int]:
+        return frozenset(range(len(self.hunks)))
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One tool call that changed files, or that went unrecorded."""
+
+    number: int
+    time: float
+    turn: int
+    tool: str
+    call: str
+    parts: tuple[Part, ...]
+    label: str = ""
+    agent: str = ""
+    background: bool = False
+    gap: str = ""  # why the call, or some of it, was not recorded
+
+    @property
+    def is_edit(self) -> bool:
+        return self.tool in EDIT_TOOLS
+
+    def ref(self, index: int, hunk: int | None = None) -> str:
+        """The shortest way to name a part, or a hunk of it."""
+        part = f"{self.number}" if self.is_edit else f"{self.number}.{index + 1}"
+        return part if hunk is None else f"{part}.{hunk + 1}"
+
+
+@dataclass(frozen=True)
+class Header:
+    """Opens a journal."""
+
+    session: str
+    id: int
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The session was forked from another, whose undos up to `id` it can redo."""
+
+    session: str
+    id: int
+
+
+@dataclass(frozen=True)
+class Turn:
+    number: int
+    id: int
+    time: float
+    prompt: str
+    prompt_id: str
+    transcript: str
+
+
+@dataclass(frozen=True)
+class Stop:
+    turn: int
+    id: int
+
+
+@dataclass(frozen=True)
+class Outside:
+    """Changes that no call made."""
+
+    changes: tuple[Change, ...]
+
+
+@dataclass(frozen=True)
+class Mark:
+    name: str
+    turn: int
+
+
+@dataclass(frozen=True)
+class Kept:
+    """Hunks that the user reviewed and kept: a part's change id and the hunk's index."""
+
+    hunks: tuple[tuple[int, int], ...]
+
+
+class Verb(Enum):
+    UNDO = "undo"
+    REDO = "redo"
+    GOTO = "goto"
+    REWIND = "rewind"
+    RECOVER = "recover"
+
+
+@dataclass(frozen=True)
+class Move:
+    """One change of our own. It takes back `reverses`, an earlier change or move."""
+
+    change: Change
+    reverses: int = 0
+    part: int = 0  # the change id of the entry's part whose hunks this flips, if any
+    hunks: tuple[int, ...] = ()
+    applies: bool = False  # it puts those hunks back in
+    ref: str = ""
+
+
+@dataclass(frozen=True)
+class Step:
+    """What one command set out to write."""
+
+    id: int
+    verb: Verb
+    session: str
+    turn: int
+    moves: tuple[Move, ...]
+    target: str = ""  # the turn of a goto
+    why: str = ""
+    by_claude: bool = False
+    redoes: int = 0  # the step that this one takes off the redo stack
+
+
+@dataclass(frozen=True)
+class Ended:
+    """Closes a step. Its moves on the failed paths did not happen."""
+
+    step: int
+    failed: tuple[str, ...] = ()
+
+
+Record = Union[Header, Origin, Turn, Stop, Entry, Outside, Mark, Kept, Step, Ended]

@@ -1,0 +1,137 @@
+"""Forgetting sessions, and giving their space back."""
+
+from __future__ import annotations
+
+import re
+import shutil
+import time
+from collections.abc import Iterable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from agent_undo.store import codec, sessions
+from agent_undo.store.index import update_index
+from agent_undo.store.position import Position
+from agent_undo.store.project import Project
+from agent_undo.store.records import Ended, Entry, Header, Step
+from agent_undo.system import files
+from agent_undo.system.git import LONG_DEADLINE
+from agent_undo.system.locks import locked
+
+_BLOB = re.compile(rb'"blob": ?"([0-9a-f]{40})"')
+
+
+def blobs_named(data: bytes) -> set[str]:
+    """By search, not by replay, so that a damaged line still keeps what it names."""
+    return {name.decode() for name in _BLOB.findall(data)}
+
+
+def object_sizes(project: Project) -> dict[str, int]:
+    listing = "--batch-check=%(objectname) %(objectsize:disk)"
+    lines = project.git.run("cat-file", "--batch-all-objects", listing, deadline=LONG_DEADLINE).decode()
+    return {name: int(size) for name, size in map(str.split, lines.splitlines()) if size.isdigit()}
+
+
+def forget(project: Project, names: Iterable[str]) -> None:
+    """Remove these sessions' journals. `compact` then frees their contents."""
+    with project.locked():
+        for name in names:
+            project.journal(name).path.unlink(missing_ok=True)
+            sessions.forget(project, name)
+        _trim_steps(project)
+
+
+def remove(project: Project) -> None:
+    with ExitStack() as locks:
+        for job in ("compact", "first", "index", "lock"):
+            locks.enter_context(locked(project.lock_file(job), 600))
+        project.close()
+        shutil.rmtree(project.folder)
+
+
+def compact(project: Project) -> None:
+    """Pack what the journals and the snapshot name, and delete all else. Calls wait only for the last look."""
+    with locked(project.lock_file("compact"), 600):
+        update_index(project, patience=60)
+        old, began = _object_files(project), time.time()
+        with project.locked():
+            live = Position(project.db).blobs()
+        live |= _journaled(project, 0)
+        present = object_sizes(project).keys()
+        packs = [_pack(project, live & present)]
+        with locked(project.lock_file("first"), 600), project.locked():
+            late = Position(project.db).blobs() | _journaled(project, began - 3) | _pending(project)
+            packs.append(_pack(project, (late - live) & present))
+            for path in old:
+                # A scan that finds an object already there does not write it again, hence the last look.
+                if path.stem not in packs:
+                    path.unlink(missing_ok=True)
+        _sweep(project)
+
+
+def loose_objects(project: Project) -> int:
+    """An estimate, from one of the 256 folders."""
+    return 256 * len(list(project.git.folder.glob("objects/17/*")))
+
+
+def _object_files(project: Project) -> list[Path]:
+    """Only whole packs: another process may be writing one."""
+    objects = project.git.folder / "objects"
+    packs = [
+        path for index in objects.glob("pack/pack-*.idx") for path in index.parent.glob(f"{index.stem}.*")
+    ]
+    return [*objects.glob("??/[0-9a-f]*"), *packs]
+
+
+def _journaled(project: Project, since: float) -> set[str]:
+    paths = (journal.path for journal in (*project.journals(), project.steps) if journal.exists())
+    return set().union(*(blobs_named(path.read_bytes()) for path in paths if path.stat().st_mtime > since))
+
+
+def _pending(project: Project) -> set[str]:
+    """What open calls hold, and what has yet to reach a journal."""
+    queued = b"".join(line for (line,) in project.db.execute("SELECT line FROM outbox"))
+    return blobs_named(queued + codec.dumps(project.db.note("open")).encode())
+
+
+def _pack(project: Project, names: set[str]) -> str:
+    if not names:
+        return ""
+    base, listing = str(project.git.folder / "objects/pack/pack"), "".join(f"{name}\n" for name in names)
+    done = project.git.run("pack-objects", "-q", base, stdin=listing.encode(), deadline=LONG_DEADLINE)
+    return f"pack-{done.decode().strip()}"
+
+
+def _trim_steps(project: Project) -> None:
+    """A step stays while its session does, or while a session holds a part that it flipped."""
+    kept = {journal.session for journal in project.journals()}
+    records = list(project.steps.read())
+    orphans = [record for record in records if isinstance(record, Step) and record.session not in kept]
+    if not orphans:
+        return
+    entries = (entry for journal in project.journals() for entry in journal.read_only(Entry))
+    parts = {part.change.id for entry in entries for part in entry.parts}
+    gone = {step.id for step in orphans if parts.isdisjoint(move.part for move in step.moves)}
+    ids = (
+        each.step if isinstance(each, Ended) else each.id if isinstance(each, Step) else None
+        for each in records
+    )
+    lines = [codec.encode(record) for record, step in zip(records, ids) if step not in gone]
+    if not isinstance(records[0], Header):
+        lines.insert(0, codec.encode(Header(project.steps.session, 0)))
+    files.replace_file(project.steps.path, b"".join(lines))
+    files.make_durable([project.steps.path])
+
+
+def _sweep(project: Project) -> None:
+    """What killed processes left. No writer takes ten minutes over one file."""
+    for pattern in (
+        f"**/{files.TEMP_PREFIX}*",
+        "git/objects/pack/tmp_*",
+        "git/objects/pack/*.keep",
+        "git/tmp*/*",
+    ):
+        for path in project.folder.glob(pattern):
+            with suppress(OSError):
+                if path.lstat().st_mtime < time.time() - 600:
+                    path.unlink()

@@ -1,0 +1,171 @@
+"""The folders that a project's snapshot covers, and each one's first snapshot."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from agent_undo.model import is_within
+from agent_undo.store.coverage import Coverage
+from agent_undo.store.database import Database
+from agent_undo.store.position import Position
+from agent_undo.store.project import Project
+from agent_undo.store.scanner import Scanner, TooLarge, Visit
+from agent_undo.system import files, places, processes
+from agent_undo.system.locks import is_held, locked
+from agent_undo.system.settings import MIB, Settings
+
+FIRST_WAIT = 20.0  # calls wait for a first snapshot until it is this old
+UNFINISHED = "the first snapshot was not finished"
+_RESTART_AFTER = 3.0
+_SMALL_FILES, _SMALL_BYTES = 300, 8 * MIB  # quicker to store than to start a process for
+
+
+@dataclass(frozen=True)
+class Root:
+    since: float
+    gap: str = ""  # why commands are not recorded here
+    started: float = 0  # when a process last set out to take the first snapshot
+
+
+class Roots:
+    """Hold the project's lock."""
+
+    def __init__(self, project: Project, coverage: Coverage) -> None:
+        self._project, self._coverage = project, coverage
+
+    @property
+    def all(self) -> dict[str, Root]:
+        return {path: Root(**fields) for path, fields in self._project.db.note("roots", {}).items()}
+
+    @property
+    def ready(self) -> list[str]:
+        return [path for path, root in self.all.items() if not root.gap]
+
+    @property
+    def epoch(self) -> str:
+        """Changes whenever folders become covered with no event to say so."""
+        return str(self._project.db.note("epoch"))
+
+    def holding(self, path: str) -> str | None:
+        return max((root for root in self.all if is_within(path, root)), key=len, default=None)
+
+    def still_due(self, path: str) -> float:
+        """How much longer a command should wait for this root."""
+        root = self.all[path]
+        return max(0, root.since + FIRST_WAIT - time.time()) if root.gap == UNFINISHED else 0
+
+    def want(self, path: str, retry: bool = False) -> None:
+        """Cover this folder: at once if it is small, else in the background."""
+        root, now = self.all.get(path), time.time()
+        location = self._project.locate(path)
+        if root and root.gap == UNFINISHED:
+            if now - root.started > _RESTART_AFTER and not is_held(self._project.lock_file("first")):
+                self._start(path, Root(root.since, UNFINISHED, now))
+        elif root and not (retry and root.gap):
+            return
+        elif places.holds_home(location):
+            self.set(path, Root(now, "the project is, or holds, your home folder"))
+        elif _is_small(location):
+            self.finish(path, *_survey(self._project, self._coverage, path, self.ready))
+        else:
+            self._start(path, Root(now, UNFINISHED, now))
+
+    def finish(self, path: str, surveyed: Position, gap: str) -> None:
+        if not gap:
+            Position(self._project.db).absorb(surveyed)
+        self.set(path, Root(time.time(), gap))
+
+    def adopt(self, folders: Iterable[str]) -> None:
+        Scanner(self._project, Position(self._project.db), self._coverage, self.ready).adopt(folders, 5)
+        self._new_epoch()
+
+    def drop(self, paths: Iterable[str]) -> None:
+        """Stop covering these. The project itself stays."""
+        for path in set(paths) - {""}:
+            Position(self._project.db).forget(path)
+            self._project.db.set_note(
+                "roots", {name: root for name, root in self.all.items() if name != path}
+            )
+
+    def start_over(self, gap: str = "") -> None:
+        """Forget the position. With a reason, commands stay unrecorded until the next session starts."""
+        known = self.all
+        Position(self._project.db).clear()
+        (self._project.git.folder / "index").unlink(missing_ok=True)
+        self._project.db.set_note("roots", {path: Root(time.time(), gap) for path in known if gap})
+        for path in known:
+            self.want(path)
+
+    def set(self, path: str, root: Root) -> None:
+        self._project.db.set_note("roots", {**self.all, path: root})
+        self._new_epoch()
+
+    def _start(self, path: str, root: Root) -> None:
+        self.set(path, root)
+        processes.start_in_background("first-snapshot", self._project.root)
+
+    def _new_epoch(self) -> None:
+        self._project.db.set_note("epoch", os.urandom(8).hex())
+
+
+def take_first_snapshots(project: Project, settings: Settings) -> None:
+    """The background job. It holds the project's lock only to hand over the result."""
+    roots = Roots(project, coverage := Coverage(project, settings))
+    with locked(project.lock_file("first"), 600):
+        with project.locked():
+            due, ready = [path for path, root in roots.all.items() if root.gap == UNFINISHED], roots.ready
+        for path in due:
+            surveyed, gap = _survey(project, coverage, path, ready)
+            with project.locked(), project.db.transaction():
+                # The project may have been purged meanwhile, or its settings changed.
+                if path in roots.all and project.db.note("settings") == _as_noted(settings):
+                    roots.finish(path, surveyed, gap)
+
+
+def _as_noted(settings: Settings) -> dict[str, object]:
+    return {
+        name: list(value) if isinstance(value, tuple) else value for name, value in vars(settings).items()
+    }
+
+
+def follow_settings(project: Project, roots: Roots, settings: Settings) -> None:
+    """Take the snapshot anew if the settings now cover other files."""
+    old, new = project.db.note("settings"), _as_noted(settings)
+    if old != new:
+        project.db.set_note("settings", new)
+        names = (
+            "include",
+            "exclude",
+            "max_file_mib",
+            "max_ignored_kib",
+            "max_project_files",
+            "max_project_mib",
+        )
+        if old and any(old.get(name) != new[name] for name in names):
+            roots.start_over()
+
+
+def _survey(project: Project, coverage: Coverage, root: str, others: list[str]) -> tuple[Position, str]:
+    database = Database(None)
+    position = Position(database)
+    try:
+        with database.transaction():
+            visit = Visit(root, deep=True, new=True, quiet=True)
+            Scanner(project, position, coverage, [root, *others]).scan([visit], patience=600, everything=True)
+    except TooLarge as excess:
+        return position, str(excess)
+    return position, ""
+
+
+def _is_small(location: str) -> bool:
+    count = size = 0
+    for folder, folders, names in os.walk(location):
+        folders[:] = [name for name in folders if name not in files.VERSION_CONTROL]
+        count += len(names) + len(folders)
+        if count > _SMALL_FILES:
+            return False
+        size += sum(found.st_size for name in names if (found := files.lstat(f"{folder}/{name}")))
+    return size <= _SMALL_BYTES

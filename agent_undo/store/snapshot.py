@@ -1,0 +1,111 @@
+"""The snapshot of a project's roots, and moving it up to the present. Hold the project's lock.
+
+A root is the project itself (""), an added directory, or a subagent's work tree.
+"""
+
+from __future__ import annotations
+
+import os
+import stat
+import time
+from collections.abc import Iterable
+
+from agent_undo.model import ABSENT, Change, Kind, State, is_within, parents
+from agent_undo.store.coverage import IGNORED_FOLDER, Coverage
+from agent_undo.store.position import Position, split
+from agent_undo.store.project import Project
+from agent_undo.store.reader import Reader, Sighting, Suspect, is_current
+from agent_undo.store.roots import Roots
+from agent_undo.store.scanner import Scanner, Visit
+from agent_undo.system import files, places
+from agent_undo.system.settings import Settings
+from agent_undo.system.watcher import Watcher
+
+PATIENCE = 8.0  # seconds that one scan may spend on storing
+
+
+class Snapshot:
+    def __init__(self, project: Project, settings: Settings, watcher: Watcher | None = None) -> None:
+        self._project = project
+        self.coverage = Coverage(project, settings)
+        self.roots = Roots(project, self.coverage)
+        self._watcher = watcher
+        self._watched_epoch = ""
+
+    @property
+    def _position(self) -> Position:
+        return Position(self._project.db)
+
+    def scan(self, thorough: bool = False) -> list[Sighting]:
+        """All that changed since the last scan. A thorough one trusts neither the watcher nor old rules."""
+        if thorough:
+            self.coverage.forget_rules()
+        stirred = self._watcher.drain() if self._watcher else None
+        epoch = self.roots.epoch
+        if stirred is None or thorough or epoch != self._watched_epoch:
+            sightings = self._scan((Visit(root, deep=True) for root in self.roots.ready), everything=True)
+            self._watched_epoch = epoch
+        else:
+            shallow = map(Visit, {*stirred.folders, *self._position.restless()})
+            sightings = self._scan([*shallow, *(Visit(tree, deep=True) for tree in stirred.trees)])
+        if thorough or any(split(each.change.path)[1] == ".gitignore" for each in sightings):
+            self._adopt_unignored()
+        if thorough:
+            self.roots.drop(root for root in self.roots.all if not os.path.isdir(self._project.locate(root)))
+        return sightings
+
+    def scan_around(self, paths: Iterable[str]) -> list[Sighting]:
+        """Only the folders that lead to these paths."""
+        return self._scan(map(Visit, {"", *(folder for path in paths for folder in parents(path))}))
+
+    def root_for(self, folder: str) -> str:
+        """The root that a command in this folder works in. It may be one that is not covered yet."""
+        key, tree = self._project.key(folder), places.enclosing_work_tree(folder)
+        holder = self.roots.holding(key)
+        if holder is None:
+            return self._project.key(tree or folder) if key.startswith("/") else ""
+        if tree and is_within(inner := self._project.key(tree), holder) and holder in self.roots.ready:
+            # A work tree that the scan around it passes over: a subagent's, or one in an ignored folder.
+            passed_over = any(
+                self.coverage.is_unseen(p) or not self.state(p).known for p in (inner, *parents(inner))
+            )
+            return inner if passed_over else holder
+        return holder
+
+    def covers(self, path: str) -> bool:
+        return self._position.digest(split(path)[0]) is not None
+
+    def state(self, path: str) -> State:
+        row = self._position.get(path)
+        return row.state if row else ABSENT
+
+    def look(self, path: str) -> Sighting | None:
+        """Bring one file up to date, covered or not. With no row, it was absent."""
+        position, location = self._position, self._project.locate(path)
+        old, found = position.get(path), files.lstat(location)
+        if found and (stat.S_ISREG(found.st_mode) or stat.S_ISLNK(found.st_mode)):
+            if old and old.state.known and is_current(old, found):
+                return None
+            position.distrust(split(path)[0])
+            reader = Reader(self._project, position, self.coverage)
+            # An Edit's file is stored whatever its ignore rules say; the journal's writer asks about those.
+            sighting = reader.read(Suspect(path, found, old), self._project.objects.put)
+            if old and old.ignored and (row := position.get(path)):
+                position.put(path, row._replace(ignored=True))
+            return sighting
+        if found or not old or old.state.kind is Kind.FOLDER:
+            return None
+        position.drop(path)
+        position.distrust(split(path)[0])
+        return Sighting(Change(0, path, old.state, ABSENT, ignored=old.ignored), time.time())
+
+    def _scan(self, visits: Iterable[Visit], everything: bool = False) -> list[Sighting]:
+        scanner = Scanner(self._project, self._position, self.coverage, self.roots.ready, self._watcher)
+        return scanner.scan(visits, PATIENCE, everything)
+
+    def _adopt_unignored(self) -> None:
+        """Files in a folder that is no longer ignored were not created by whoever changed the rules."""
+        skipped = set(self._position.with_reason(IGNORED_FOLDER)) - set(self.roots.ready)
+        present = {folder for folder in skipped if os.path.isdir(self._project.locate(folder))}
+        if freed := present - self.coverage.ignored(present, self.roots.ready):
+            self.roots.adopt(freed)

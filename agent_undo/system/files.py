@@ -1,0 +1,100 @@
+"""Careful reads of the user's files, and private writes of our own."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import os
+import stat
+import sys
+import unicodedata
+from collections.abc import Iterable
+from pathlib import Path
+
+TEMP_PREFIX = ".agent-undo-tmp-"
+VERSION_CONTROL = frozenset({".git", ".jj"})
+
+
+def lstat(path: str) -> os.stat_result | None:
+    try:
+        return os.lstat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def read(path: str, found: os.stat_result, folder: int | None = None) -> bytes:
+    """A file's bytes or a link's target. Follows no link, and never waits on a pipe."""
+    if stat.S_ISLNK(found.st_mode):
+        return os.readlink(os.fsencode(path), dir_fd=folder)
+    with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder), "rb", 0) as file:
+        if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+            raise OSError(errno.EINVAL, "not a regular file")
+        return file.readall()
+
+
+def under_version_control(path: str) -> bool:
+    return not VERSION_CONTROL.isdisjoint(path.lower().split("/"))
+
+
+def identity(path: str) -> str:
+    """The one name of a path: links among its parents resolved, and spelled as on disk."""
+    folder, name = os.path.split(path.rstrip("/"))
+    if name in ("", ".", ".."):
+        return os.path.realpath(path)
+    resolved = os.path.join(os.path.realpath(folder), name)
+    return spelled_on_disk(resolved) if sys.platform == "darwin" else resolved
+
+
+def spelled_on_disk(path: str) -> str:
+    """For file systems that ignore case and Unicode form."""
+    folder, name = os.path.split(path)
+    if not name:
+        return path
+    folder = spelled_on_disk(folder)
+    with contextlib.suppress(OSError):
+        names = os.listdir(folder)
+        if name not in names and os.path.lexists(path):
+            name = next((other for other in names if _folded(other) == _folded(name)), name)
+    return os.path.join(folder, name)
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def private_folder(path: Path) -> Path:
+    """Make the folder, and any missing parent, for the owner alone."""
+    if not path.is_dir():
+        private_folder(path.parent)
+        path.mkdir(mode=0o700, exist_ok=True)
+    return path
+
+
+def replace_file(path: Path, data: bytes, mode: int = 0o600) -> None:
+    temp = private_folder(path.parent) / f"{TEMP_PREFIX}{os.urandom(6).hex()}"
+    try:
+        with open(os.open(temp, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+            file.write(data)
+        os.replace(temp, path)
+    except BaseException:
+        temp.unlink(missing_ok=True)
+        raise
+
+
+def make_durable(paths: Iterable[Path | str]) -> None:
+    """Flush these files or folders to the disk."""
+    for path in paths:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def disk_usage(folder: Path) -> int:
+    found = (lstat(f"{parent}/{name}") for parent, _, names in os.walk(folder) for name in names)
+    return sum(each.st_size for each in found if each)
+
+
+def explain(error: OSError) -> str:
+    return error.strerror.lower() if error.strerror else str(error)

@@ -1,0 +1,160 @@
+"""The only module that runs git.
+
+Our private git directory inherits no configuration. The user's repository is only ever asked
+questions that write nothing and run none of its programs.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import IO
+
+from agent_undo.errors import Fault
+from agent_undo.system.files import private_folder, replace_file
+
+DEADLINE = 5.0  # a pipe named .gitignore makes git wait for ever
+LONG_DEADLINE = 600.0
+CONFIG = f"""\
+[core]
+repositoryFormatVersion = 1
+bare = false
+compression = 1
+protectNTFS = false
+protectHFS = false
+ignoreCase = false
+precomposeUnicode = {str(sys.platform == "darwin").lower()}
+sharedRepository = 0600
+[extensions]
+preciousObjects = true
+[gc]
+auto = 0
+[pack]
+threads = 1
+windowMemory = 64m
+"""
+
+
+class GitFailed(Fault):
+    pass
+
+
+class PrivateGit:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._env = {
+            "PATH": os.environ.get("PATH", os.defpath),
+            "GIT_DIR": str(folder),
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "GIT_ATTR_NOSYSTEM": "1",
+            "LC_ALL": "C",
+        }
+
+    def create(self) -> None:
+        if not (self.folder / "HEAD").exists():
+            for name in ("objects/pack", "refs"):
+                private_folder(self.folder / name)
+            replace_file(self.folder / "config", CONFIG.encode())
+            replace_file(self.folder / "HEAD", b"ref: refs/heads/main\n")
+
+    def run(
+        self, *arguments: str, stdin: bytes = b"", deadline: float = DEADLINE, index: Path | None = None
+    ) -> bytes:
+        env = {**self._env, "GIT_INDEX_FILE": str(index)} if index else self._env
+        return _run(arguments, str(self.folder / "refs"), env, stdin, deadline)
+
+    @contextlib.contextmanager
+    def talk(self, *arguments: str) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+        """A running git's input and output."""
+        with _start(arguments, str(self.folder), self._env) as git:
+            assert git.stdin and git.stdout
+            try:
+                with contextlib.suppress(BrokenPipeError):
+                    yield git.stdin, git.stdout
+            except BaseException:
+                git.kill()
+                raise
+            finally:
+                complaint = git.communicate()[1]
+            if git.returncode:
+                raise _failure(arguments, complaint)
+
+    def ignored(self, work_tree: str, excludes: Path, paths: Sequence[str]) -> set[str]:
+        """Which of these paths, relative to the work tree, its ignore rules match."""
+        options = ("-c", f"core.excludesFile={excludes}", "-c", f"core.ignoreCase={sys.platform == 'darwin'}")
+        arguments = (*options, "check-ignore", "--no-index", "--stdin", "-z")
+        question = b"".join(b"./" + os.fsencode(path) + b"\0" for path in paths)
+        env = {**self._env, "GIT_WORK_TREE": work_tree}
+        answer = _run(arguments, work_tree, env, question, DEADLINE + len(paths) / 5000, fine=(0, 1))
+        return {os.fsdecode(path[2:]) for path in answer.split(b"\0") if path}
+
+
+def version() -> str:
+    return _run(("--version",), "/", {"PATH": os.environ.get("PATH", os.defpath)}).decode().strip()
+
+
+def tracked(work_tree: str, paths: Sequence[str]) -> list[str]:
+    """The tracked files at or below these paths."""
+    limit = paths if len(paths) < 200 else ()
+    # Without --sparse (git 2.35), a sparse index is expanded, which reads the user's objects.
+    for options in (("--sparse",), ()):
+        answer = _ask(work_tree, "--literal-pathspecs", "ls-files", "-z", *options, "--", *limit)
+        if answer is not None:
+            return [os.fsdecode(path) for path in answer.split(b"\0") if path]
+    return []
+
+
+def exclude_files(work_tree: str) -> list[Path]:
+    """The files of ignore rules that apply beside `.gitignore`, the weaker first."""
+    configured = _ask(work_tree, "config", "--path", "core.excludesFile")
+    usual = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git/ignore")
+    files = [Path(work_tree, os.fsdecode(configured[:-1])) if configured else usual]
+    if os.path.lexists(f"{work_tree}/.git") and (own := _ask(work_tree, "rev-parse", "--git-common-dir")):
+        files.append(Path(work_tree, os.fsdecode(own[:-1]), "info/exclude"))
+    return files
+
+
+def _ask(work_tree: str, *arguments: str) -> bytes | None:
+    env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    env.update(GIT_OPTIONAL_LOCKS="0", GIT_NO_LAZY_FETCH="1", GIT_DIR=f"{work_tree}/.git", GIT_TRACE2="0")
+    try:
+        return _run(("-c", "core.fsmonitor=", *arguments), work_tree, env)
+    except GitFailed:
+        return None
+
+
+def _start(arguments: Sequence[str], cwd: str, env: dict[str, str]) -> subprocess.Popen[bytes]:
+    pipe = subprocess.PIPE
+    try:
+        return subprocess.Popen(["git", "-C", cwd, *arguments], env=env, stdin=pipe, stdout=pipe, stderr=pipe)
+    except FileNotFoundError:
+        raise Fault("git was not found.", "Install git and put it on PATH.") from None
+
+
+def _run(
+    arguments: Sequence[str],
+    cwd: str,
+    env: dict[str, str],
+    stdin: bytes = b"",
+    deadline: float = DEADLINE,
+    fine: tuple[int, ...] = (0,),
+) -> bytes:
+    with _start(arguments, cwd, env) as git:
+        try:
+            output, complaint = git.communicate(stdin, deadline)
+        except subprocess.TimeoutExpired:
+            git.kill()
+            raise _failure(arguments, b"it took too long") from None
+    if git.returncode not in fine:
+        raise _failure(arguments, complaint)
+    return output
+
+
+def _failure(arguments: Sequence[str], complaint: bytes) -> GitFailed:
+    command = next((word for word in arguments if word[:1] != "-" and "=" not in word), "")
+    cause = complaint.decode(errors="replace").strip().partition("\n")[0]
+    return GitFailed(f"git {command} failed: {cause}.", "Run /agent-undo doctor.")

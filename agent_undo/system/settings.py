@@ -1,0 +1,81 @@
+"""The user's settings: one JSON object, every key optional."""
+
+from __future__ import annotations
+
+import json
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from agent_undo.errors import UsageError
+from agent_undo.system import places
+from agent_undo.system.files import explain
+
+MIB = 1024 * 1024
+
+
+@dataclass(frozen=True)
+class Settings:
+    delete_created: bool = False
+    long_command_seconds: float = 15
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    secrets: tuple[str, ...] = ()
+    max_file_mib: float = 16
+    max_ignored_kib: float = 256
+    max_project_files: float = 250_000
+    max_project_mib: float = 2048
+    max_store_mib: float = 2048
+    keep_days: float = 30
+    watcher: bool = True
+
+
+def load() -> Settings:
+    path = places.settings_file()
+    try:
+        data = path.read_bytes()
+        return parse(json.loads(data, object_pairs_hook=_without_repeats) if data.strip() else {})
+    except (FileNotFoundError, NotADirectoryError):
+        return Settings()
+    except OSError as error:
+        cause = explain(error)
+    except json.JSONDecodeError as error:
+        cause = f"line {error.lineno} is not valid JSON ({error.msg})"
+    except UnicodeDecodeError:
+        cause = "it is not UTF-8 text"
+    except ValueError as error:
+        cause = str(error)
+    raise UsageError(f"Cannot use {path}: {cause}.", "Mend the file, or delete it for the defaults.")
+
+
+def parse(values: object) -> Settings:
+    if not isinstance(values, dict):
+        raise ValueError("it must hold one JSON object")
+    return Settings(**{name: _checked(name, value) for name, value in values.items()})
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    names = [name for name, _ in pairs]
+    for name in names:
+        if names.count(name) > 1:
+            raise ValueError(f'"{name}" is set twice')
+    return dict(pairs)
+
+
+def _checked(name: str, value: object) -> Any:
+    defaults = vars(Settings())
+    if name not in defaults:
+        from difflib import get_close_matches
+
+        guess = "".join(f' (did you mean "{near}"?)' for near in get_close_matches(name.lower(), defaults, 1))
+        raise ValueError(f'"{name}" is not a setting{guess}')
+    if isinstance(defaults[name], bool):
+        if not isinstance(value, bool):
+            raise ValueError(f'"{name}" must be true or false')
+    elif isinstance(defaults[name], tuple):
+        if not isinstance(value, list) or not all(isinstance(each, str) for each in value):
+            raise ValueError(f'"{name}" must be a list of patterns, such as ["*.log"]')
+        return tuple(value)
+    elif isinstance(value, bool) or not isinstance(value, (int, float)) or not 0 < value < math.inf:
+        raise ValueError(f'"{name}" must be a number above 0')
+    return value

@@ -1,0 +1,72 @@
+"""How a hook reaches the resident recorder.
+
+This is the hook's fast path: it imports only what Python has built in, and parses nothing.
+A request is NUL-separated fields, the payload last. A reply ends in NUL, so a cut one shows.
+"""
+
+import _socket
+import posix
+
+DONE = b"\0"
+PATIENCE = 27  # seconds: a first snapshot's wait fits, and Claude Code's hook timeout is not reached
+
+
+def _env(name: bytes) -> str:
+    return posix.environ.get(name, b"").decode("utf-8", "surrogateescape")
+
+
+def runtime_folder() -> str:
+    """The same rule as the launcher's."""
+    if home := _env(b"AGENT_UNDO_HOME"):
+        return f"{home}/runtime"
+    return f"{_env(b'XDG_CACHE_HOME') or _env(b'HOME') + '/.cache'}/agent-undo"
+
+
+def socket_folder() -> str:
+    """One for each project folder, store and plugin version. Any server in it can answer."""
+    identity = "\0".join((_env(b"CLAUDE_PROJECT_DIR"), _env(b"XDG_DATA_HOME"), __file__))
+    digest = int.from_bytes(identity.encode("utf-8", "surrogateescape"), "big") % (2**64 - 59)
+    return f"{runtime_folder()}/sockets/{digest:x}"
+
+
+def request(verb: str, now: float, payload: bytes) -> bytes:
+    names = (b"CLAUDE_PROJECT_DIR", b"CLAUDE_PID", b"CLAUDE_ENV_FILE")
+    fields = (verb.encode(), repr(now).encode(), *(posix.environ.get(name, b"") for name in names))
+    return b"\0".join((*fields, payload))
+
+
+def ask(folder: str, message: bytes) -> "bytes | None":
+    """The reply, or None if no server gave a whole one. Raises a timeout if one hangs."""
+    try:
+        here = posix.open(".", posix.O_RDONLY)
+    except OSError:
+        return None
+    try:
+        # A socket's path is limited to about 100 bytes, so connect from inside its folder.
+        posix.chdir(folder)
+        for name in sorted(posix.listdir(".")):
+            reply = _exchange(name, message)
+            if reply.endswith(DONE):
+                return reply[:-1]
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        pass
+    finally:
+        posix.fchdir(here)
+        posix.close(here)
+    return None
+
+
+def _exchange(name: str, message: bytes) -> bytes:
+    connection = _socket.socket(_socket.AF_UNIX)
+    try:
+        connection.settimeout(PATIENCE)
+        connection.connect(name)
+        connection.sendall(message)
+        connection.shutdown(_socket.SHUT_WR)
+        return b"".join(iter(lambda: connection.recv(65536), b""))
+    except _socket.timeout:
+        raise
+    except OSError:
+        return b""
+    finally:
+        connection.close()
