@@ -50,7 +50,7 @@ def remove(project: Project) -> None:
 
 
 def compact(project: Project) -> None:
-    """Pack what the journals and the snapshot name, and delete all else. Calls wait only for the last look."""
+    """Pack what the journals and the snapshot name, and delete all else. Calls wait only at the end."""
     with locked(project.lock_file("compact"), 600):
         update_index(project, patience=60)
         old, began = _object_files(project), time.time()

@@ -1,13 +1,16 @@
 """How a hook reaches the resident recorder.
 
 This is the hook's fast path: it imports only what Python has built in, and parses nothing.
-A request is NUL-separated fields, the payload last. A reply ends in NUL, so a cut one shows.
+A request is NUL-separated fields, the payload last. The server acknowledges it with one byte.
+Its reply ends in NUL, so a cut one shows.
 """
 
 import _socket
 import posix
 
 DONE = b"\0"
+TAKEN = b"+"
+GREETING_PATIENCE = 1
 PATIENCE = 27  # seconds: a first snapshot's wait fits, and Claude Code's hook timeout is not reached
 
 
@@ -59,14 +62,17 @@ def ask(folder: str, message: bytes) -> "bytes | None":
 def _exchange(name: str, message: bytes) -> bytes:
     connection = _socket.socket(_socket.AF_UNIX)
     try:
+        try:
+            connection.settimeout(GREETING_PATIENCE)
+            connection.connect(name)
+            connection.sendall(message)
+            connection.shutdown(_socket.SHUT_WR)
+            connection.recv(1)
+        except OSError:
+            return b""  # the server is dead or busy; it drops a request that it cannot acknowledge
         connection.settimeout(PATIENCE)
-        connection.connect(name)
-        connection.sendall(message)
-        connection.shutdown(_socket.SHUT_WR)
         return b"".join(iter(lambda: connection.recv(65536), b""))
-    except _socket.timeout:
-        raise
-    except OSError:
+    except ConnectionError:
         return b""
     finally:
         connection.close()

@@ -1,0 +1,108 @@
+"""Whose change it is. The table in docs/how-it-works.md is this module in words."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from agent_undo.model import Change
+from agent_undo.record.calls import Call, Claim, OpenWork
+
+OVERLAP = "another call ran at the same time"
+LONG = "the command ran long and does not name it, so it may be your save"
+JOB = "a background job was running, but it may be your save"
+JOB_WROTE_IT = "a background job writes this file too"
+UNPLACED = "its time cannot be placed, so it may be your save"
+UNWATCHED = "it may hold a save of yours from while the permission question was open"
+
+# A start worked out from a call's duration is late by the time that the hook took to start.
+USUALLY_LATE_BY = 0.15
+AT_MOST_LATE_BY = 0.5
+_STAMPS_LAG = 0.05
+
+
+class Attribution:
+    def __init__(
+        self, work: OpenWork, locate: Callable[[str], str], root_of: Callable[[str], str | None]
+    ) -> None:
+        self._work, self._locate, self._root_of = work, locate, root_of
+
+    def assign(self, claim: Claim) -> bool:
+        """Give a change to the calls or jobs that may have made it. False if it is the user's."""
+        path = claim.change.path
+        able = [call for call in self._active() if call.path in ("", path) and _was_able(call, claim)]
+        running, waiting = (
+            [call for call in able if not call.waiting],
+            [call for call in able if call.waiting],
+        )
+        editors = [call for call in running if call.path]
+        owners = editors[-1:] or self._likeliest(running, path)
+        # A question's answer may come with no sign, so a waiting call holds a claim until it closes.
+        unannounced = [call for call in waiting if not call.signals and not call.path]
+        for call in owners:
+            contested = len(owners) > 1 or (unannounced and not editors and not self._names(call, path))
+            call.claims.append(replace(claim, doubt=OVERLAP if contested else self._job_doubt(call, path)))
+        for call in [] if editors else unannounced if owners else waiting:
+            call.claims.append(replace(claim, doubt=OVERLAP if owners else self._job_doubt(call, path)))
+        return bool(owners or waiting) or self.give_to_jobs(claim)
+
+    def give_to_jobs(self, claim: Claim) -> bool:
+        path, jobs = claim.change.path, self._work.jobs
+        writers = [job for job in jobs if path in job.written]
+        owners = self._likeliest([job.call for job in writers or jobs], path)
+        for job in jobs:
+            if any(job.call is owner for owner in owners):
+                job.call.claims.append(replace(claim, doubt=JOB))
+                job.written.add(path)
+        return bool(owners)
+
+    def judge(self, call: Call, began: float, long: bool) -> tuple[list[Claim], list[Claim]]:
+        """Now that the call's times are known: its own claims, and those that it gives up."""
+        own, others = [], []
+        for claim in call.claims:
+            if not _was_able(call, claim):
+                others.append(claim)
+            else:
+                doubt = claim.doubt or call.doubt or self._timing_doubt(call, claim, began, long)
+                own.append(replace(claim, doubt=doubt))
+        return own, others
+
+    def _timing_doubt(self, call: Call, claim: Claim, began: float, long: bool) -> str:
+        if call.path:
+            return ""
+        guessed = call.asked and call.started < began
+        # With no question, only a slow hook or classifier stands between PreToolUse and the start.
+        if claim.when < began - (USUALLY_LATE_BY if guessed else 2 * AT_MOST_LATE_BY):
+            return UNPLACED
+        if call.ended and claim.when > call.ended + _STAMPS_LAG:
+            return UNPLACED
+        if guessed and not call.watched and not claim.change.before.absent and began - call.opened > 1:
+            return UNWATCHED
+        return LONG if long and not self._names(call, claim.change.path) else ""
+
+    def _active(self) -> list[Call]:
+        """An agent's writing calls run one after another, so only its latest can be writing."""
+        return list({(call.session, call.agent): call for call in self._work.calls}.values())
+
+    def _likeliest(self, calls: list[Call], path: str) -> list[Call]:
+        if len(calls) < 2:
+            return calls
+        naming = [call for call in calls if self._names(call, path)]
+        return naming or [call for call in calls if call.root == self._root_of(path)] or calls
+
+    def _names(self, call: Call, path: str) -> bool:
+        return self._locate(path) in call.named
+
+    def _job_doubt(self, call: Call, path: str) -> str:
+        return JOB_WROTE_IT if not call.path and any(path in job.written for job in self._work.jobs) else ""
+
+
+def _was_able(call: Call, claim: Claim) -> bool:
+    if claim.when < call.started:
+        return False
+    return not call.ended or claim.when <= call.ended + _STAMPS_LAG or _is_undated(claim.change, call)
+
+
+def _is_undated(change: Change, call: Call) -> bool:
+    """A deletion has only its folder's time, which any later save in that folder moves on."""
+    return change.after.absent and call.ended > call.opened

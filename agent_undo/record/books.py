@@ -1,0 +1,131 @@
+"""The books of one project during one transaction: what is open, what was seen, and what is journaled."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from agent_undo.model import Change, State, is_within
+from agent_undo.record import outbox
+from agent_undo.record.attribution import OVERLAP, Attribution
+from agent_undo.record.calls import Call, Claim, OpenWork, RecentEdit
+from agent_undo.record.parts import parts_of
+from agent_undo.store import codec, sessions
+from agent_undo.store.project import OWN_WRITES, Project
+from agent_undo.store.reader import Sighting
+from agent_undo.store.records import Entry, Header, Outside, Record, Turn
+from agent_undo.store.scanner import TooLarge
+from agent_undo.store.sessions import Presence
+from agent_undo.store.snapshot import Snapshot
+
+_LONGEST_LABEL = 2000
+_LONGEST_PROMPT = 20_000
+
+
+class Books:
+    def __init__(self, project: Project, snapshot: Snapshot, witness: str) -> None:
+        """Outside changes go to the journal of the session `witness`."""
+        self.project, self.snapshot, self.witness = project, snapshot, witness
+        self.settings = snapshot.coverage.settings
+        self.work = OpenWork.load(project.db)
+        self.attribution = Attribution(self.work, project.locate, self._root_of)
+        self._sessions: dict[str, Presence] = {}
+        self._outside: list[Change] = []
+        self._roots: list[str] | None = None
+
+    def session(self, name: str) -> Presence:
+        if name not in self._sessions:
+            self._sessions[name] = sessions.presence(self.project, name)
+            if not self.project.journal(name).exists():
+                self.journal(name, Header(name, self.project.next_id()))
+        return self._sessions[name]
+
+    def journal(self, session: str, record: Record) -> None:
+        outbox.queue(self.project, session, record)
+
+    def start_turn(self, session: Presence, time: float, prompt: str = "", prompt_id: str = "") -> None:
+        session.turn += 1
+        fields = (self.project.next_id(), time, prompt[:_LONGEST_PROMPT], prompt_id, session.transcript)
+        self.journal(session.session, Turn(session.turn, *fields))
+
+    def observe(self, thorough: bool = False) -> None:
+        try:
+            self.credit(self.snapshot.scan(thorough))
+        except TooLarge as excess:
+            self.snapshot.roots.start_over(str(excess))
+            for call in self.work.calls:
+                call.gap = call.gap or ("" if call.path else str(excess))
+
+    def observe_file(self, path: str) -> None:
+        if sighting := self.snapshot.look(path):
+            self.credit([sighting])
+
+    def credit(self, sightings: list[Sighting]) -> None:
+        if not sightings:
+            return
+        ours = self._own_writes()
+        first = self.project.next_id(len(sightings))
+        for offset, sighting in enumerate(sightings):
+            change = replace(sighting.change, id=first + offset)
+            if ours.pop(change.path, None) == change.after:
+                continue
+            claim = Claim(change, sighting.when)
+            if not self._follows_an_edit(claim) and not self.attribution.assign(claim):
+                self._outside.append(change)
+        self.project.db.set_note("last change", first)
+
+    def release(self, claims: list[Claim]) -> None:
+        """Changes that turn out not to be their call's."""
+        held = {claim.change.id for call in self.work.calls for claim in call.claims} if claims else set()
+        for claim in claims:
+            shared = claim.doubt == OVERLAP
+            if claim.change.id not in held and (shared or not self.attribution.give_to_jobs(claim)):
+                self._outside.append(claim.change)
+
+    def enter(self, call: Call, claims: list[Claim], time: float, background: bool = False) -> Entry | None:
+        """A call that changed nothing has no entry, unless it went unrecorded."""
+        parts, gap = parts_of(claims), "" if background else call.gap
+        if not parts and not gap:
+            return None
+        session = self.session(call.session)
+        session.entry += 1
+        label = "" if call.tool.startswith("mcp__") else call.command[:_LONGEST_LABEL]
+        entry = Entry(
+            session.entry, time, call.turn, call.tool, call.id, parts, label, call.agent, background, gap
+        )
+        self.journal(call.session, entry)
+        return entry
+
+    def enter_jobs(self, time: float) -> None:
+        for job in self.work.jobs:
+            self.enter(job.call, job.call.claims, time, background=True)
+            job.call.claims = []
+
+    def close(self) -> None:
+        if self._outside and self.witness:
+            self.journal(self.session(self.witness).session, Outside(tuple(self._outside)))
+        self.work.save(self.project.db)
+        for session in self._sessions.values():
+            sessions.save(self.project, session)
+
+    def _own_writes(self) -> dict[str, State]:
+        noted = self.project.db.note(OWN_WRITES, {})
+        return {path: codec.READERS["State"](state) for path, state in noted.items()}
+
+    def _follows_an_edit(self, claim: Claim) -> bool:
+        """It is outside, unless Claude Code goes on to say that the Edit's hooks were still running."""
+        edit = next((edit for edit in self.work.edits if _continues(edit, claim)), None)
+        if edit is None or any(call.opened < claim.when for call in self.work.calls):
+            return False
+        edit.rewrites.append(claim)
+        self._outside.append(claim.change)
+        return True
+
+    def _root_of(self, path: str) -> str | None:
+        if self._roots is None:
+            self._roots = sorted(self.snapshot.roots.all, key=len, reverse=True)
+        return next((root for root in self._roots if is_within(path, root)), None)
+
+
+def _continues(edit: RecentEdit, claim: Claim) -> bool:
+    last = edit.rewrites[-1].change if edit.rewrites else edit.entry.parts[-1].change
+    return claim.change.path == last.path and claim.change.before == last.after and claim.when <= edit.until

@@ -1,0 +1,95 @@
+"""Closing calls: those that a hook reports, and those that ended with no word."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+from agent_undo.claude import outcomes
+from agent_undo.claude.events import Event
+from agent_undo.record import edits
+from agent_undo.record.attribution import AT_MOST_LATE_BY, UNPLACED, USUALLY_LATE_BY
+from agent_undo.record.books import Books
+from agent_undo.record.calls import Call, Job
+
+
+def close_reported(books: Books, call: Call, event: Event) -> None:
+    began = call.opened if event.started is None else event.started
+    if call.waiting:
+        call.waiting, call.started = False, began - (USUALLY_LATE_BY if call.path else AT_MOST_LATE_BY)
+        if event.started is None and not call.path:
+            call.doubt = UNPLACED
+    elif call.asked:
+        began = call.started
+    books.work.calls = [*(other for other in books.work.calls if other is not call), call]
+    settle(books, spared=call)
+    if call.path:
+        call.started, estimate = 0, call.started  # whatever its time, the last change is the edit
+        edits.after_edit(books, call)
+        call.started = min([estimate, *(claim.when for claim in call.claims[-1:])])
+        if event.name == "PostToolUseFailure":
+            _never_ran(call)
+    else:
+        books.observe()
+    _conclude(books, call, began, event.time, event)
+    books.work.closed.append(call.id)
+    if task := event.background_task:
+        books.work.jobs.append(Job(task, replace(call, claims=[]), set()))
+
+
+def settle(
+    books: Books,
+    over: Callable[[Call], bool] = lambda call: False,
+    now: float = 0,
+    spared: Call | None = None,
+) -> None:
+    """Close the calls that are known to be over. One that may still be running is left open."""
+    others = (call for call in books.work.calls if call is not spared)
+    finished = [call for call in others if _learn_ending(books, call, over(call), now or time.time())]
+    if any(not call.path for call in finished):
+        books.observe()
+    for call in finished:
+        if call.path:
+            edits.after_edit(books, call)
+        _conclude(books, call, call.started or call.opened, call.ended)
+
+
+def end_jobs(books: Books, over: Callable[[Job], bool], now: float) -> None:
+    books.enter_jobs(now)
+    books.work.jobs = [job for job in books.work.jobs if not over(job)]
+
+
+def _learn_ending(books: Books, call: Call, over: bool, now: float) -> bool:
+    transcript = outcomes.transcript_of(call.transcript, call.agent)
+    outcome = outcomes.outcome(transcript, call.id, call.offset) if call.transcript else None
+    if not (outcome or over or call.ended or not books.session(call.session).alive):
+        return False
+    ran = outcome.ran if outcome else None
+    if ran is False or (ran is None and call.waiting and (call.signals or call.path or not outcome)):
+        _never_ran(call)
+    else:
+        if call.waiting or not (outcome or call.ended):
+            call.doubt = UNPLACED
+        call.waiting, call.ended = False, call.ended or (outcome.ended if outcome else now)
+    return True
+
+
+def _never_ran(call: Call) -> None:
+    call.started, call.ended, call.gap = 1e18, call.opened, ""
+
+
+def _conclude(books: Books, call: Call, began: float, ended: float, event: Event | None = None) -> None:
+    books.work.calls.remove(call)
+    own, others = books.attribution.judge(
+        call, began, long=ended - began > books.settings.long_command_seconds
+    )
+    # An Edit is one write, and the versions that lead up to it without a break.
+    while call.path and any(old.change.after != new.change.before for old, new in zip(own, own[1:])):
+        others.append(own.pop(0))
+    books.release(others)
+    if call.path and event:
+        own = edits.without_late_save(books, call, event, own)
+    entry = books.enter(call, own, ended)
+    if entry and entry.parts and call.path and event:
+        edits.remember(books, call, entry, event.time)

@@ -1,0 +1,93 @@
+"""What is special to Edit, Write and NotebookEdit: one known file, and no scan."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+
+from agent_undo.claude.events import Event
+from agent_undo.model import Kind, State
+from agent_undo.patch import text
+from agent_undo.record.books import Books
+from agent_undo.record.calls import Call, Claim, RecentEdit
+from agent_undo.record.parts import parts_of
+from agent_undo.store.project import Project
+from agent_undo.store.records import Entry
+from agent_undo.system import files
+
+UNDER_VERSION_CONTROL = "agent-undo leaves what lies under .git and .jj alone"
+_RECENT = 8
+
+
+def path_of(project: Project, event: Event) -> str:
+    return project.key(files.identity(os.path.join(event.cwd, event.file)))
+
+
+def before_edit(books: Books, call: Call) -> None:
+    if files.under_version_control(call.path):
+        call.gap = UNDER_VERSION_CONTROL
+    elif books.snapshot.covers(call.path) or _is_recent(books, call.path):
+        books.observe_file(call.path)
+    else:
+        books.credit(books.snapshot.scan_around([call.path]))  # its folder may be new
+        books.snapshot.look(call.path)
+
+
+def after_edit(books: Books, call: Call) -> None:
+    if call.gap == UNDER_VERSION_CONTROL:
+        return
+    snapshot = books.snapshot
+    if not snapshot.covers(call.path):
+        books.credit(snapshot.scan_around([call.path]))  # for the folders that Write made
+    books.observe_file(call.path)
+
+
+def without_late_save(books: Books, call: Call, event: Event, claims: list[Claim]) -> list[Claim]:
+    """A save that landed unseen just before the edit is the user's. Only the payload still shows it."""
+    original = event.original_text
+    if not claims or original is None or not (call.asked or event.found_stale):
+        return claims
+    first, objects = claims[0].change, books.project.objects
+    if first.before.kind is not Kind.FILE or claims[-1].change.after.kind is not Kind.FILE:
+        return claims
+    if text.decode(objects.get(first.before.blob)).replace("\r\n", "\n") == original.replace("\r\n", "\n"):
+        return claims
+    last = claims[-1].change
+    model = objects.get((last.after if event.tool == "Edit" else first.before).blob)
+    saved = State(Kind.FILE, objects.put(text.encode_like(original, model)), last.after.mode)
+    books.release([Claim(replace(first, after=saved), claims[0].when)])
+    return [replace(claims[-1], change=replace(last, id=books.project.next_id(), before=saved))]
+
+
+def remember(books: Books, call: Call, entry: Entry, now: float) -> None:
+    others = [edit for edit in books.work.edits if edit.entry.time > now - 600][-_RECENT:]
+    books.work.edits = [
+        *others,
+        RecentEdit(call.session, entry, now + books.settings.long_command_seconds, []),
+    ]
+
+
+def hooks_are_over(books: Books, event: Event) -> None:
+    """The agent went on, so all hooks of its earlier edits have ended."""
+    for edit in books.work.edits:
+        if (edit.session, edit.entry.agent) == (event.session, event.agent):
+            edit.until = min(edit.until, event.time)
+
+
+def take_in_formatters(books: Books, event: Event) -> None:
+    """What other hooks did to an edited file before the batch ended is part of that edit."""
+    finished = [edit for edit in books.work.edits if edit.entry.call in event.batch and edit.entry.parts]
+    for edit in finished:
+        edit.until = min(edit.until, event.time)
+        books.observe_file(edit.entry.parts[-1].change.path)
+    for edit in finished:
+        books.work.edits.remove(edit)
+        if rewrites := [claim for claim in edit.rewrites if claim.when <= edit.until]:
+            own = [Claim(part.change, 0, part.doubt) for part in edit.entry.parts]
+            books.journal(
+                edit.session, replace(edit.entry, parts=parts_of(own + rewrites) or edit.entry.parts)
+            )
+
+
+def _is_recent(books: Books, path: str) -> bool:
+    return any(part.change.path == path for edit in books.work.edits for part in edit.entry.parts)

@@ -1,0 +1,76 @@
+"""A forked session inherits its parent's entries and turns, with their numbers."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from dataclasses import replace
+
+from agent_undo.claude import outcomes
+from agent_undo.claude.startup import CONTINUED, resumed_session
+from agent_undo.record.books import Books
+from agent_undo.store import codec, sessions
+from agent_undo.store.history import Session
+from agent_undo.store.journal import Journal, TooNew
+from agent_undo.store.project import Project
+from agent_undo.store.records import Entry, Header, Origin, Record, Stop, Turn
+from agent_undo.store.sessions import Presence
+from agent_undo.system.processes import command_line
+
+
+def inherit(project: Project, parent: Presence, child: Presence) -> None:
+    """Hold the project's lock. What the child recorded before its parent was known is numbered on."""
+    journal, header, now = project.journal(child.session), codec.opening(Header), project.next_id()
+    lines = project.journal(parent.session).raw().split(b"\n")
+    copied = b"".join(line + b"\n" for line in lines if line and not line.startswith(header))
+    own = (_shifted(record, parent) for record in journal.read() if isinstance(record, (Entry, Turn, Stop)))
+    journal.append(copied + b"".join(map(codec.encode, (Origin(parent.session, now), *own))), now)
+    child.turn, child.entry = child.turn + parent.turn, child.entry + parent.entry
+    child.agents = {agent: turn + parent.turn for agent, turn in child.agents.items()}
+    child.told, child.orphan = parent.told, False
+
+
+def adopt(books: Books, child: Presence) -> None:
+    """No hook names the parent of a session that Claude Code forked."""
+    others = [journal for journal in books.project.journals() if journal.session != child.session]
+    name = _by_transcript(others, child.transcript) or _by_command_line(others, child)
+    if name:
+        parent = sessions.presence(books.project, name)
+        inherit(books.project, parent, child)
+        books.work.edits.clear()
+        for call in (*books.work.calls, *(job.call for job in books.work.jobs)):
+            call.turn += parent.turn * (call.session == child.session)
+    child.orphan &= child.turn < 3
+
+
+def _shifted(record: Record, parent: Presence) -> Record:
+    if isinstance(record, Entry):
+        return replace(record, number=record.number + parent.entry, turn=record.turn + parent.turn)
+    if isinstance(record, Turn):
+        return replace(record, number=record.number + parent.turn)
+    return replace(record, turn=record.turn + parent.turn) if isinstance(record, Stop) else record
+
+
+def _by_transcript(journals: list[Journal], transcript: str) -> str | None:
+    ids = outcomes.call_ids(transcript) | outcomes.prompt_ids(transcript)
+    scores = {}
+    for journal in journals if ids else ():
+        with contextlib.suppress(TooNew):
+            session = Session.load(journal)
+            own = {entry.call for entry in session.entries.values()}
+            own |= {turn.prompt_id for turn in session.turns.values()}
+            # Of two relatives, the one with less that the child does not know is nearer.
+            scores[journal.session] = len(own & ids), -len(own - ids)
+    best = max(scores, key=scores.__getitem__, default=None)
+    return best if best and scores[best][0] else None
+
+
+def _by_command_line(journals: list[Journal], child: Presence) -> str | None:
+    """After `--fork-session` the transcript is not written until the first turn is under way."""
+    named = resumed_session(command_line(child.pid)) if child.pid and not child.turn else None
+    if named == CONTINUED:
+        folder = os.path.dirname(child.transcript)
+        paths = [f"{folder}/{journal.session}.jsonl" for journal in journals]
+        newest = max(filter(os.path.exists, paths), key=os.path.getmtime, default="")
+        named = os.path.basename(newest).removesuffix(".jsonl")
+    return named if any(journal.session == named for journal in journals) else None

@@ -1,0 +1,54 @@
+"""Notes of calls that could not be recorded, kept outside the store, which may be the trouble."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import sqlite3
+from dataclasses import dataclass
+from pathlib import Path
+
+from agent_undo.claude.events import Event
+from agent_undo.errors import UndoError
+from agent_undo.store.project import checked
+from agent_undo.system import files, places
+
+
+@dataclass(frozen=True)
+class Missed:
+    event: str
+    call: str
+    tool: str
+    agent: str
+    time: float
+    reason: str
+
+
+def _folder(session: str) -> Path:
+    return places.runtime() / "missed" / checked(session)
+
+
+def reason_for(error: BaseException) -> str:
+    """As the end of a sentence."""
+    if isinstance(error, UndoError):
+        cause = error.cause.rstrip(".")
+        return cause[:1].lower() + cause[1:]
+    if isinstance(error, OSError):
+        return files.explain(error) + (f" ({error.filename})" if error.filename else "")
+    return str(error) if isinstance(error, sqlite3.Error) else f"a fault in agent-undo ({error!r:.200})"
+
+
+def leave_note(event: Event, reason: str) -> None:
+    note = Missed(event.name, event.call, event.tool, event.agent, event.time, reason)
+    with contextlib.suppress(OSError, UndoError):
+        files.replace_file(_folder(event.session) / f"{event.time:.6f}.json", json.dumps(vars(note)).encode())
+
+
+def notes(session: str) -> dict[Path, Missed]:
+    """Oldest first."""
+    found = {}
+    if _folder(session).is_dir():
+        for path in sorted(_folder(session).glob("*.json")):
+            with contextlib.suppress(OSError, ValueError, TypeError):
+                found[path] = Missed(**json.loads(path.read_bytes()))
+    return found

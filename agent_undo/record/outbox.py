@@ -1,0 +1,71 @@
+"""Records on their way to a journal.
+
+They are queued in the transaction that finds them, and delivered once the call has been answered.
+Delivering one twice is harmless: replay goes by number and id.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import replace
+
+from agent_undo.record.naming import Named
+from agent_undo.store import codec
+from agent_undo.store.coverage import Coverage, Privacy
+from agent_undo.store.diffs import edits_of
+from agent_undo.store.project import Project
+from agent_undo.store.records import Entry, Header, Record
+from agent_undo.system.git import GitFailed
+
+WITHHELD = "… (the rest is withheld: it writes a private file)"
+
+
+def queue(project: Project, session: str, record: Record) -> None:
+    project.db.execute("INSERT INTO outbox VALUES (?, ?)", (session, codec.encode(record)))
+
+
+def deliver(project: Project, coverage: Coverage) -> None:
+    queued = project.db.execute("SELECT session, line FROM outbox ORDER BY rowid").fetchall()
+    lines: dict[str, list[bytes]] = defaultdict(list)
+    opened: dict[str, int] = {}
+    for session, line in queued:
+        record = codec.decode(line)
+        if isinstance(record, Header):
+            opened[session], line = record.id, b""
+        elif isinstance(record, Entry):
+            line = codec.encode(_completed(project, coverage, record))
+        lines[session].append(line)
+    for session, own in lines.items():
+        project.journal(session).append(b"".join(own), opened.get(session, 0))
+    if queued:
+        project.db.execute("DELETE FROM outbox")
+
+
+def _completed(project: Project, coverage: Coverage, entry: Entry) -> Entry:
+    """With all that is too slow for the call's path."""
+    changes = [part.change for part in entry.parts]
+    if entry.is_edit:
+        try:
+            ignored = coverage.ignored(change.path for change in changes)
+        except GitFailed:
+            ignored = set()  # its folder has gone since
+        changes = [replace(change, ignored=change.ignored or change.path in ignored) for change in changes]
+    edits = edits_of(project.objects, changes)
+    parts = (
+        replace(part, change=change, edits=own) for part, change, own in zip(entry.parts, changes, edits)
+    )
+    entry = replace(entry, parts=tuple(parts))
+    if entry.label and _may_quote_a_secret(project, Privacy(coverage.settings), entry):
+        program = (entry.label.split() or [""])[0]
+        entry = replace(
+            entry, label=WITHHELD if "=" in program or ">" in program else f"{program} {WITHHELD}"
+        )
+    return entry
+
+
+def _may_quote_a_secret(project: Project, privacy: Privacy, entry: Entry) -> bool:
+    """`echo KEY=... > .env` holds the file's contents."""
+    written = [part.change for part in entry.parts if not part.change.after.absent and not part.change.source]
+    ignored = [project.locate(change.path) for change in written if change.ignored]
+    named = Named(entry.label, project.root) if ignored else ()
+    return any(privacy.is_secret(change.path) for change in written) or any(path in named for path in ignored)

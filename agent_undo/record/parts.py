@@ -1,0 +1,67 @@
+"""From all that was seen during a call to its parts: one for each file, in byte order."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from dataclasses import replace
+
+from agent_undo.model import State
+from agent_undo.record.attribution import OVERLAP
+from agent_undo.record.calls import Claim
+from agent_undo.store.objects import name_of
+from agent_undo.store.records import Part
+
+_EMPTY = name_of(b"")
+
+
+def parts_of(claims: list[Claim]) -> tuple[Part, ...]:
+    parts = _pair_renames([part for part in _merge(claims) if _differs(part)])
+    return tuple(sorted(parts, key=lambda part: (os.fsencode(part.change.path), part.change.id)))
+
+
+def _merge(claims: list[Claim]) -> list[Part]:
+    """Join a file's successive versions, but never across someone else's change, or one that is shared."""
+    by_path: dict[str, list[Part]] = defaultdict(list)
+    for claim in claims:
+        new, chain = claim.change, by_path[claim.change.path]
+        if chain and chain[-1].change.after == new.before and OVERLAP not in (chain[-1].doubt, claim.doubt):
+            old = chain[-1].change
+            joined = replace(old, after=new.after, ignored=old.ignored or new.ignored)
+            if new.before.absent != new.after.absent:
+                joined = replace(
+                    joined, folders=new.folders if old.before.absent == new.before.absent else ()
+                )
+            chain[-1] = Part(joined, doubt=chain[-1].doubt or claim.doubt)
+        else:
+            chain.append(Part(new, doubt=claim.doubt))
+    return [part for chain in by_path.values() for part in chain]
+
+
+def _differs(part: Part) -> bool:
+    return part.change.before != part.change.after or not part.change.before.known
+
+
+def _pair_renames(parts: list[Part]) -> list[Part]:
+    """A file that went, and one with the same bytes and mode that came. Namesakes pair first."""
+    settled: dict[int, Part] = dict(enumerate(parts))
+    for by_name in (True, False):
+        gone: dict[tuple[State, str, str], list[int]] = defaultdict(list)
+        for index, part in reversed(settled.items()):
+            if part.change.after.absent and part.change.before.blob:
+                gone[_likeness(part, part.change.before, by_name)].append(index)
+        for index, part in list(settled.items()):
+            came = part.change
+            alike = gone.get(_likeness(part, came.after, by_name)) if came.before.absent else None
+            # All empty files are alike, so only their names can pair them.
+            if alike and (by_name or came.after.blob != _EMPTY):
+                went = settled.pop(alike.pop()).change
+                moved = replace(
+                    came, before=went.before, source=went.path, folders=went.folders + came.folders
+                )
+                settled[index] = replace(part, change=replace(moved, ignored=went.ignored or came.ignored))
+    return list(settled.values())
+
+
+def _likeness(part: Part, state: State, by_name: bool) -> tuple[State, str, str]:
+    return state, part.doubt, os.path.basename(part.change.path) if by_name else ""
