@@ -1,0 +1,106 @@
+"""Who stands in the way: the later changes that lie on a hunk's lines."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from agent_undo.patch.hunks import Edit, compare
+from agent_undo.patch.text import is_text
+from agent_undo.store.history import Hunk
+from agent_undo.store.lineage import Link
+from agent_undo.undo.plan import Blocker
+from agent_undo.undo.workspace import Version, Workspace
+
+Span = tuple[int, int]
+
+
+class Blame:
+    def __init__(self, workspace: Workspace, session: str, is_applied: Callable[[Hunk], bool]) -> None:
+        self._workspace, self._session, self._is_applied = workspace, session, is_applied
+
+    def on_file(self, versions: Sequence[Version]) -> list[Blocker]:
+        """All who changed the file after the first of these versions."""
+        return self._standing([(version.link, None) for version in versions[1:]])
+
+    def on_lines(self, versions: Sequence[Version], span: Span) -> list[Blocker]:
+        """`span` is in the first version. It grows over whatever later changes write into it."""
+        for reach in (0, 1, 8):  # a refusal can also come from the lines nearby
+            touched: list[tuple[Link | None, set[Edit] | None]] = []
+            here = (span[0] - reach, span[1] + reach)
+            for old, new in zip(versions, versions[1:]):
+                edits = self._edits(old, new)
+                if edits is None:
+                    touched.append((new.link, None))
+                elif hit := {edit for edit in edits if _touches(edit, here)}:
+                    touched.append((new.link, hit))
+                here = _carry(here, edits) if edits is not None else here
+            if blockers := self._standing(touched):
+                return blockers
+        return self.on_file(versions)
+
+    def _edits(self, old: Version, new: Version) -> Sequence[Edit] | None:
+        """None if the whole file came, went or is no text."""
+        if old.state.blob == new.state.blob:
+            return ()
+        if old.state.kind is not new.state.kind:
+            return None
+        if new.link and new.link.author:
+            return new.link.author.part.edits or None
+        before, after = self._workspace.text_of(old.state), self._workspace.text_of(new.state)
+        return compare(before, after) if is_text(before) and is_text(after) else None
+
+    def _standing(self, touched: Sequence[tuple[Link | None, set[Edit] | None]]) -> list[Blocker]:
+        """Newest first, without the changes that have been taken back since."""
+        blockers: list[Blocker] = []
+        met: set[int] = set()
+        for link, edits in touched:
+            if link and link.author:
+                blockers += self._by_agent(link, edits)
+            elif link and link.move:
+                move = link.move
+                if move.part not in met and move.reverses not in met:
+                    hunks = frozenset(index for index in move.hunks if self._is_applied((move.part, index)))
+                    if bool(hunks) == move.applies:
+                        blockers.append(
+                            Blocker(move.ref, is_undo=not move.applies, part=move.part, hunks=hunks)
+                        )
+            else:
+                blockers.append(Blocker())
+            met.add(link.change.id if link else -1)
+        return list(dict.fromkeys(reversed(blockers)))
+
+    def _by_agent(self, link: Link, edits: set[Edit] | None) -> list[Blocker]:
+        assert link.author
+        entry, index, part = link.author.entry, link.author.index, link.author.part
+        session = link.author.session if link.author.session != self._session else ""
+        hit = (
+            number for number, hunk in enumerate(part.hunks) if edits is None or not edits.isdisjoint(hunk)
+        )
+        return [
+            Blocker(
+                entry.ref(index, number if len(part.hunks) > 1 or (entry.is_edit and edits) else None),
+                entry.turn,
+                session,
+                part=part.change.id,
+                hunks=frozenset({number}),
+            )
+            for number in hit
+            if self._is_applied((part.change.id, number))
+        ]
+
+
+def _touches(edit: Edit, span: Span) -> bool:
+    start, end = edit.old_start, edit.old_start + edit.old_count
+    return start <= span[1] and span[0] <= end if span[0] == span[1] else start < span[1] and span[0] < end
+
+
+def _carry(span: Span, edits: Sequence[Edit]) -> Span:
+    start, end = span
+    for edit in edits:
+        old_end, new_end = edit.old_start + edit.old_count, edit.new_start + edit.new_count
+        if _touches(edit, span):
+            start = edit.new_start if edit.old_start <= span[0] else start
+            end = max(span[1], old_end) + new_end - old_end
+        elif old_end <= span[0]:
+            start, end = (bound + new_end - old_end for bound in span)
+    return start, end

@@ -1,0 +1,66 @@
+"""What would stop a planned write, found beforehand so that a dry run ends as the real one would."""
+
+from __future__ import annotations
+
+import os
+import stat
+
+from agent_undo.model import Change, Kind, parents
+from agent_undo.store.objects import Damaged
+from agent_undo.store.project import Project
+from agent_undo.system import files
+from agent_undo.undo.plan import Cause, Left, Options, Plan, writes_of
+
+DAMAGED = "the stored copy is missing or damaged"
+
+
+def find(project: Project, plan: Plan, options: Options) -> dict[str, Left]:
+    writes = writes_of(plan.moves)
+    removed = {path for path, write in writes.items() if write.after.absent}
+    pruned = {folder for path in removed for folder, _ in writes[path].folders}
+    reasons = {}
+    for path, write in writes.items():
+        trouble = _parent_trouble(project, write, writes) or _folder_trouble(project, write, removed | pruned)
+        if trouble := trouble or _own_trouble(project, write, options):
+            reasons[path] = Left("", path, *trouble)
+    return reasons
+
+
+def _parent_trouble(project: Project, write: Change, writes: dict[str, Change]) -> tuple[Cause, str] | None:
+    nearest = "/" if write.path.startswith("/") else project.root
+    for folder in reversed(list(parents(write.path))):
+        found = files.lstat(project.locate(folder))
+        if found is None or (folder in writes and not writes[folder].after.blob):
+            break
+        if not stat.S_ISDIR(found.st_mode):
+            return Cause.IN_THE_WAY, f"{folder} is now a link or a file"
+        nearest = project.locate(folder)
+    if not os.access(nearest, os.W_OK | os.X_OK):
+        return Cause.CANNOT, f"the folder {project.key(nearest) or '.'} is not writable"
+    return None
+
+
+def _folder_trouble(project: Project, write: Change, going: set[str]) -> tuple[Cause, str] | None:
+    location = project.locate(write.path)
+    found = files.lstat(location)
+    if not (found and stat.S_ISDIR(found.st_mode)) or write.after.kind is Kind.FOLDER:
+        return None
+    inside = (
+        f"{folder}/{name}" for folder, folders, names in os.walk(location) for name in (*folders, *names)
+    )
+    expected = write.before.kind is Kind.FOLDER or write.path in going
+    if expected and all(project.key(path) in going for path in inside):
+        return None
+    return Cause.IN_THE_WAY, "a folder stands there now"
+
+
+def _own_trouble(project: Project, write: Change, options: Options) -> tuple[Cause, str] | None:
+    if write.after.blob:
+        try:
+            project.objects.get(write.after.blob)
+        except Damaged:
+            return Cause.CANNOT, DAMAGED
+    found = files.lstat(project.locate(write.path)) if write.rewrites_file else None
+    if found and found.st_nlink > 1 and not (options.force or options.exact):
+        return Cause.HARD_LINK, "it has other hard links, which would keep the present text"
+    return None

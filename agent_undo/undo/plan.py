@@ -1,0 +1,163 @@
+"""A plan is data: what would be written, what would be left, and why."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field, replace
+from enum import Enum
+
+from agent_undo.model import Change
+from agent_undo.patch.reverse import Conflict
+from agent_undo.store.records import Move, Part
+
+
+@dataclass(frozen=True)
+class Options:
+    cascade: bool = False
+    force: bool = False
+    uncertain: bool = False
+    delete_created: bool = False
+    exact: bool = False  # where the lines cannot be followed, take the recorded file whole
+
+
+@dataclass(frozen=True)
+class Flip:
+    """Take back `origin`: an entry's change, or the move that last flipped these hunks."""
+
+    origin: Change
+    ref: str = ""
+    part: Part | None = None
+    hunks: frozenset[int] = frozenset()
+    applies: bool = False
+    whole: bool = True  # these are all the hunks that the origin flipped
+    applied: frozenset[int] = frozenset()  # the part's hunks that are in the file now
+
+
+class Cause(Enum):
+    CREATED = "created"
+    CREATED_AND_CHANGED = "created-and-changed"
+    ALREADY = "already"
+    REVERTED = "reverted"
+    UNCERTAIN = "uncertain"
+    UNRECORDED = "unrecorded"
+    CONFLICT = "conflict"
+    IN_THE_WAY = "in-the-way"
+    HARD_LINK = "hard-link"
+    SAME_FILE = "same-file"
+    CANNOT = "cannot"
+
+    @property
+    def is_refusal(self) -> bool:
+        return self not in (Cause.CREATED, Cause.CREATED_AND_CHANGED, Cause.ALREADY, Cause.REVERTED)
+
+    @property
+    def is_conflict(self) -> bool:
+        """What was never recorded holds nothing else up: no later try would do better."""
+        return self.is_refusal and self is not Cause.UNRECORDED
+
+
+@dataclass(frozen=True)
+class Blocker:
+    """A later change that lies on the lines. With no reference, it was made outside Claude."""
+
+    ref: str = ""
+    turn: int = 0
+    session: str = ""  # only if it is another's
+    is_undo: bool = False
+    part: int = 0
+    hunks: frozenset[int] = frozenset()
+
+
+@dataclass(frozen=True)
+class Left:
+    ref: str
+    path: str
+    cause: Cause
+    detail: str = ""
+    blockers: tuple[Blocker, ...] = ()  # newest first
+    conflict: Conflict | None = None
+    ignored: bool = False
+
+
+class Stuck(Exception):
+    """One flip cannot be done."""
+
+    def __init__(
+        self,
+        cause: Cause,
+        detail: str = "",
+        blockers: Iterable[Blocker] = (),
+        conflict: Conflict | None = None,
+    ) -> None:
+        super().__init__(detail)
+        self.left = Left("", "", cause, detail, tuple(blockers), conflict)
+
+
+class Concern(Enum):
+    ADJACENT = "adjacent"
+    MOVED = "moved"
+    SYNTAX = "syntax"
+    FORCED = "forced"
+    FORCED_WHOLE = "forced-whole"
+
+
+@dataclass(frozen=True)
+class Caution:
+    """It is done, and worth a look."""
+
+    path: str
+    concern: Concern
+    detail: str = ""
+    line: int = 0  # where `lines` start, from 0
+    lines: tuple[bytes, ...] = ()
+
+
+@dataclass
+class Plan:
+    moves: list[Move] = field(default_factory=list)
+    left: list[Left] = field(default_factory=list)
+    cautions: list[Caution] = field(default_factory=list)
+
+    @property
+    def refused(self) -> bool:
+        return any(left.cause.is_refusal for left in self.left)
+
+    def give_up(self, paths: Collection[str]) -> None:
+        """A file is done whole or not at all, and a rename's two names are one file."""
+        lost = linked(self.moves, paths)
+        told = {(left.ref, left.path) for left in self.left}
+        for move in self.moves:
+            if move.change.path in lost and (move.ref, move.change.path) not in told:
+                self.left.append(Left(move.ref, move.change.path, Cause.SAME_FILE))
+        self.moves = [move for move in self.moves if move.change.path not in lost]
+        self.cautions = [caution for caution in self.cautions if caution.path not in lost]
+
+    def refuse(self, reasons: dict[str, Left]) -> None:
+        """Give up these paths, each for its reason."""
+        by_path = {path: move for move in reversed(self.moves) for path in move.change.paths}
+        self.left += [replace(left, ref=by_path[path].ref) for path, left in reasons.items()]
+        self.give_up(reasons)
+
+
+def writes_of(moves: Iterable[Move]) -> dict[str, Change]:
+    """What the moves come to for each path."""
+    writes: dict[str, Change] = {}
+    for move in moves:
+        for side in move.change.by_path():
+            first = writes.get(side.path, side)
+            writes[side.path] = replace(side, before=first.before, folders=side.folders or first.folders)
+    return {path: write for path, write in writes.items() if write.before != write.after}
+
+
+def linked(moves: Iterable[Move], paths: Collection[str]) -> set[str]:
+    """These paths, and all that renames tie to them."""
+    ties: dict[str, list[str]] = {}
+    for move in moves:
+        for path in move.change.paths if move.change.source else ():
+            ties.setdefault(path, []).extend(move.change.paths)
+    found, queue = set(paths), list(paths)
+    while queue:
+        fresh = set(ties.pop(queue.pop(), ())) - found
+        found |= fresh
+        queue += fresh
+    return found
