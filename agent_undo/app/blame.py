@@ -1,0 +1,158 @@
+"""`blame`: which prompt wrote each line, across the project's sessions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Optional
+
+from agent_undo.app.context import Caller, Context, Remarks, reading
+from agent_undo.errors import Refused
+from agent_undo.model import ABSENT, Change, Kind, State
+from agent_undo.patch import text
+from agent_undo.patch.hunks import Edit, compare
+from agent_undo.store.lineage import Author, Link, lineages
+from agent_undo.store.objects import Damaged
+from agent_undo.store.records import Turn
+from agent_undo.undo import disk
+
+Owner = Optional[tuple[Author, int]]  # and the hunk's index
+
+
+@dataclass(frozen=True)
+class BlamedLine:
+    line: int
+    text: str
+    ref: str
+    entry: str
+    turn: int
+    session: str
+    prompt: str
+    uncertain: bool
+    undo: str  # the arguments that undo it
+
+
+@dataclass(frozen=True)
+class Blame:
+    session: str
+    path: str
+    line: int | None
+    lines: tuple[BlamedLine, ...]  # only those that the agent wrote
+    remarks: Remarks
+
+
+def blame(caller: Caller, path: str, line: int | None = None) -> Blame:
+    with reading(caller) as context:
+        key = context.key(path)
+        now, data = disk.state_at(context.project, key, context.settings.max_file_mib * 2**20)
+        if now.absent:
+            raise Refused(f"There is no file {key}.", f"If it was deleted: /agent-undo recover {key}")
+        if now.kind is not Kind.FILE or not text.is_text(data):
+            raise Refused(f"{key} has no lines to blame: {now.reason or 'it is not a text file'}.")
+        lines = text.split(data)
+        if line is not None and not 1 <= line <= len(lines):
+            raise Refused(f"{key} has no line {line}.", f"It has {len(lines)}.")
+        links = _with_former_names(context, key)
+        owners = _Ledger(context, now, data).replay(links)
+        hidden = context.withholds(
+            Change(0, key, now, now, ignored=any(link.change.ignored for link in links))
+        )
+        prompts = _prompts(context, {owner[0].session for owner in owners if owner})
+        blamed = (
+            _blamed(context, number, "" if hidden else text.readable(content), owner, prompts)
+            for number, (content, owner) in enumerate(zip(lines, owners), 1)
+            if owner and line in (None, number)
+        )
+        return Blame(context.journal.session, key, line, tuple(blamed), context.remarks())
+
+
+def _with_former_names(context: Context, path: str, before: float = float("inf")) -> list[Link]:
+    known = lineages(context.project, context.steps, context.journal.session, [path]).get(path, [])
+    links = [link for link in known if link.change.id < before]
+    for index in reversed(range(len(links))):
+        author, move = links[index].author, links[index].move
+        whole = author.part.change if author else move.change if move else None
+        if whole and whole.source and whole.path == path:
+            return _with_former_names(context, whole.source, whole.id) + links[index + 1 :]
+    return links
+
+
+class _Ledger:
+    """Carries each line's owner through the file's versions."""
+
+    def __init__(self, context: Context, now: State, data: bytes) -> None:
+        self._objects, self._now, self._data = context.project.objects, now, data
+        self._state, self._owners = ABSENT, list[Owner]()
+
+    def replay(self, links: Sequence[Link]) -> list[Owner]:
+        taken_back = {link.move.reverses for link in links if link.move}
+        saved: dict[int, tuple[State, list[Owner]]] = {}
+        for link in links:
+            change = link.change
+            self._follow(change.before)
+            if change.id in taken_back:
+                saved[change.id] = self._state, list(self._owners)
+            if link.author and link.author.part.edits:
+                self._credit(link.author, change.after)
+            else:
+                self._follow(change.after, saved.get(link.move.reverses) if link.move else None)
+        self._follow(self._now)
+        return self._owners
+
+    def _credit(self, author: Author, state: State) -> None:
+        for number in reversed(range(len(author.part.hunks))):
+            for edit in reversed(author.part.hunks[number]):
+                self._owners[edit.old_start : edit.old_start + edit.old_count] = [
+                    (author, number)
+                ] * edit.new_count
+        self._state = state
+
+    def _follow(self, state: State, restored_from: tuple[State, list[Owner]] | None = None) -> None:
+        """Lines that an undo or a redo brings back return to those who had written them."""
+        if state.blob != self._state.blob:
+            data = self._read(state)
+            owners = _carried(self._owners, compare(self._read(self._state), data))
+            if restored_from:
+                former = _carried(restored_from[1], compare(self._read(restored_from[0]), data))
+                owners = [owner or earlier for owner, earlier in zip(owners, former)]
+            self._owners = owners
+        self._state = state
+
+    def _read(self, state: State) -> bytes:
+        try:
+            data = self._data if state == self._now else self._objects.get(state.blob) if state.blob else b""
+        except Damaged:
+            return b""
+        return data if text.is_text(data) else b""
+
+
+def _carried(owners: list[Owner], edits: Sequence[Edit]) -> list[Owner]:
+    carried: list[Owner] = []
+    at = 0
+    for edit in edits:
+        carried += (*owners[at : edit.old_start], *[None] * edit.new_count)
+        at = edit.old_start + edit.old_count
+    return carried + owners[at:]
+
+
+def _prompts(context: Context, sessions: set[str]) -> dict[tuple[str, int], str]:
+    journals = map(context.project.journal, sessions)
+    return {(each.session, turn.number): turn.prompt for each in journals for turn in each.read_only(Turn)}
+
+
+def _blamed(
+    context: Context,
+    number: int,
+    content: str,
+    owner: tuple[Author, int],
+    prompts: dict[tuple[str, int], str],
+) -> BlamedLine:
+    author, hunk = owner
+    entry, part = author.entry, author.part
+    ref = entry.ref(author.index, hunk if part.change.rewrites_file else None)
+    undo = ref + " --delete-created" * part.change.before.absent
+    undo += f" --session {author.session}" * (author.session != context.journal.session)
+    prompt = prompts.get((author.session, entry.turn), "")[:500]
+    return BlamedLine(
+        number, content, ref, str(entry.number), entry.turn, author.session, prompt, bool(part.doubt), undo
+    )

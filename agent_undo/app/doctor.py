@@ -1,0 +1,195 @@
+"""`doctor`: each thing that recording needs, and the fix where it is missing."""
+
+from __future__ import annotations
+
+import json
+import platform
+import re
+import shutil
+import sqlite3
+import time
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass, replace
+from importlib import import_module
+
+from agent_undo.app.context import Caller, NothingRecorded, reading
+from agent_undo.app.rehearsal import rehearsal
+from agent_undo.app.undoing import undo
+from agent_undo.claude import startup
+from agent_undo.errors import UndoError
+from agent_undo.record import missed
+from agent_undo.store import index, retention, sessions
+from agent_undo.store.project import project_around
+from agent_undo.store.roots import UNFINISHED
+from agent_undo.system import git, places, settings, wire
+from agent_undo.system.settings import MIB
+from agent_undo.system.watcher import Watcher
+
+_RESTART = "Restart Claude Code; `claude plugin list` should show agent-undo as enabled."
+
+
+@dataclass(frozen=True)
+class Check:
+    detail: str
+    fix: str = ""  # only a fault has one
+    name: str = ""
+    ok: bool = True
+
+
+@dataclass(frozen=True)
+class Report:
+    checks: tuple[Check, ...]
+    gaps: tuple[str, ...]
+
+    @property
+    def status(self) -> int:
+        return int(not all(check.ok for check in self.checks))
+
+
+def doctor(caller: Caller) -> Report:
+    checks: dict[str, Callable[[], Check]] = {
+        "python": lambda: Check(f"{platform.python_version()}, SQLite {sqlite3.sqlite_version}"),
+        "git": _git,
+        "packages": _packages,
+        "settings": _settings,
+        "hooks": lambda: _hooks(caller),
+        "server": lambda: _server(caller),
+        "watcher": lambda: _watcher(caller),
+        "store": lambda: _store(caller),
+        "round trip": _round_trip,
+    }
+    return Report(tuple(_run(name, check) for name, check in checks.items()), _gaps(caller))
+
+
+def _run(name: str, check: Callable[[], Check]) -> Check:
+    try:
+        result = check()
+    except UndoError as error:
+        own_advice = error.hint and "doctor" not in error.hint
+        result = Check(
+            error.cause, error.hint if own_advice else "If it persists: /agent-undo purge --project"
+        )
+    except (OSError, sqlite3.Error) as error:
+        fix = f"See that {places.store()} is writable and has room, or set AGENT_UNDO_HOME."
+        result = Check(missed.reason_for(error), fix)
+    return replace(result, name=name, ok=not result.fix)
+
+
+def _git() -> Check:
+    found = git.version()
+    too_old = [int(number) for number in re.findall(r"\d+", found)[:2]] < [2, 25]
+    return Check(found.removeprefix("git version "), "Install git 2.25 or newer." * too_old)
+
+
+def _packages() -> Check:
+    names = ("filelock", "platformdirs", "unidiff")
+    try:
+        versions = [getattr(import_module(name), "__version__", "") for name in names]
+    except ImportError as error:
+        return Check(str(error), f"Delete {places.runtime()}, and run this again.")
+    return Check(", ".join(f"{name} {version}".strip() for name, version in zip(names, versions)))
+
+
+def _settings() -> Check:
+    settings.load()
+    path = places.settings_file()
+    return Check(str(path) if path.exists() else f"the defaults; {path} would change them")
+
+
+def _hooks(caller: Caller) -> Check:
+    project = project_around(caller.cwd)
+    if any(values.get("disableAllHooks") for values in startup.all_settings(project.root)):
+        return Check("disableAllHooks is set", "Remove disableAllHooks from Claude Code's settings.")
+    journals = project.journals()
+    if caller.seen_by_claude and all(journal.session != caller.session for journal in journals):
+        return Check("none has been heard from in this session", _RESTART)
+    if not journals:
+        return Check("none has run in this project yet; start Claude Code here")
+    heard = time.localtime(journals[0].path.stat().st_mtime)
+    return Check(f"last heard from at {time.strftime('%Y-%m-%d %H:%M', heard)}")
+
+
+def _ask_servers(caller: Caller) -> str | None:
+    """The trouble of the watcher in a server of this project; None if no server answers for it."""
+    root = project_around(caller.cwd).root
+    for folder in places.runtime().glob("sockets/*"):
+        if root in (
+            served := json.loads(wire.ask(str(folder), wire.request("ping", time.time(), b"")) or b"{}")
+        ):
+            return str(served[root])
+    return None
+
+
+def _server(caller: Caller) -> Check:
+    if _ask_servers(caller) is not None:
+        return Check("it answers")
+    with closing(project_around(caller.cwd)) as project:
+        if project.folder.exists():
+            with project.locked():
+                if any(each.pid for each in sessions.living(project)):
+                    fix = "In Claude Code, reconnect plugin:agent-undo:undo under /mcp."
+                    return Check("it does not answer, so hooks record by themselves, more slowly", fix)
+    return Check("none is needed: no Claude Code is running in this project")
+
+
+def _watcher(caller: Caller) -> Check:
+    trouble = _ask_servers(caller)
+    if trouble is None:
+        with closing(Watcher()) as watcher:
+            watcher.watch(project_around(caller.cwd).root, "")
+            trouble = watcher.trouble
+    limit = re.match(r"fs\.inotify\.\w+", trouble)
+    fix = f"Raise it: sudo sysctl {limit[0]}=524288" if limit else ""
+    return Check(f"every call scans all files, as {trouble}" if trouble else "inotify", fix)
+
+
+def _store(caller: Caller) -> Check:
+    with closing(project_around(caller.cwd)) as project:
+        if not project.folder.exists():
+            return Check(f"{places.store()}, with nothing for this project yet")
+        if project.folder.stat().st_mode & 0o077:
+            return Check("others can read it", f"chmod -R go-rwx {project.folder}")
+        journals, present = [*project.journals(), project.steps], retention.object_sizes(project)
+        lost = {
+            name for journal in journals for name in retention.blobs_named(journal.raw())
+        } - present.keys()
+        records = sum(1 for journal in journals for _ in journal.read())
+        if damaged := sum(len(journal.damaged) for journal in journals) + len(lost):
+            cause = f"{damaged - len(lost)} damaged journal lines and {len(lost)} missing copies"
+            return Check(cause, "All else still works. To start afresh: /agent-undo purge --project")
+        index.write_tree(project)
+    free = shutil.disk_usage(places.store()).free / MIB
+    return Check(
+        f"{project.folder}, {records} records", f"Free some space: {free:.0f} MiB are left." * (free < 100)
+    )
+
+
+def _round_trip() -> Check:
+    with rehearsal() as play:
+        file = play.folder / "probe"
+        file.write_text("one\n")
+        play.bash("echo two >> probe")
+        undo(play.caller, ["1"])
+        if file.read_text() != "one\n":
+            return Check(
+                "a recorded change was not undone", "Check the exclude setting, then reinstall the plugin."
+            )
+    return Check("a command was recorded and undone")
+
+
+def _gaps(caller: Caller) -> tuple[str, ...]:
+    try:
+        with reading(caller) as context:
+            gaps = [
+                f"#{entry.number} {entry.tool}: {entry.gap}"
+                for entry in context.session.entries.values()
+                if entry.gap
+            ]
+            standing = [f"commands: {context.uncovered}"] if context.uncovered not in ("", UNFINISHED) else []
+            return (*gaps[-10:], *standing)
+    except NothingRecorded:
+        return ()
+    except (UndoError, OSError, sqlite3.Error):
+        notes = missed.notes(caller.session).values() if caller.session else ()
+        return tuple(f"{note.tool}: {note.reason}" for note in notes if note.event == "PreToolUse")[-10:]

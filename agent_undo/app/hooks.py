@@ -1,0 +1,156 @@
+"""What a hook event leads to. The resident server keeps one desk; a lone hook makes its own."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import time
+from dataclasses import dataclass, field
+
+from agent_undo.app import notices, status, statusline_setup, tickets, upkeep
+from agent_undo.app.context import Caller, close_interrupted
+from agent_undo.app.notices import News
+from agent_undo.claude import startup
+from agent_undo.claude.events import Event
+from agent_undo.errors import UsageError
+from agent_undo.record import missed
+from agent_undo.record.recorder import Recorder
+from agent_undo.store.index import update_index
+from agent_undo.store.project import OWN_WRITES, Project, project_of_session, root_for
+from agent_undo.store.roots import FIRST_WAIT, UNFINISHED, take_first_snapshots
+from agent_undo.store.sessions import Presence
+from agent_undo.system import processes, settings
+from agent_undo.system.locks import Busy
+from agent_undo.system.watcher import Watcher
+
+_LOCK_PATIENCE = 10.0
+_TOLD_AT = ("UserPromptSubmit", "PostToolUse")
+_HEARD_AT = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop")
+
+
+@dataclass
+class Handled:
+    news: list[News] = field(default_factory=list)  # for Claude
+    bad_settings: str = ""  # for the user, once
+    uncovered: str = ""  # likewise
+
+
+class Desk:
+    def __init__(self, resident: bool = False) -> None:
+        self._resident = resident
+        self.recorders: dict[str, Recorder] = {}
+        self._homes: dict[str, str] = {}  # each session's project
+
+    def handle(self, event: Event) -> Handled:
+        project = self._project(event)
+        # A lock that was stuck at the last event must not hold up every call.
+        patience = 0.2 if event.session and missed.notes(event.session) else _LOCK_PATIENCE
+        while True:
+            with project.locked(patience):
+                recorder, trouble = self._recorder(project)
+                wait = min(recorder.prepare(event), event.time + FIRST_WAIT - time.time())
+                if wait <= 0:
+                    return self._record(recorder, event, trouble)
+            time.sleep(0.03)
+
+    def finish(self) -> None:
+        """What can wait until the hook has its answer."""
+        for recorder in self.recorders.values():
+            with recorder.project.locked(_LOCK_PATIENCE):
+                recorder.deliver()
+
+    def keep_watch(self) -> None:
+        for recorder in self.recorders.values():
+            if recorder.open_calls:
+                with recorder.project.locked(_LOCK_PATIENCE):
+                    recorder.keep_watch()
+                    recorder.deliver()
+
+    def status(self, caller: Caller) -> status.Status:
+        return status.status(caller, self.recorders.get(self._homes.get(caller.session or "", "")))
+
+    def reset(self) -> None:
+        """After a fault, what the watcher has reported may have been rolled back."""
+        while self.recorders:
+            _, recorder = self.recorders.popitem()
+            recorder.project.close()
+            if recorder.watcher:
+                recorder.watcher.close()
+
+    def _record(self, recorder: Recorder, event: Event, trouble: str) -> Handled:
+        project, handled = recorder.project, Handled()
+        if project.db.note(OWN_WRITES) is not None:
+            close_interrupted(recorder, event.session)
+        if event.name == "SessionStart":
+            argv = processes.command_line(event.pid) if event.pid else []
+            recorder.cover(startup.added_folders(argv, event.project_folder))
+        with recorder.handling(event) as books:
+            if event.name in _HEARD_AT:
+                session = books.session(event.session)
+                gaps = (root.gap for root in recorder.snapshot.roots.all.values() if root.gap != UNFINISHED)
+                handled = Handled([], _once(session, trouble), _once(session, max(gaps, default="")))
+                if event.name in _TOLD_AT and not event.agent and not event.is_own_command:
+                    handled.news = notices.take_news(project, session)
+            if event.name == "PreToolUse" and event.is_own_tool:
+                tickets.issue(project, event)
+        if event.name in ("SessionStart", "Stop"):
+            with contextlib.suppress(OSError):
+                statusline_setup.follow_update()
+                upkeep.start_if_due()
+        return handled
+
+    def _project(self, event: Event) -> Project:
+        """A session keeps its project, even if a `git init` moves the work tree's top."""
+        if event.session not in self._homes or not event.session:
+            project = Project(root_for(event.project_folder))
+            if event.session and not project.journal(event.session).exists():
+                project = project_of_session(event.session) or project
+            self._homes[event.session] = project.root
+        root = self._homes[event.session]
+        project = self.recorders[root].project if root in self.recorders else Project(root)
+        if event.session:
+            project.journal(event.session).check_format()
+        return project
+
+    def _recorder(self, project: Project) -> tuple[Recorder, str]:
+        try:
+            chosen, trouble = settings.load(), ""
+        except UsageError as error:
+            # Not the defaults: they would store what an exclude rule kept out.
+            chosen, trouble = settings.parse(project.db.note("settings", {})), str(error)
+        known = self.recorders.get(project.root)
+        if known is None or known.settings != chosen:
+            if known and known.watcher:
+                known.watcher.close()
+            watcher = Watcher() if self._resident and chosen.watcher else None
+            self.recorders[project.root] = Recorder(project, chosen, watcher)
+        return self.recorders[project.root], trouble
+
+
+def bring_index_up_to_date(root: str) -> None:
+    """Safe in a thread of its own."""
+    with contextlib.closing(Project(root)) as project, contextlib.suppress(Busy):
+        if project.folder.exists():
+            update_index(project)
+
+
+def cover_added_folders(project_folder: str, folders: list[str]) -> None:
+    with contextlib.closing(Project(root_for(project_folder))) as project:
+        if any(project.key(os.path.realpath(folder)).startswith("/") for folder in folders):
+            with project.locked():
+                Recorder(project, settings.load()).cover(folders)
+
+
+def take_first_snapshot(root: str) -> None:
+    with contextlib.closing(Project(root)) as project:
+        with project.locked():
+            chosen = settings.parse(project.db.note("settings", {}))
+        take_first_snapshots(project, chosen)
+        update_index(project, patience=60)
+
+
+def _once(session: Presence, warning: str) -> str:
+    if not warning or warning in session.warned:
+        return ""
+    session.warned = [*session.warned[-9:], warning]
+    return warning

@@ -1,0 +1,57 @@
+"""Telling Claude, once, what was taken back."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from agent_undo.store.history import Session, Steps
+from agent_undo.store.project import Project
+from agent_undo.store.records import Move, Step, Verb
+from agent_undo.store.sessions import Presence
+
+
+@dataclass(frozen=True)
+class Flipped:
+    ref: str
+    path: str
+    applied: bool
+
+
+@dataclass(frozen=True)
+class News:
+    verb: Verb
+    target: str
+    why: str
+    flipped: tuple[Flipped, ...]
+
+
+def take_news(project: Project, presence: Presence) -> list[News]:
+    """Hold the project's lock."""
+    size = project.steps.size()
+    if size == presence.told_size:
+        return []
+    fresh = [step for step in Steps(project.steps).done if step.id > presence.told]
+    presence.told, presence.told_size = max([presence.told, *(step.id for step in fresh)]), size
+    # Claude has read the answer to its own call.
+    fresh = [step for step in fresh if not (step.by_claude and step.session == presence.session)]
+    if not fresh:
+        return []
+    session = Session.load(project.journal(presence.session))
+    news = [each for step in fresh if (each := _news(step, session, presence.unheard_of))]
+    presence.unheard_of = 0
+    return news
+
+
+def _news(step: Step, session: Session, unheard_of: int) -> News | None:
+    numbers = {part.change.id: entry.number for entry in session.entries.values() for part in entry.parts}
+
+    def concerns_it(move: Move) -> bool:
+        if move.part not in numbers:
+            return not move.part and session.made(step)
+        return not unheard_of or numbers[move.part] < unheard_of
+
+    moves = list(filter(concerns_it, step.moves))
+    if not moves and not (step.verb is Verb.REWIND and session.made(step)):
+        return None
+    flipped = dict.fromkeys(Flipped(move.ref, move.change.path, move.applies) for move in moves)
+    return News(step.verb, step.target, step.why, tuple(flipped))

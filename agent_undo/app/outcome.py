@@ -1,0 +1,162 @@
+"""Carrying a plan out, and what came of it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from agent_undo.app.context import Context, Remarks
+from agent_undo.app.showing import FileDiff, of_changes
+from agent_undo.app.views import kind_of_change
+from agent_undo.errors import Refused
+from agent_undo.model import ABSENT, Change
+from agent_undo.patch import text
+from agent_undo.store.records import Step, Verb
+from agent_undo.undo import transaction
+from agent_undo.undo.plan import Cause, Caution, Concern, Left, Options, Plan, writes_of
+from agent_undo.undo.planner import Planner
+from agent_undo.undo.standing import Standing
+
+_DIFFS_SHOWN = 40
+
+
+@dataclass(frozen=True)
+class Done:
+    ref: str
+    path: str
+    change: str  # what happened to the file
+    source: str
+    applied: bool  # the agent's change was put back in, not taken out
+
+
+@dataclass(frozen=True)
+class InTheWay:
+    ref: str  # empty for a change made outside Claude
+    turn: int
+    session: str
+    is_undo: bool
+
+
+@dataclass(frozen=True)
+class NotDone:
+    ref: str
+    path: str
+    cause: Cause
+    refused: bool
+    detail: str
+    blockers: tuple[InTheWay, ...] = ()
+    line: int | None = None  # where `now` starts, from 1
+    before: tuple[str, ...] = ()
+    after: tuple[str, ...] = ()
+    now: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Notice:
+    path: str
+    concern: Concern
+    detail: str
+    line: int  # where `lines` start, from 1
+    lines: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Branch:
+    session: str
+    prompt: str | None  # the first one that was cut
+    in_place: bool
+    summarized: bool = False
+
+
+@dataclass(frozen=True)
+class Outcome:
+    verb: Verb
+    session: str
+    target: str  # the turn of a goto; for a redo, the verb that it reverses
+    dry_run: bool
+    done: tuple[Done, ...] = ()
+    left: tuple[NotDone, ...] = ()
+    cautions: tuple[Notice, ...] = ()
+    held_back: bool = False  # all or nothing, and so nothing
+    diffs: tuple[FileDiff, ...] = ()  # of a dry run
+    branch: Branch | None = None
+    remarks: Remarks = Remarks()
+
+    @property
+    def status(self) -> int:
+        return int(any(left.refused for left in self.left) or not (self.done or self.branch))
+
+
+def guard(is_claude: bool, flag: str) -> None:
+    if is_claude:
+        raise Refused(
+            f"{flag} is for the user alone.",
+            "They can type it in the slash command, or in a terminal of their own.",
+        )
+
+
+def planner(context: Context, standing: Standing, options: Options) -> Planner:
+    if options.force or options.exact:
+        guard(context.caller.is_claude, "--exact" if options.exact else "--force")
+    return Planner(context.project, context.recorder.snapshot.coverage, context.session, standing, options)
+
+
+def new_step(context: Context, verb: Verb, target: str = "", why: str = "", redoes: int = 0) -> Step:
+    session = context.session
+    return Step(0, verb, session.id, session.last_turn, (), target, why, context.caller.is_claude, redoes)
+
+
+def carry_out(
+    context: Context, step: Step, plan: Plan, dry_run: bool, all_or_nothing: bool = False
+) -> Outcome:
+    private = {move.change.path for move in plan.moves if context.withholds(move.change)}
+    if all_or_nothing and any(left.cause.is_conflict for left in plan.left):
+        plan.moves, plan.cautions = [], []
+    if plan.moves and not dry_run:
+        paths = list(writes_of(plan.moves))
+        transaction.apply(context.project, step, plan, all_or_nothing)
+        _settle_snapshot(context, paths)
+    writes = list(writes_of(plan.moves).values())
+    done = (
+        Done(m.ref, m.change.path, kind_of_change(m.change), m.change.source, m.applies) for m in plan.moves
+    )
+    held_back = all_or_nothing and not plan.moves and any(left.cause.is_conflict for left in plan.left)
+    left = (each for each in plan.left if not (held_back and each.cause is Cause.SAME_FILE))
+    return Outcome(
+        step.verb,
+        step.session,
+        step.target,
+        dry_run,
+        tuple(done),
+        tuple(_not_done(context, each) for each in left),
+        tuple(_notice(caution, caution.path in private) for caution in plan.cautions),
+        held_back,
+        of_changes(context, writes[:_DIFFS_SHOWN]) if dry_run else (),
+        remarks=context.remarks(),
+    )
+
+
+def _settle_snapshot(context: Context, paths: list[str]) -> None:
+    """The files are written, so no fault from here on may hide that. The next run does this again."""
+    try:
+        context.look_at(paths)
+    except Exception:
+        return
+
+
+def _not_done(context: Context, left: Left) -> NotDone:
+    blockers = tuple(InTheWay(each.ref, each.turn, each.session, each.is_undo) for each in left.blockers)
+    plain = NotDone(left.ref, left.path, left.cause, left.cause.is_refusal, left.detail, blockers)
+    conflict = left.conflict
+    if conflict is None or context.withholds(Change(0, left.path, ABSENT, ABSENT, ignored=left.ignored)):
+        return plain
+    before, after, now = (
+        tuple(map(text.readable, each)) for each in (conflict.before, conflict.after, conflict.now)
+    )
+    return replace(
+        plain, line=None if conflict.line is None else conflict.line + 1, before=before, after=after, now=now
+    )
+
+
+def _notice(caution: Caution, private: bool) -> Notice:
+    lines = () if private else tuple(map(text.readable, caution.lines))
+    return Notice(caution.path, caution.concern, "" if private else caution.detail, caution.line + 1, lines)

@@ -1,0 +1,71 @@
+"""`recover`: bring a lost file back, never over one that exists."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from agent_undo.app import references
+from agent_undo.app.context import Caller, Context, writing
+from agent_undo.app.outcome import Outcome, carry_out, guard, new_step, planner
+from agent_undo.errors import Refused
+from agent_undo.model import ABSENT, Change, State
+from agent_undo.store.lineage import Link, lineages
+from agent_undo.store.records import Verb
+from agent_undo.undo import disk
+from agent_undo.undo.plan import Options
+from agent_undo.undo.standing import Standing
+from agent_undo.undo.timeline import Timeline
+
+
+def recover(
+    caller: Caller, path: str, at: str | None = None, to: str | None = None, dry_run: bool = False
+) -> Outcome:
+    with writing(caller) as context:
+        key = context.key(path)
+        place = context.key(to) if to else key
+        context.look_at([key, place])
+        links = lineages(context.project, context.steps, context.session.id, [key]).get(key, [])
+        standing = Standing(context.steps, (), lambda path: None)
+        state = _version_at(context, standing, key, links, at) if at else _last_seen(context, key, links)
+        if not state.blob:
+            cause = (
+                f"it was not recorded, as {state.reason}" if state.reason else "no version of it is recorded"
+            )
+            raise Refused(
+                f"Cannot recover {key}{f' at {at}' if at else ''}: {cause}.",
+                f"See /agent-undo list --file {key}",
+            )
+        if not disk.state_at(context.project, place, limit=0)[0].absent:
+            raise Refused(f"{place} exists, and recover never overwrites.", "Add --to OTHER-PATH.")
+        folders = links[-1].change.folders if links and not to else ()
+        wish = Change(
+            0, key, ABSENT, state, ignored=any(link.change.ignored for link in links), folders=folders
+        )
+        if place != key and context.privacy.hides(wish):
+            guard(caller.is_claude, "--to with a private file")
+            wish = replace(wish, ignored=True)  # so that it stays private under its new name
+        plan = planner(context, standing, Options()).for_flips((), [replace(wish, path=place)])
+        # The file may have appeared since the check above.
+        plan.moves = [move for move in plan.moves if move.change.before.absent]
+        return carry_out(context, new_step(context, Verb.RECOVER), plan, dry_run)
+
+
+def _last_seen(context: Context, key: str, links: Sequence[Link]) -> State:
+    states = [state for link in links for state in (link.change.before, link.change.after)]
+    states.append(context.recorder.snapshot.state(key))
+    return next((state for state in reversed(states) if not state.absent), ABSENT)
+
+
+def _version_at(context: Context, standing: Standing, key: str, links: Sequence[Link], at: str) -> State:
+    """As an entry or a turn left the file; for the entry that deleted it, as it found it."""
+    session = context.session
+    if references.ENTRY.fullmatch(at):
+        sides = (
+            side for target in references.targets_of(session, at) for side in target.part.change.by_path()
+        )
+        change = next((side for side in sides if side.path == key), None)
+        return ABSENT if change is None else change.before if change.after.absent else change.after
+    moment = Timeline(session, standing).moment(references.turn_number(session, at))
+    later = (link.change.before for link in links if link.change.id > moment)
+    return next(later, links[-1].change.after if links else context.recorder.snapshot.state(key))

@@ -1,0 +1,156 @@
+"""`turns`, `mark` and `goto`."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from agent_undo.app import references
+from agent_undo.app.context import Caller, Context, NothingRecorded, Remarks, reading, writing
+from agent_undo.app.outcome import Outcome, carry_out, new_step, planner
+from agent_undo.errors import Refused, UsageError
+from agent_undo.store import codec
+from agent_undo.store.lineage import lineages
+from agent_undo.store.records import Entry, Mark, Turn, Verb
+from agent_undo.undo import timeline
+from agent_undo.undo.plan import Cause, Left, Options, Plan
+from agent_undo.undo.standing import Standing, Target
+from agent_undo.undo.timeline import Timeline
+
+_NAME = re.compile(r"[^\W\d][\w.-]{0,63}")
+
+
+@dataclass(frozen=True)
+class TurnView:
+    ref: str
+    number: int
+    time: float
+    prompt: str
+    names: tuple[str, ...]
+    entries: tuple[str, ...]
+    files: tuple[str, ...]
+    added: int
+    removed: int
+    undone: str  # "", "partly" or "wholly"
+
+
+@dataclass(frozen=True)
+class Turns:
+    session: str | None
+    turns: tuple[TurnView, ...] = ()  # oldest first
+    current: str | None = None  # where the code stands; None if at no turn's end
+    remarks: Remarks = field(default_factory=Remarks)
+
+
+@dataclass(frozen=True)
+class Marked:
+    name: str
+    turn: str
+
+
+@dataclass(frozen=True)
+class Way:
+    """How to go to a turn."""
+
+    partial: bool = False
+    exact: bool = False
+    uncertain: bool = False
+    force: bool = False
+    dry_run: bool = False
+
+
+def turns(caller: Caller) -> Turns:
+    try:
+        with reading(caller) as context:
+            session = context.session
+            standing = context.standing(session.entries.values())
+            by_turn: dict[int, list[Entry]] = defaultdict(list)
+            for entry in session.entries.values():
+                by_turn[entry.turn].append(entry)
+            views = (
+                _view(context, standing, turn, by_turn[number])
+                for number, turn in sorted(session.turns.items())
+            )
+            position = Timeline(session, standing).position()
+            return Turns(
+                session.id, tuple(views), None if position is None else f"t{position}", context.remarks()
+            )
+    except NothingRecorded:
+        return Turns(caller.session)
+
+
+def mark(caller: Caller, name: str, turn: str | None = None) -> Marked:
+    """Name a turn: the one that the code stands at, unless another is given."""
+    if not _NAME.fullmatch(name) or references.TURN.fullmatch(name):
+        raise UsageError(
+            f'"{name}" cannot be a name.', "Use one word that starts with a letter, such as tests-green."
+        )
+    with writing(caller) as context:
+        session = context.session
+        if turn:
+            number = references.turn_number(session, turn)
+        else:
+            position = Timeline(session, context.standing(session.entries.values())).position()
+            number = session.last_turn if position is None else position
+        context.journal.append(codec.encode(Mark(name, number)), 0)
+        return Marked(name, f"t{number}")
+
+
+def goto(caller: Caller, turn: str, way: Way = Way(), why: str = "") -> Outcome:
+    with writing(caller) as context:
+        number = references.turn_number(context.session, turn)
+        step = new_step(context, Verb.GOTO, f"t{number}", why)
+        return carry_out(context, step, plan_way(context, number, way), way.dry_run, not way.partial)
+
+
+def plan_way(context: Context, turn: int, way: Way) -> Plan:
+    if way.exact:
+        if context.uncovered:
+            raise Refused(f"There is no snapshot to restore: {context.uncovered}.", "Leave out --exact.")
+        context.look_everywhere()
+    session = context.session
+    standing = context.standing(session.entries.values())
+    line = Timeline(session, standing)
+    undo, redo = ([t for t in side if not _is_moot(context, t)] for side in line.way_to(turn, way.exact))
+    wishes = []
+    if way.exact:
+        moment = line.moment(turn)
+        wishes = timeline.between(
+            lineages(context.project, context.steps, session.id, since=moment), timeline.NOW, moment
+        )
+    options = Options(
+        force=way.force, uncertain=way.uncertain or way.exact, delete_created=True, exact=way.exact
+    )
+    plan = planner(context, standing, options).for_targets(undo, redo, wishes)
+    plan.left = [left for left in plan.left if left.cause is not Cause.REVERTED]
+    later = (entry for entry in session.entries.values() if entry.gap and entry.turn > turn)
+    plan.left += [Left(str(entry.number), "", Cause.UNRECORDED, entry.gap) for entry in later]
+    return plan
+
+
+def _is_moot(context: Context, target: Target) -> bool:
+    """It was made in a subagent's work tree, which has gone."""
+    path = target.part.change.path
+    tree = "/".join(path.split("/")[:3])
+    return timeline.in_agent_work_tree(path) and not os.path.isdir(context.project.locate(tree))
+
+
+def _view(context: Context, standing: Standing, turn: Turn, entries: list[Entry]) -> TurnView:
+    parts = [part for entry in entries for part in entry.parts]
+    counted = [part for entry in entries for part in entry.parts if entry.is_edit or not part.change.ignored]
+    edits = [edit for part in counted for edit in part.edits]
+    undone, hunks = sum(len(standing.undone(part)) for part in parts), sum(len(part.hunks) for part in parts)
+    return TurnView(
+        ref=f"t{turn.number}",
+        number=turn.number,
+        time=turn.time,
+        prompt=turn.prompt,
+        names=tuple(name for name, number in context.session.marks.items() if number == turn.number),
+        entries=tuple(str(entry.number) for entry in entries),
+        files=tuple(sorted({part.change.path for part in counted})),
+        added=sum(edit.new_count for edit in edits),
+        removed=sum(edit.old_count for edit in edits),
+        undone="" if not undone else "wholly" if undone == hunks else "partly",
+    )

@@ -1,0 +1,155 @@
+"""Entries as people and programs see them. These fields are the JSON."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+from agent_undo.app.context import Context
+from agent_undo.model import Change, Kind, State
+from agent_undo.patch import text
+from agent_undo.patch.hunks import Edit
+from agent_undo.store.history import Hunk
+from agent_undo.store.objects import Damaged
+from agent_undo.store.records import Entry
+from agent_undo.undo.standing import Standing
+
+_PREVIEWED_FILES, _PREVIEW_LENGTH = 12, 200
+
+
+@dataclass(frozen=True)
+class HunkView:
+    ref: str
+    line: int  # where it starts in the file as the call left it, from 1
+    removed: int
+    added: int
+    preview: str
+    undone: bool
+    kept: bool
+
+
+@dataclass(frozen=True)
+class PartView:
+    """A file of a command, or a hunk of an Edit."""
+
+    ref: str
+    path: str
+    change: str  # see `kind_of_change`
+    kind: str  # text, binary, link, folder or unknown
+    source: str
+    undone: bool
+    reverted: bool  # it was put back by something other than agent-undo
+    uncertain: bool
+    doubt: str
+    unrecorded: str
+    ignored: bool
+    noise: bool
+    kept: bool
+    hunks: tuple[HunkView, ...]  # none where there are no lines to pick from
+
+
+@dataclass(frozen=True)
+class EntryView:
+    ref: str
+    tool: str
+    turn: int
+    time: float
+    label: str
+    agent: str
+    background: bool
+    gap: str
+    is_edit: bool
+    undone: bool
+    parts: tuple[PartView, ...]
+
+
+def kind_of_change(change: Change) -> str:
+    if change.source:
+        return "renamed"
+    if change.before.absent or change.after.absent:
+        return "created" if change.before.absent else "deleted"
+    same = (change.before.kind, change.before.blob) == (change.after.kind, change.after.blob)
+    return "mode" if same and change.before.known else "changed"
+
+
+def kind_of_file(change: Change, edits: Sequence[Edit]) -> str:
+    state = change.before if change.after.absent else change.after
+    if state.kind is not Kind.FILE:
+        return str(state.kind.value)
+    has_no_lines = not edits and change.before.blob != change.after.blob and not change.unrecorded
+    return "binary" if has_no_lines and change.before.kind is not Kind.LINK else "text"
+
+
+def lines_of(context: Context, state: State) -> list[bytes]:
+    return text.split(context.project.objects.get(state.blob)) if state.blob else []
+
+
+def entry_view(
+    context: Context, standing: Standing, entry: Entry, kept: Collection[Hunk] = (), previews: bool = True
+) -> EntryView:
+    previews &= len(entry.parts) <= _PREVIEWED_FILES
+    parts = tuple(
+        _part_view(context, standing, entry, index, kept, previews) for index in range(len(entry.parts))
+    )
+    if entry.is_edit and parts:
+        own = (replace(parts[0], ref=h.ref, undone=h.undone, kept=h.kept, hunks=(h,)) for h in parts[0].hunks)
+        parts = tuple(own) or (replace(parts[0], ref=f"{entry.number}.1"),)
+    undone = bool(parts) and all(part.undone for part in parts)
+    fields = (entry.label, entry.agent, entry.background, entry.gap, entry.is_edit, undone, parts)
+    return EntryView(str(entry.number), entry.tool, entry.turn, entry.time, *fields)
+
+
+def _part_view(
+    context: Context, standing: Standing, entry: Entry, index: int, kept: Collection[Hunk], previews: bool
+) -> PartView:
+    part = entry.parts[index]
+    change, undone = part.change, standing.undone(part)
+    hunks = []
+    if change.rewrites_file and part.edits:
+        texts = _previews(context, change, part.hunks) if previews else {}
+        for number, edits in enumerate(part.hunks):
+            removed, added = sum(edit.old_count for edit in edits), sum(edit.new_count for edit in edits)
+            ref, line, preview = entry.ref(index, number), edits[0].new_start + 1, texts.get(number, "")
+            hunks.append(
+                HunkView(ref, line, removed, added, preview, number in undone, (change.id, number) in kept)
+            )
+    return PartView(
+        ref=entry.ref(index),
+        path=change.path,
+        change=kind_of_change(change),
+        kind=kind_of_file(change, part.edits),
+        source=change.source,
+        undone=len(undone) == len(part.hunks),
+        reverted=change.id in standing.reverted,
+        uncertain=bool(part.doubt),
+        doubt=part.doubt,
+        unrecorded=change.unrecorded,
+        ignored=change.ignored,
+        noise=is_noise(context, entry, change),
+        kept=bool(kept) and all((change.id, number) in kept for number in part.all_hunks),
+        hunks=tuple(hunks),
+    )
+
+
+def is_noise(context: Context, entry: Entry, change: Change) -> bool:
+    """Logs and caches that a command wrote. A lost file is never noise, nor is a secret."""
+    if not change.ignored or entry.is_edit or change.after.absent:
+        return False
+    return not context.privacy.is_secret(change.path)
+
+
+def _previews(context: Context, change: Change, hunks: Sequence[tuple[Edit, ...]]) -> dict[int, str]:
+    """Each hunk's first new line with text in it, else its first old one."""
+    if context.privacy.hides(change):
+        return {}
+    try:
+        old, new = lines_of(context, change.before), lines_of(context, change.after)
+    except Damaged:
+        return {}
+    previews = {}
+    for number, edits in enumerate(hunks):
+        added = (line for edit in edits for line in new[edit.new_start : edit.new_start + edit.new_count])
+        removed = (line for edit in edits for line in old[edit.old_start : edit.old_start + edit.old_count])
+        first = next((line for lines in (added, removed) for line in lines if line.strip()), b"")
+        previews[number] = text.readable(first).strip()[:_PREVIEW_LENGTH]
+    return previews

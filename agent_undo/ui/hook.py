@@ -1,0 +1,108 @@
+"""Answering a hook or a status line. Whatever goes wrong here, the tool call runs."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from agent_undo.app.context import Caller
+from agent_undo.app.hooks import Desk, bring_index_up_to_date
+from agent_undo.claude import answers
+from agent_undo.claude.events import Event
+from agent_undo.record import handlers, missed
+from agent_undo.system import files, places
+from agent_undo.ui import tools
+from agent_undo.ui.lines import clean
+from agent_undo.ui.slash import answer_hook
+from agent_undo.ui.wording import entries, outcomes, phrases
+
+
+def answer_alone(request: bytes) -> None:
+    """With no server, the hook does the same work itself."""
+    desk = Desk()
+    reply = respond(desk, request)
+    with contextlib.suppress(Exception):  # what is left undone here, the next event does
+        desk.finish()
+        for root in desk.recorders:
+            bring_index_up_to_date(root)
+    sys.stdout.buffer.write(reply)
+    sys.stdout.flush()
+
+
+def respond(desk: Desk, request: bytes) -> bytes:
+    *fields, payload = request.split(b"\0", 5)
+    verb, time, folder, pid, env_file = map(os.fsdecode, fields)
+    if verb == "ping":
+        watchers = {root: recorder.watcher for root, recorder in desk.recorders.items()}
+        return json.dumps(
+            {root: w.trouble if w else "the watcher setting is off" for root, w in watchers.items()}
+        ).encode()
+    if verb == "statusline":
+        return _status_line(desk, payload, folder)
+    try:
+        event = Event.parse(payload, float(time), folder, pid, env_file)
+    except (ValueError, RecursionError) as error:
+        answer = _tell_once(f"pid-{pid or os.getppid()}", f"a hook's input was not understood ({error})")
+    else:
+        answer = _answer(desk, event)
+    return json.dumps(answer).encode() + b"\n" if answer else b""
+
+
+def _answer(desk: Desk, event: Event) -> answers.Answer:
+    if event.name == "UserPromptExpansion":
+        return {} if event.slash_arguments is None else answer_hook(event, event.slash_arguments)
+    try:
+        handled = desk.handle(event)
+    except Exception as error:
+        with contextlib.suppress(Exception):
+            desk.reset()
+        reason = missed.reason_for(error)
+        if handlers.is_recorded(event):
+            missed.leave_note(event, reason)
+        return {**_permission(event), **_tell_once(event.session, reason)}
+    answer = (
+        answers.to_claude(event.name, outcomes.for_claude(handled.news))
+        if handled.news
+        else _permission(event)
+    )
+    warnings = [f"{handled.bad_settings} Until then the last good settings apply."] * bool(
+        handled.bad_settings
+    )
+    warnings += [phrases.uncovered(handled.uncovered)] * bool(handled.uncovered)
+    return {**answer, **answers.to_user(clean(f"agent-undo: {' '.join(warnings)}"))} if warnings else answer
+
+
+def _permission(event: Event) -> answers.Answer:
+    """Looking needs no question. All else is left to the user's permission rules."""
+    if event.name == "PreToolUse" and event.is_own_tool and tools.only_reads(event.tool_input):
+        return answers.permission("allow", "It only reads agent-undo's history.")
+    return {}
+
+
+def _tell_once(session: str, reason: str) -> answers.Answer:
+    kind = "".join(filter(str.isalnum, f"{session[:40]}{reason.partition('(')[0][:60]}"))
+    for folder in (places.runtime() / "told", Path(tempfile.gettempdir(), f"agent-undo-{os.getuid()}")):
+        try:
+            (files.private_folder(folder) / kind).mkdir(mode=0o700)
+            break
+        except OSError:
+            if os.path.isdir(folder / kind):
+                return {}
+    return answers.to_user(clean(f"agent-undo is not recording: {reason}. See /agent-undo doctor"))
+
+
+def _status_line(desk: Desk, payload: bytes, folder: str) -> bytes:
+    try:
+        given = json.loads(payload)
+        session, cwd = given.get("session_id"), given.get("cwd")
+    except (ValueError, AttributeError):
+        session = cwd = None
+    caller = Caller(
+        folder or cwd or os.getcwd(), session or os.environ.get("CLAUDE_CODE_SESSION_ID"), seen_by_claude=True
+    )
+    text = entries.status_line(desk.status(caller))
+    return clean(text).encode() + b"\n" if text else b""

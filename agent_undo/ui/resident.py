@@ -1,0 +1,110 @@
+"""The recorder that stays in the MCP server, so that a hook only has to forward its input."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import select
+import socket
+import threading
+import time
+from pathlib import Path
+
+from agent_undo.app.hooks import Desk, bring_index_up_to_date
+from agent_undo.system import files, processes, wire
+from agent_undo.ui.hook import respond
+
+_INDEX_AFTER = 0.5  # seconds of quiet
+_LONGEST_PAUSE = 2.0
+
+
+class Resident:
+    def __init__(self) -> None:
+        """Raises OSError if there is no socket to be had; hooks then work alone."""
+        folder = files.private_folder(Path(wire.socket_folder()))
+        self._path = folder / str(os.getpid())
+        for other in folder.iterdir():
+            if other == self._path or not (other.name.isdigit() and processes.is_alive(int(other.name))):
+                other.unlink(missing_ok=True)
+        self._listener = socket.socket(socket.AF_UNIX)
+        # A socket's path is limited to about 100 bytes. The server needs no working directory of its own.
+        os.chdir(folder)
+        self._listener.bind(self._path.name)
+        os.chdir("/")
+        self._path.chmod(0o600)
+        self._listener.listen(128)
+        self._desk = Desk(resident=True)
+        self._busy = threading.Lock()
+        self._index_timer: threading.Timer | None = None
+        self._last_look, self._look_cost = 0.0, 0.0
+
+    def start(self) -> None:
+        threading.Thread(target=self._run, daemon=True).start()
+
+    def stop(self) -> None:
+        self._path.unlink(missing_ok=True)
+        self._busy.acquire(timeout=2)  # let the event in hand reach its journal
+
+    def _run(self) -> None:
+        while True:
+            try:
+                called = self._wait()
+                with self._busy:
+                    self._serve() if called else self._look()
+            except Exception:
+                with contextlib.suppress(Exception):
+                    self._desk.reset()
+
+    def _wait(self) -> bool:
+        """True when a hook calls; False when it is time to look at an open call. With none, it sleeps."""
+        recorders = [recorder for recorder in self._desk.recorders.values() if recorder.open_calls]
+        if not recorders:
+            return bool(select.select([self._listener], [], [])[0])
+        calls = [call for recorder in recorders for call in recorder.open_calls]
+        watchers = [r.watcher for r in recorders if r.watcher and not r.watcher.trouble]
+        age = time.time() - max(call.opened for call in calls)
+        # A save during a question must be stored before the answer. A long build's files need not be.
+        asking = any(call.waiting for call in calls)
+        pause = (0.03 if watchers else 0.25) if asking else min(max(0.25, age / 10), _LONGEST_PAUSE)
+        due = self._last_look + max(pause, 5 * self._look_cost) - time.monotonic()
+        if select.select([self._listener], [], [], max(due, 0))[0]:
+            return True
+        if not watchers:
+            return False
+        sources = [self._listener.fileno(), *(watcher.fileno() for watcher in watchers)]
+        return sources[0] in select.select(sources, [], [], _LONGEST_PAUSE)[0]
+
+    def _look(self) -> None:
+        began = time.monotonic()
+        self._desk.keep_watch()
+        self._last_look = time.monotonic()
+        self._look_cost = self._last_look - began
+
+    def _serve(self) -> None:
+        with self._listener.accept()[0] as connection:
+            try:
+                connection.settimeout(5)
+                request = b"".join(iter(lambda: connection.recv(1 << 20), b""))
+                connection.sendall(wire.TAKEN)
+            except OSError:
+                return  # the hook gave up on us, and does the work itself
+            reply = respond(self._desk, request)
+            with contextlib.suppress(OSError):
+                connection.sendall(reply + wire.DONE)
+        if request.startswith(b"hook"):
+            self._desk.finish()
+            self._last_look = time.monotonic()
+            self._index_soon()
+
+    def _index_soon(self) -> None:
+        if self._index_timer:
+            self._index_timer.cancel()
+        self._index_timer = threading.Timer(_INDEX_AFTER, _index, [list(self._desk.recorders)])
+        self._index_timer.daemon = True
+        self._index_timer.start()
+
+
+def _index(roots: list[str]) -> None:
+    for root in roots:
+        with contextlib.suppress(Exception):  # the next quiet moment tries again, and `doctor` reports it
+            bring_index_up_to_date(root)

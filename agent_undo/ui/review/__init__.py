@@ -1,0 +1,1 @@
+"""The full-screen review: a view over `app`."""

@@ -1,0 +1,60 @@
+"""/agent-undo, through the shim where it loads and through the hook where it does not."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+
+from agent_undo.app.context import Caller
+from agent_undo.claude import answers
+from agent_undo.claude.events import Event
+from agent_undo.ui import commands, grammar, lines
+from agent_undo.ui.commands import FrontEnd, Reply
+from agent_undo.ui.lines import Line, Style
+from agent_undo.ui.terminal import inside_claude
+from agent_undo.ui.wording.phrases import count
+
+_MOST_CHARACTERS = 24_000  # it all goes into the conversation
+
+
+def answer_hook(event: Event, arguments: str) -> answers.Answer:
+    caller = Caller(
+        event.cwd, event.session, seen_by_claude=True, idle=True, claude_pid=event.pid or os.getppid()
+    )
+    return answers.instead_of_prompt(
+        lines.plain(bounded(commands.run(grammar.split(arguments), FrontEnd(caller))))
+    )
+
+
+def answer_shim() -> None:
+    asked = json.load(sys.stdin.buffer)
+    caller = Caller(
+        asked["cwd"], asked["session_id"], True, inside_claude(), idle=True, claude_pid=os.getppid()
+    )
+    reply = commands.run(grammar.split(asked["args"]), FrontEnd(caller, switches=True))
+    # Claude Code puts the plugin's name in front.
+    shown = [
+        line._replace(text=line.text.removeprefix("agent-undo: ")) if not n else line
+        for n, line in enumerate(bounded(reply))
+    ]
+    branch = reply.branch if reply.branch and reply.branch.in_place and reply.branch.session else None
+    switch = {"resume": branch.session, "prompt": branch.prompt} if branch else {}
+    json.dump({"text": lines.markdown(shown), **switch}, sys.stdout)
+
+
+def bounded(reply: Reply) -> list[Line]:
+    """As much of a reply as Claude Code should be given. JSON and patches are no use in part."""
+    if reply.verbatim is not None and len(reply.verbatim) <= 20 * _MOST_CHARACTERS:
+        return lines.of_bytes(reply.verbatim)
+    if reply.verbatim is not None:
+        return [Line("agent-undo: the answer is too long to show here. Run agent-undo in a terminal for it.")]
+    room = _MOST_CHARACTERS
+    for index, line in enumerate(reply.lines):
+        if (room := room - len(line.text) - 1) < 0:
+            rest = count(len(reply.lines) - index, "more line")
+            return [
+                *reply.lines[:index],
+                Line(f"… {rest}. Run agent-undo in a terminal for all of it.", Style.DIM),
+            ]
+    return list(reply.lines) or [Line("agent-undo: nothing to show.")]

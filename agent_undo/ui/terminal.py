@@ -1,0 +1,47 @@
+"""The command in a terminal, which may also be one of Claude's Bash calls."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Sequence
+
+from agent_undo.app.context import Caller
+from agent_undo.ui import commands, lines
+from agent_undo.ui.wording.phrases import TERMINAL
+
+
+def inside_claude() -> bool:
+    """An IDE's terminal sets CLAUDECODE too, but has no session."""
+    return bool(os.environ.get("CLAUDECODE") and os.environ.get("CLAUDE_CODE_SESSION_ID"))
+
+
+def run(words: Sequence[str]) -> int:
+    try:
+        cwd = os.getcwd()
+    except FileNotFoundError:
+        cwd = os.environ.get("PWD", "/")
+    session, is_claude = os.environ.get("CLAUDE_CODE_SESSION_ID") or None, inside_claude()
+    caller = Caller(
+        cwd,
+        session,
+        seen_by_claude=is_claude or bool(os.environ.get("CLAUDECODE") and not os.isatty(1)),
+        is_claude=is_claude,
+    )
+    reply = commands.run(
+        words, commands.FrontEnd(caller, TERMINAL, has_terminal=os.isatty(0) and os.isatty(1))
+    )
+    stream = sys.stderr if reply.is_error else sys.stdout
+    if reply.verbatim is not None:
+        shown = (
+            lines.plain(lines.of_bytes(reply.verbatim)).encode() + b"\n"
+            if stream.isatty()
+            else reply.verbatim
+        )
+        stream.buffer.write(shown)
+    elif reply.lines:
+        colour = stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+        text = (lines.coloured if colour else lines.plain)(reply.lines)
+        stream.buffer.write(text.encode(stream.encoding, "replace") + b"\n")
+    stream.flush()
+    return reply.status

@@ -1,0 +1,59 @@
+"""Diffs and diffstats."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from agent_undo.app.showing import Diff, FileDiff
+from agent_undo.ui.lines import Line, Style
+from agent_undo.ui.wording.phrases import count
+
+_STYLES = {"+": Style.ADDED, "-": Style.REMOVED, "\\": Style.DIM}
+_LONGEST_LINE = 1000
+
+
+def diff(result: Diff, stat: bool) -> Iterator[Line]:
+    yield from (Line(f"{gap}.", Style.WARNING) for gap in result.gaps)
+    if not result.files:
+        yield Line("agent-undo: no files changed.")
+    else:
+        yield from _stat(result.files) if stat else files(result.files)
+
+
+def files(diffs: Sequence[FileDiff]) -> Iterator[Line]:
+    for file in diffs:
+        yield Line(file_title(file), Style.TITLE)
+        for hunk in file.hunks:
+            ranges = f"@@ -{hunk.old_start},{hunk.old_count} +{hunk.new_start},{hunk.new_count} @@"
+            ref = hunk.ref if file.change == "changed" else ""
+            yield Line(
+                f"{ranges} {ref}{'  (undone)' * (hunk.undone and not file.undone)}".rstrip(), Style.PLACE
+            )
+            for line in hunk.lines:
+                cut = line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}…"
+                yield Line(cut, _STYLES.get(line[0], Style.PLAIN))
+
+
+def file_title(file: FileDiff) -> str:
+    name = f"{file.source} -> {file.path}" if file.source else file.path
+    return " ".join(filter(None, (file.ref, name, _facts(file))))
+
+
+def _facts(file: FileDiff) -> str:
+    facts = [{"created": "new", "deleted": "deleted", "renamed": "renamed"}.get(file.change, "")]
+    facts += [file.kind] * (file.kind not in ("text", "unknown"))
+    if file.old_mode and file.new_mode and file.old_mode != file.new_mode:
+        facts.append(f"mode {file.old_mode} -> {file.new_mode}")
+    facts += [file.note, "undone" * file.undone, f"uncertain: {file.doubt}" * bool(file.doubt)]
+    return f"({', '.join(filter(None, facts))})" if any(facts) else ""
+
+
+def _stat(diffs: Sequence[FileDiff]) -> Iterator[Line]:
+    names = [
+        f"{file.ref} {file.source + ' -> ' if file.source else ''}{file.path}".lstrip() for file in diffs
+    ]
+    width = min(max(map(len, names)), 60)
+    for name, file in zip(names, diffs):
+        yield Line(f"{name:{width}}  {f'+{file.added}':>5} {f'-{file.removed}':<5} {_facts(file)}".rstrip())
+    added, removed = sum(file.added for file in diffs), sum(file.removed for file in diffs)
+    yield Line(f"{count(len({file.path for file in diffs}), 'file')}, +{added} -{removed}", Style.TITLE)

@@ -1,0 +1,146 @@
+"""What an undo, a redo, a goto or a rewind did."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from agent_undo.app.notices import News
+from agent_undo.app.outcome import Branch, Done, Notice, Outcome
+from agent_undo.store.records import Verb
+from agent_undo.ui.lines import Line, Style, clean
+from agent_undo.ui.wording import diffs, refusals
+from agent_undo.ui.wording.phrases import count, some
+from agent_undo.undo.plan import Concern
+
+_MOST_FILES = 12
+_CONCERNS = {
+    Concern.ADJACENT: "a later change is right next to it, so check that it still makes sense:",
+    Concern.MOVED: "the block had moved, so check that it still makes sense:",
+    Concern.FORCED: "later changes to those lines were overwritten. They are stored, and redo returns them.",
+    Concern.FORCED_WHOLE: "the whole file was put back. What it held is stored, and redo returns it.",
+}
+
+
+def outcome(result: Outcome, command: str, switches: bool = False) -> Iterator[Line]:
+    """`switches` says that the front end moves to a new session by itself."""
+    if result.done:
+        yield from _done(result, command)
+    elif result.held_back:
+        would = "would be" if result.dry_run else "was"
+        yield Line(f"agent-undo: cannot go to {result.target}, so nothing {would} changed.", Style.TITLE)
+    elif not result.left and not result.branch:
+        yield Line(
+            f"agent-undo: the code already stands at {result.target}."
+            if result.target
+            else "agent-undo: nothing to do."
+        )
+    for notice in result.cautions:
+        yield from _caution(notice)
+    yield from refusals.left(result, command)
+    yield from diffs.files(result.diffs)
+    if result.branch:
+        yield from _branch(result, result.branch, switches)
+
+
+def _done(result: Outcome, command: str) -> Iterator[Line]:
+    by_path: dict[str, list[Done]] = {}
+    for done in result.done:
+        by_path.setdefault(done.path, []).append(done)
+    refs = sorted({ref for done in result.done for ref in done.ref.split()}, key=_in_order)
+    where = next(iter(by_path)) if len(by_path) == 1 else count(len(by_path), "file")
+    what = f"{some(refs)} in {where}" if refs else where
+    past, present = {
+        Verb.UNDO: (f"undid {what}", f"undo {what}"),
+        Verb.REDO: (f"redid {what}", f"redo {what}"),
+        Verb.RECOVER: (f"recovered {where}", f"recover {where}"),
+    }.get(result.verb) or _going(result, where)
+    if result.verb is Verb.REDO and result.target not in ("", "undo"):
+        past, present = (f"{verb} the {result.target} ({where})" for verb in ("reversed", "reverse"))
+    if result.dry_run:
+        yield Line(f"agent-undo: would {present}. Nothing was changed.", Style.TITLE)
+    else:
+        again = f" Changed your mind? {command} redo" * (result.verb is not Verb.REDO)
+        yield Line(f"agent-undo: {past}.{again}", Style.TITLE)
+    if len(by_path) > 1 or result.done[0].change in ("deleted", "renamed"):
+        for path, moves in sorted(by_path.items())[:_MOST_FILES]:
+            yield Line(f"   {_action(moves)} {path}", Style.PLAIN)
+        if len(by_path) > _MOST_FILES:
+            yield Line(f"   … and {count(len(by_path) - _MOST_FILES, 'more file')}", Style.DIM)
+
+
+def _going(result: Outcome, where: str) -> tuple[str, str]:
+    partly = "partly " * any(left.refused and left.cause.is_conflict for left in result.left)
+    return (
+        f"{partly}moved the code to {result.target} ({where})",
+        f"move the code to {result.target} ({where})",
+    )
+
+
+def _action(moves: Sequence[Done]) -> str:
+    if moves[-1].change == "deleted":
+        return "removed "
+    if moves[0].change == "renamed":
+        return f"moved    {moves[0].source} ->"
+    return "restored" if moves[0].change == "created" else "changed "
+
+
+def _in_order(ref: str) -> list[int]:
+    return [int(number) for number in ref.split(".") if number.isdigit()]
+
+
+def _caution(notice: Notice) -> Iterator[Line]:
+    said = (
+        _CONCERNS.get(notice.concern)
+        or f"it parsed before, and no longer does: {notice.detail or 'see the file'}"
+    )
+    yield Line(
+        f"In {notice.path}, {said if notice.lines else said.replace('sense:', 'sense.')}", Style.WARNING
+    )
+    for number, text in enumerate(notice.lines, notice.line):
+        yield Line(f"   {number:>4} | {text[:200]}".rstrip())
+
+
+def _branch(result: Outcome, branch: Branch, switches: bool) -> Iterator[Line]:
+    kept = f"the conversation up to {result.target}" + " and a summary of the rest" * branch.summarized
+    lead = "" if result.done or result.left else "agent-undo: "
+    if result.dry_run:
+        yield Line(f"{lead}A new session would hold {kept}.")
+        return
+    yield Line(
+        f"{lead}A new session holds {kept}. This one stays as it is.", Style.TITLE if lead else Style.PLAIN
+    )
+    if not branch.in_place:
+        yield Line(f"Open it in another terminal: claude --resume {branch.session}")
+    else:
+        how = "Switching to it. If that does not happen" if switches else "To switch to it"
+        yield Line(f"{how}, type: /resume {branch.session}")
+    if branch.prompt:
+        yield Line("The next prompt was:", Style.DIM)
+        yield from (Line(f"   {line}") for line in branch.prompt.split("\n"))
+
+
+def for_claude(news: Sequence[News]) -> str:
+    """So that it does not put back what the user took out."""
+    told = ["agent-undo: files were changed outside your tool calls."]
+    for item in news:
+        out = [
+            clean(f"{each.ref} in {each.path}".removeprefix(" in "))
+            for each in item.flipped
+            if not each.applied
+        ]
+        back = [clean(f"{each.ref} in {each.path}") for each in item.flipped if each.applied]
+        if item.target:
+            told.append(
+                f"The user moved the code to how turn {item.target[1:]} left it, keeping their own edits."
+            )
+        if out:
+            verb = "recovered the file" if item.verb is Verb.RECOVER else "undid your change"
+            told.append(f"The user {verb} {some(out, 20)}.")
+        if back:
+            told.append(f"The user restored your change {some(back, 20)}.")
+        if item.why:
+            told.append(f"Their reason: {item.why}")
+    told.append(
+        "Do not put back what was undone unless asked to. Read these files again before you edit them."
+    )
+    return "\n".join(told)

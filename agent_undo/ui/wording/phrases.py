@@ -1,0 +1,64 @@
+"""Small pieces that several messages share."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator, Sequence
+
+from agent_undo.app.context import Remarks
+from agent_undo.store.roots import UNFINISHED
+from agent_undo.ui.lines import Line, Style
+
+SLASH, TERMINAL = "/agent-undo", "agent-undo"
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def some(words: Sequence[str], most: int = 3) -> str:
+    rest = len(words) - most
+    return ", ".join(words[:most]) + f" and {rest:,} more" if rest > 1 else ", ".join(words)
+
+
+def shorten(text: str, length: int) -> str:
+    """Its first line, cut to this length."""
+    first, _, rest = text.strip().partition("\n")
+    return first[: length - 1].rstrip() + "…" if rest or len(first) > length else first
+
+
+def clock(moment: float) -> str:
+    then = time.localtime(moment)
+    return time.strftime("%H:%M:%S" if then[:3] == time.localtime()[:3] else "%b %d %H:%M", then)
+
+
+def size(amount: float) -> str:
+    for unit in ("B", "KiB", "MiB"):
+        if amount < 1024:
+            return f"{amount:.{int(unit == 'MiB')}f} {unit}"
+        amount /= 1024
+    return f"{amount:.1f} GiB"
+
+
+def remarks(said: Remarks, command: str) -> Iterator[Line]:
+    for step in said.interrupted:
+        how_far = f"after {step.done} of {count(step.files, 'file')}"
+        yield Line(
+            f"An earlier {step.verb} was interrupted {how_far}. Each file is wholly old or wholly new;",
+            Style.WARNING,
+        )
+        yield Line("running it again finishes it.", Style.WARNING)
+    if said.damaged_lines:
+        skipped = count(said.damaged_lines, "damaged journal line was", "damaged journal lines were")
+        yield Line(f"{skipped} skipped; all else is intact. See {command} doctor", Style.WARNING)
+
+
+def uncovered(reason: str) -> str:
+    if reason == UNFINISHED:
+        return "The first snapshot is still being taken; until then, commands are not recorded."
+    advice = (
+        "Start Claude Code in a project's folder."
+        if "home" in reason
+        else "Raise the limit or add exclude rules in the settings."
+    )
+    return f"Edits are recorded, but Bash and MCP calls are not: {reason}. {advice}"

@@ -1,0 +1,91 @@
+"""Sessions, clean-ups, the doctor's report, the status line's set-up and the demo."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from agent_undo.app.demo import Demo
+from agent_undo.app.doctor import Report
+from agent_undo.app.statusline_setup import SetUp
+from agent_undo.app.upkeep import Freed, Sessions
+from agent_undo.ui.lines import Line, Style
+from agent_undo.ui.wording import entries, outcomes
+from agent_undo.ui.wording.phrases import SLASH, clock, count, shorten, size
+
+
+def sessions(result: Sessions, command: str, everywhere: bool) -> Iterator[Line]:
+    if not result.sessions:
+        yield Line(f"agent-undo: no sessions are kept{'' if everywhere else ' for this project'}.")
+    for project in dict.fromkeys(view.project for view in result.sessions):
+        yield Line(project, Style.TITLE)
+        for view in (view for view in result.sessions if view.project == project):
+            facts = (
+                f"{clock(view.time):>12} {count(view.entries, 'entry', 'entries'):>13} {size(view.size):>9}"
+            )
+            yield Line(
+                f"   {view.session} {facts}  {'(running) ' * view.alive}{shorten(view.prompt, 30)}".rstrip()
+            )
+    yield Line(
+        f"The store holds {size(result.size)} of at most {size(result.limit)}, in {result.store}", Style.DIM
+    )
+    if not everywhere:
+        yield Line(f"Other projects: {command} sessions --all", Style.DIM)
+
+
+def freed(result: Freed) -> Iterator[Line]:
+    removed = f"removed {count(len(result.removed), 'session')} and freed {size(result.freed)}"
+    yield Line(f"agent-undo: {removed}. The store holds {size(result.size)}.")
+    if result.over_limit:
+        yield Line("That is over max_store_mib, but what is left belongs to running sessions.", Style.WARNING)
+
+
+def report(result: Report) -> Iterator[Line]:
+    for check in result.checks:
+        verdict, style = ("ok", Style.PLAIN) if check.ok else ("FAULT", Style.REMOVED)
+        yield Line(f"{verdict:5} {check.name:10} {check.detail}", style)
+        if check.fix:
+            yield Line(f"{'':16} Fix: {check.fix}", Style.WARNING)
+    yield Line("Recent gaps in the recording:" if result.gaps else "No recent gaps in the recording.")
+    yield from (Line(f"   {gap}", Style.WARNING) for gap in result.gaps)
+
+
+def set_up(result: SetUp, command: str) -> Iterator[Line]:
+    if not result.changed:
+        yield Line(
+            f"agent-undo: the status line is {'already' if result.installed else 'not'} in {result.settings}."
+        )
+    elif result.installed:
+        below = ", below the one that you had" * result.previous
+        yield Line(f"agent-undo: added the status line to {result.settings}{below}.")
+        yield Line(f"To take it out: {command} statusline --uninstall", Style.DIM)
+    else:
+        yield Line(
+            f"agent-undo: took the status line out of {result.settings}{'; yours is back' * result.previous}."
+        )
+
+
+def demo(result: Demo) -> Iterator[Line]:
+    yield Line(
+        f'In a scratch project you ask Claude: "{result.prompt}". It edits cart.py and deletes a file.',
+        Style.PLACE,
+    )
+    yield Line(
+        "Then you lower the shipping cost in cart.py yourself, and notice that the tax rate has changed.",
+        Style.PLACE,
+    )
+    yield from (Line(""), Line(f"> {SLASH}", Style.PLACE), *entries.listing(result.listing, SLASH))
+    yield from (
+        Line(""),
+        Line(f"> {SLASH} {result.ref}", Style.PLACE),
+        *outcomes.outcome(result.outcome, SLASH),
+    )
+    yield from (Line(""), Line("cart.py now:", Style.PLACE))
+    for was, now in zip(result.before.splitlines(), result.after.splitlines()):
+        note = (
+            "undone"
+            if was != now
+            else "your edit stays"
+            if "3.50" in now
+            else "Claude's other hunk stays" * ("round" in now)
+        )
+        yield Line(f"   {now}   <- {note}", Style.ADDED) if note else Line(f"   {now}".rstrip())

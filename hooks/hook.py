@@ -1,0 +1,28 @@
+"""The hook script, for PreToolUse, PostToolUse and every other event, and for the status line.
+
+It hands its input to the resident recorder without parsing it. With none to answer, it records by itself.
+"""
+
+import posix
+import sys
+import time
+
+from agent_undo.system import wire
+
+
+def main() -> None:
+    now = time.time()
+    payload = b"" if posix.isatty(0) else sys.stdin.buffer.read()
+    request = wire.request(sys.argv[1], now, payload)
+    # A slash command may take long, and needs this process's environment.
+    is_slash_command = b'"UserPromptExpansion"' in payload[:4096]
+    try:
+        reply = None if is_slash_command else wire.ask(wire.socket_folder(), request)
+    except OSError:
+        return  # the server has the event, and the call has waited long enough
+    if reply is None:
+        from agent_undo.ui.hook import answer_alone
+
+        answer_alone(request)
+    else:
+        sys.stdout.buffer.write(reply)

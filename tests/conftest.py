@@ -1,0 +1,51 @@
+import os
+
+import pytest
+
+from tests.play import Play
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    """A machine of our own: no configuration of the developer's, and no Claude Code around us."""
+    for name in list(os.environ):
+        if name.startswith(("CLAUDE", "ANTHROPIC", "GIT_", "XDG_", "AGENT_UNDO", "NO_COLOR", "TMUX")):
+            monkeypatch.delenv(name)
+    folder = tmp_path.resolve() / "home"
+    folder.mkdir()
+    (folder / ".gitconfig").write_text(
+        "[user]\nname=t\nemail=t@example.invalid\n[init]\ndefaultBranch=main\n"
+    )
+    monkeypatch.setenv("HOME", str(folder))
+    monkeypatch.setenv("AGENT_UNDO_HOME", str(folder / "store"))
+    return folder
+
+
+@pytest.fixture
+def make_play(home):
+    """Makes sessions. The default project is a git repository with no commit."""
+    plays = []
+
+    def make(root=None, git=True, **options):
+        root = root or home.parent / "project"
+        root.mkdir(parents=True, exist_ok=True)
+        plays.append(Play(root, **options))
+        if git and not (root / ".git").exists():
+            plays[-1].sh("git init -q")
+        return plays[-1]
+
+    yield make
+    for play in plays:
+        if play.desk:
+            play.desk.reset()
+
+
+@pytest.fixture
+def play(make_play):
+    return make_play()
+
+
+@pytest.fixture(params=["alone", "resident"])
+def either(request, make_play):
+    """For what must hold both with the resident recorder and without it."""
+    return make_play(resident=request.param == "resident")
