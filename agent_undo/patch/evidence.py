@@ -20,7 +20,7 @@ _SIMILAR = 0.6
 
 def is_ours(step: Alignment, block: range, start: int) -> bool:
     """A diff will gladly pair a block with its look-alike, so the context has to agree."""
-    if not undisputed(step, block, start) or _outdone_at_another_depth(step, block, start):
+    if not undisputed(step, block, start) or _rivalled_at_another_depth(step, block, start):
         return False
     above, below = context(step, block, start)
     if min(above, below) >= _AMPLE_CONTEXT:
@@ -55,7 +55,7 @@ def ties(here: Document, there: Document, block: range) -> set[int]:
     return places
 
 
-def _outdone_at_another_depth(step: Alignment, block: range, start: int) -> bool:
+def _rivalled_at_another_depth(step: Alignment, block: range, start: int) -> bool:
     """The original may have been re-indented, which leaves a copy as the only exact match."""
     top, left = max(block.start - REACH, 0), max(start - REACH, 0)
     own, stop = step.old.keys[block.start : block.stop], start + len(block)
@@ -65,11 +65,21 @@ def _outdone_at_another_depth(step: Alignment, block: range, start: int) -> bool
     rivals = [at for at in starts if now[at : at + len(own)] == bare and new[at : at + len(own)] != own]
     if not rivals:
         return False
-    was = list(map(bytes.lstrip, step.old.keys[top : block.stop + REACH]))
+    old = step.old.keys[top : block.stop + REACH]
+    if changed_depth(old, new):
+        return True
+    was = list(map(bytes.lstrip, old))
     inner = range(block.start - top, block.stop - top)
     step.budget.spend(len(rivals) * REACH)
     ours = sum(_equal_around(was, now, inner, start - left, REACH))
     return any(sum(_equal_around(was, now, inner, at, REACH)) > ours for at in rivals)
+
+
+def changed_depth(was: list[bytes], now: list[bytes]) -> bool:
+    """Whether one of these lines now exists only with other indentation."""
+    went = {key.lstrip() for key in set(was) - set(now)}
+    came = {key.lstrip() for key in set(now) - set(was)}
+    return bool(went & came - {b""})
 
 
 def _in_company(step: Alignment, block: range, start: int) -> bool:

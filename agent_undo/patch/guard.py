@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from agent_undo.patch.document import Document
+from agent_undo.patch.evidence import changed_depth
 from agent_undo.patch.follow import Found
 from agent_undo.patch.reason import Reason
 from agent_undo.patch.trail import Change, Hunk, Lost, Position
@@ -35,9 +36,7 @@ def reindented(change: Change, hunk: Hunk, now: Document, start: int) -> bool:
     was, near = _near(change.after, hunk.after), _near(now, hunk.at(start))
     if was == near or _vouches_for_depth(change, hunk, now, start):
         return False
-    went = {key.lstrip() for key in set(was) - set(near)}
-    came = {key.lstrip() for key in set(near) - set(was)}
-    if went & came - {b""}:
+    if changed_depth(was, near):
         return True
     beside = ((hunk.after.start - 1, start - 1), (hunk.after.stop, hunk.at(start).stop))
     return any(_differ_in_depth(change.after.keys[i], now.keys[j]) for i, j in beside)

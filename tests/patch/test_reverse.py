@@ -6,7 +6,7 @@ import pytest
 
 from agent_undo.patch.hunks import compare, revert
 from agent_undo.patch.reverse import Conflict, Place, Reason, Reversed, reverse
-from tests.patch.drawing import file, numbered, refused, undone
+from tests.patch.drawing import attempt, file, numbered, refused, undone
 
 TOP, MIDDLE, END = numbered(0, 10), numbered(10, 20), numbered(20, 30)
 
@@ -170,6 +170,8 @@ def test_a_copy_is_not_the_hunk_when_the_original_was_reindented_at_the_same_tim
     before, after = f"{TOP} p q a b c old d e f {END}", f"{TOP} p q a b c new d e f {END}"
     original, copy = "p q >a >b >c >new >d >e >f", "a b c new d e f"
     assert refused(before, after, f"{TOP} {copy} {original} {END}").reason is Reason.REINDENTED
+    retyped_too = ">p >q >a >b >mine >new >mine >e >f"
+    assert isinstance(attempt(before, after, f"{TOP} {retyped_too} {copy} {END}"), Conflict)
     deeper_copy = ">a >b >c >new >d >e >f"
     result = undone(before, after, f"{TOP} {deeper_copy} p q {copy} {END}")
     assert result.data == file(f"{TOP} {deeper_copy} p q a b c old d e f {END}")
