@@ -7,6 +7,7 @@ import json
 import os
 import sys
 import tempfile
+from datetime import date
 from pathlib import Path
 
 from agent_undo.app.context import Caller
@@ -46,7 +47,7 @@ def respond(desk: Desk, request: bytes) -> bytes:
     try:
         event = Event.parse(payload, float(time), folder, pid, env_file)
     except (ValueError, RecursionError) as error:
-        answer = _tell_once(f"pid-{pid or os.getppid()}", f"a hook's input was not understood ({error})")
+        answer = _tell_once(pid or date.today().isoformat(), f"a hook's input was not understood ({error})")
     else:
         answer = _answer(desk, event)
     return json.dumps(answer).encode() + b"\n" if answer else b""

@@ -1,0 +1,169 @@
+"""The MCP server and the hook script, as real processes."""
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from agent_undo.store.project import Project
+from agent_undo.system import processes
+
+LAUNCHER = Path(__file__).parents[2] / "bin" / "agent-undo"
+TOOL = "mcp__plugin_agent-undo_undo__undo"
+
+
+class Server:
+    def __init__(self, play, process):
+        self.play, self.process = play, process
+
+    def send(self, line):
+        self.process.stdin.write(line + "\n")
+        self.process.stdin.flush()
+        return json.loads(self.process.stdout.readline())
+
+    def ask(self, method, **params):
+        return self.send(json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}))
+
+    def call(self, name="undo", mode="default", **arguments):
+        ticket = self.play.begin(TOOL, arguments, permission_mode=mode)["tool_use_id"]
+        return self.call_with(ticket, name, arguments)
+
+    def call_with(self, ticket, name, arguments):
+        meta = {"claudecode/toolUseId": ticket}
+        result = self.ask("tools/call", name=name, arguments=arguments, _meta=meta)["result"]
+        return result["content"][0]["text"], result["isError"]
+
+
+@contextlib.contextmanager
+def serving(play, command):
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, cwd=play.root, stdin=pipe, stdout=pipe, text=True) as process:
+        try:
+            server = Server(play, process)
+            assert server.ask("initialize", protocolVersion="2025-06-18")["result"]["capabilities"]
+            yield server
+        finally:
+            process.kill()
+
+
+@pytest.fixture
+def server(play):
+    play.save("a.txt", "one\n")
+    play.prompt()
+    play.bash("echo two >> a.txt")
+    with serving(play, processes.own_command("serve")) as server:
+        yield server
+
+
+def test_nonsense_gets_an_error_and_the_server_lives_on(server):
+    assert server.ask("server/discover")["error"]["code"] == -32601
+    assert server.send("[not json")["error"]["code"] == -32700
+    assert server.ask("tools/call", name="other")["error"]["code"] == -32602
+    assert server.call(ref=1.1) == ('agent-undo: ref must be a string. For example "3.2".', True)
+    assert "1.1 changed a.txt" in server.call()[0]
+
+
+def test_ref_alone_undoes_and_reaches_the_other_commands(server):
+    for ref, verb in (("1.1", "undid"), ("redo", "redid"), ("t1", "undid")):
+        text, failed = server.call(ref=ref)
+        assert f"{verb} 1.1 in a.txt" in text and not failed
+    assert server.play.read("a.txt") == "one\n"
+    for ref in ("turns", "diff t0 t1", "blame a.txt", "recover a.txt --to b.txt"):
+        assert server.call(ref=ref)[1] is False
+    assert server.play.read("b.txt") == "one\n"
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"ref": "1 --force"},
+        {"ref": "1", "force": True},
+        {"ref": "goto t0 --exact"},
+        {"ref": "purge --all"},
+        {"ref": "rewind t0"},
+        {"ref": "1 --session other-session"},
+    ],
+)
+def test_what_is_the_users_alone_is_refused(server, arguments):
+    text, failed = server.call(**arguments)
+
+    assert failed and "for the user alone" in text
+    assert server.play.read("a.txt") == "one\ntwo\n"
+
+
+def test_plan_mode_and_the_reading_tool_change_nothing(server):
+    assert "plan mode" in server.call(ref="1", mode="plan")[0]
+    assert "only reads" in server.call("history", ref="1")[0]
+    assert server.play.read("a.txt") == "one\ntwo\n"
+
+
+def test_a_late_approval_acts_on_the_conversation_that_asked(server, make_play):
+    ticket = server.play.begin(TOOL, {"ref": "1"})["tool_use_id"]
+    cleared = make_play()
+    cleared.save("b.txt", "one\n")
+    cleared.bash("echo two >> b.txt")
+    server.call_with(ticket, "undo", {"ref": "1"})
+
+    assert (cleared.read("a.txt"), cleared.read("b.txt")) == ("one\n", "one\ntwo\n")
+
+
+def test_only_looking_is_allowed_without_a_question(play):
+    def decision(**arguments):
+        answer = play.hook("PreToolUse", tool_name=TOOL, tool_input=arguments, tool_use_id="id")
+        return answer.get("hookSpecificOutput", {}).get("permissionDecision")
+
+    assert [decision(), decision(ref="show 1"), decision(ref="1", dry_run=True)] == ["allow"] * 3
+    assert [decision(ref="1"), decision(ref="redo"), decision(ref="goto t0")] == [None] * 3
+
+
+@pytest.fixture
+def launched(play, monkeypatch):
+    """Hooks go through the launcher and the hook script, as in Claude Code."""
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.defpath}")
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(play.root))
+
+    def send(payload, env_file=""):
+        done = subprocess.run([LAUNCHER, "hook"], input=payload, cwd=play.root, capture_output=True)
+        assert (done.returncode, done.stderr) == (0, b"")
+        return json.loads(done.stdout or "{}")
+
+    play.send = send
+    return play
+
+
+@pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP])
+def test_a_server_that_dies_or_hangs_in_mid_call_costs_no_entry(launched, fate):
+    launched.save("a.txt", "one\n")
+    with serving(launched, [LAUNCHER, "serve"]) as server:
+        launched.bash("echo two >> a.txt")
+        with launched.call("Bash", {"command": "rm a.txt"}):
+            assert "it answers" in launched.run("doctor").text
+            launched.sh("rm a.txt")
+            with contextlib.closing(Project(str(launched.root))) as project, project.locked():
+                server.process.send_signal(fate)
+        launched.bash("touch b.txt")
+
+    assert [(part["ref"], part["change"]) for part in launched.parts()] == [
+        ("1.1", "changed"),
+        ("2.1", "deleted"),
+        ("3.1", "created"),
+    ]
+
+
+@pytest.mark.parametrize("payload", [b"", b"not json", b"[]", b"\xff\0\0", b'{"hook_event_name": 3}'])
+def test_a_payload_that_is_no_event_blocks_nothing_and_is_told_once(launched, payload):
+    assert "not understood" in launched.send(payload)["systemMessage"]
+    assert launched.send(payload) == {}
+
+
+def test_the_projects_own_modules_do_not_reach_the_hook(launched, monkeypatch):
+    launched.save("json.py", "raise SystemExit(2)\n")
+    monkeypatch.setenv("PYTHONPATH", str(launched.root))
+    launched.bash("touch a.txt")
+
+    assert [part["path"] for part in launched.parts()] == ["a.txt"]
