@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import islice, takewhile
 
 from agent_undo.app import references
 from agent_undo.app.context import Caller, Context, NothingRecorded, Remarks, reading, writing
 from agent_undo.app.references import Filter
 from agent_undo.app.views import EntryView, PartView, entry_view, lines_of
 from agent_undo.patch import text
+from agent_undo.patch.hunks import Edit
 from agent_undo.store import codec
-from agent_undo.store.history import newest_entries
+from agent_undo.store.history import Session, newest_entries
 from agent_undo.store.objects import Damaged
 from agent_undo.store.records import Entry, Kept, Part
 
@@ -45,7 +46,7 @@ class Listing:
 def list_entries(caller: Caller, query: Query) -> Listing:
     try:
         with reading(caller) as context:
-            views = _matching(context, query) if query.narrows or query.all else _newest(context)
+            views = _matching(context, query) if query.narrows or query.all else newest(context)
             shown = tuple(views if query.all else islice(views, PAGE + 1))
             more = not query.all and len(shown) > PAGE
             entries = shown[:PAGE] if more else shown
@@ -57,9 +58,11 @@ def list_entries(caller: Caller, query: Query) -> Listing:
 def keep(caller: Caller, refs: Sequence[str]) -> int:
     """Remember these as reviewed. Returns the number of hunks."""
     with writing(caller) as context:
+        _read_back_to(context, refs)
         targets = references.select(context, refs, Filter())
         hunks = tuple((target.part.change.id, index) for target in targets for index in sorted(target.hunks))
-        context.journal.append(codec.encode(Kept(hunks)), 0)
+        if hunks:
+            context.journal.append(codec.encode(Kept(hunks)), 0)
         return len(hunks)
 
 
@@ -69,14 +72,42 @@ def is_pending(part: PartView) -> bool:
     )
 
 
-def _newest(context: Context) -> Iterator[EntryView]:
+def newest(context: Context, most: int = PAGE + 1) -> Iterator[EntryView]:
     """Reads only the journal's end, so a long session costs no more than a short one."""
-    entries = list(islice(newest_entries(context.journal), PAGE + 1))
+    entries = list(islice(newest_entries(context.journal), most))
     standing, oldest = context.standing(entries), entries[-1].number if entries else 0
     # A hunk is kept after its entry is journaled.
     tail = context.journal.newest_first(Kept, until=codec.opening(Entry) + b'"number":%d,' % oldest)
     kept = {hunk for record in tail for hunk in record.hunks}
     return (entry_view(context, standing, entry, kept) for entry in entries)
+
+
+def holds(needle: str, haystack: Iterable[str]) -> bool:
+    return any(needle.casefold() in each.casefold() for each in haystack)
+
+
+def hunks_holding(context: Context, part: Part, needle: str) -> Iterator[int]:
+    """Those with the text in a changed line. Private files are not searched."""
+    change = part.change
+    if not part.edits or context.privacy.hides(change):
+        return
+    try:
+        old, new = lines_of(context, change.before), lines_of(context, change.after)
+    except Damaged:
+        return
+    for index, edits in enumerate(part.hunks):
+        if holds(needle, _changed_lines(old, new, edits)):
+            yield index
+
+
+def _read_back_to(context: Context, refs: Sequence[str]) -> None:
+    """Tool calls wait for the lock, so numbered entries are found without a replay of the whole session."""
+    numbers = [int(match[1]) for match in map(references.ENTRY.fullmatch, refs) if match]
+    if numbers and len(numbers) == len(refs):
+        oldest = min(numbers)
+        recent = takewhile(lambda entry: entry.number >= oldest, newest_entries(context.journal))
+        if entries := {entry.number: entry for entry in recent}:
+            context.session = Session(context.journal.session, entries=entries)
 
 
 def _matching(context: Context, query: Query) -> Iterator[EntryView]:
@@ -92,8 +123,8 @@ def _matching(context: Context, query: Query) -> Iterator[EntryView]:
         parts = [part for part in entry.parts if chosen is None or part.change.id in chosen]
         if turn not in (None, entry.turn) or (query.only and not parts):
             continue
-        if query.grep is not None and not _holds(query.grep, [entry.label, entry.tool]):
-            parts = [part for part in parts if _holds(query.grep, _searchable(context, part))]
+        if query.grep is not None and not holds(query.grep, [entry.label, entry.tool]):
+            parts = [part for part in parts if _mentions(context, part, query.grep)]
             if not parts:
                 continue
         view = entry_view(context, standing, entry, session.kept, query.previews)
@@ -105,19 +136,11 @@ def _matching(context: Context, query: Query) -> Iterator[EntryView]:
             yield view if len(shown) == len(view.parts) else replace(view, parts=shown)
 
 
-def _holds(needle: str, haystack: Iterable[str]) -> bool:
-    return any(needle.casefold() in each.casefold() for each in haystack)
+def _mentions(context: Context, part: Part, needle: str) -> bool:
+    return holds(needle, part.change.paths) or next(hunks_holding(context, part, needle), None) is not None
 
 
-def _searchable(context: Context, part: Part) -> Iterator[str]:
-    """The names, and the changed lines of all but private files."""
-    change = part.change
-    yield from change.paths
-    if part.edits and not context.privacy.hides(change):
-        try:
-            old, new = lines_of(context, change.before), lines_of(context, change.after)
-        except Damaged:
-            return
-        for edit in part.edits:
-            yield from map(text.readable, old[edit.old_start : edit.old_start + edit.old_count])
-            yield from map(text.readable, new[edit.new_start : edit.new_start + edit.new_count])
+def _changed_lines(old: list[bytes], new: list[bytes], edits: Iterable[Edit]) -> Iterator[str]:
+    for edit in edits:
+        yield from map(text.readable, old[edit.old_start : edit.old_start + edit.old_count])
+        yield from map(text.readable, new[edit.new_start : edit.new_start + edit.new_count])

@@ -1,6 +1,64 @@
+"""`review`: opens the screen, or says how to. Textual is imported only once it is needed."""
+
+from __future__ import annotations
+
+import gc
+import os
+from contextlib import suppress
+from importlib.util import find_spec
+
+from agent_undo.app import listing
+from agent_undo.errors import Fault, Refused
+from agent_undo.ui import lines
 from agent_undo.ui.commands import FrontEnd, Reply
 from agent_undo.ui.grammar import Request
+from agent_undo.ui.lines import Line
+from agent_undo.ui.wording.phrases import SLASH
 
 
 def review(request: Request, front: FrontEnd) -> Reply:
-    raise NotImplementedError
+    if request.json:
+        return Reply([], listing.list_entries(front.caller, listing.Query(all=True, pending=True)))
+    if not front.has_terminal and front.command != SLASH:
+        raise Refused("The review screen needs a terminal.", f"Without one, use {SLASH} list --pending")
+    return _open(front) if front.has_terminal else _open_elsewhere(front)
+
+
+def _open(front: FrontEnd) -> Reply:
+    from agent_undo.app.reviewing import Follower
+    from agent_undo.ui.review import pane
+
+    follower = Follower(front.caller)
+    first = follower.glance()
+    if not find_spec("textual"):
+        raise Fault("The review screen needs textual (the extra `review`).", "Run: pip install textual")
+    # Collecting among the objects that imports make would slow the start, and every pause after it.
+    gc.disable()
+    try:
+        from agent_undo.ui.review.screen import ReviewApp
+    finally:
+        gc.freeze()
+        gc.enable()
+
+    app = ReviewApp(follower, first)
+    app.run()
+    parting = app.desk.parting
+    if parting and os.environ.get(pane.MARK):
+        with suppress(EOFError):
+            input(f"{lines.plain(parting)}\n{pane.CLOSING}")
+        return Reply([])
+    return Reply(parting, status=Fault.status if app.return_code else 0)
+
+
+def _open_elsewhere(front: FrontEnd) -> Reply:
+    from agent_undo.app.reviewing import Follower
+    from agent_undo.ui.review import pane
+
+    follower = Follower(front.caller)
+    follower.glance()  # refuses if there is no history
+    if not front.caller.is_claude and pane.open_beside(follower.session, follower.root):
+        return Reply(
+            [Line("agent-undo: the review is open in a new tmux pane. There, ? helps and q closes.")]
+        )
+    advice = "agent-undo: the review needs a terminal of its own. Run this in one:"
+    return Reply([Line(advice), Line(pane.command_to_type(follower.session))])

@@ -1,0 +1,183 @@
+"""What each key means. A key is settled at once, against the row that is selected at that moment."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from dataclasses import replace
+
+from agent_undo.ui.lines import Line
+from agent_undo.ui.review import legend
+from agent_undo.ui.review.desk import Desk
+from agent_undo.ui.review.feed import Feed
+from agent_undo.ui.review.jobs import Jobs, Report, failure
+from agent_undo.ui.review.outline import Row
+from agent_undo.ui.review.prompt import Prompt
+from agent_undo.ui.review.search import Search
+from agent_undo.ui.review.widgets import Pager
+from agent_undo.ui.wording.phrases import count
+
+_FAR = 10**9
+_BOUNCE = 0.5  # seconds, within which a repeated key answers no second question
+_TRAVELS = {"g": "goto", "enter": "goto", "w": "rewind", "f": "fork"}
+
+
+class Controls:
+    def __init__(self, feed: Feed, desk: Desk, diff: Pager, sheet: Pager) -> None:
+        self.prompt: Prompt | None = None
+        self.search = Search(feed, diff)
+        self.zoomed = self.leaving = False
+        self._feed, self._desk, self._diff, self._sheet = feed, desk, diff, sheet
+        self._jobs = Jobs(feed.follower.caller)
+        self._last = ("", 0.0)
+        self._searching: asyncio.Task[None] | None = None
+
+    @property
+    def sheet(self) -> Report | None:
+        """A question waits while the user types, or a letter of the note would answer it."""
+        return self._desk.sheets[0] if self._desk.sheets and not self.prompt else None
+
+    def press(self, key: str) -> None:
+        """A printable key is its character; any other is its name."""
+        (last, then), self._last = self._last, (key, time.monotonic())
+        if self.prompt:
+            self._type(self.prompt, key)
+        elif key == "ctrl+c":
+            self.leaving = True
+        elif self.sheet:
+            self._answer(self.sheet, key, repeated=key == last and self._last[1] - then < _BOUNCE)
+        elif not self.leaving:
+            self._desk.status = Line("")
+            if not (self._move(key) or self._switch(key)) and (row := self._feed.cursor.row):
+                (self._review if self._feed.cursor is self._feed.changes else self._travel)(key, row)
+
+    def _type(self, prompt: Prompt, key: str) -> None:
+        if key in ("enter", "escape", "ctrl+c"):
+            self.prompt = None
+            if key == "enter":
+                prompt.submit(prompt.text)
+        elif len(key) == 1:
+            prompt.insert(key)
+        else:
+            prompt.edit(key)
+
+    def _answer(self, sheet: Report, key: str, repeated: bool) -> None:
+        choice = next((each for each in sheet.choices if each.key == key and not repeated), None)
+        if choice or key in ("escape", "q") or (key in ("enter", "?") and not sheet.choices and not repeated):
+            self._desk.sheets.popleft()
+            if choice:
+                self._desk.submit(choice.job)
+        elif by := _distance(key, self._sheet.size.height) or _diff_distance(key, self._sheet.size.height):
+            self._sheet.scroll_rows(by)
+
+    def _move(self, key: str) -> bool:
+        cursor, height = self._feed.cursor, self._diff.size.height
+        if by := _diff_distance(key, height) or self.zoomed * _distance(key, height):
+            self._diff.scroll_rows(by)
+        elif by := _distance(key, height):
+            cursor.move(by)
+        elif key in ("h", "left"):
+            cursor.fold()
+        elif key in ("l", "right"):
+            cursor.unfold()
+        elif key in ("]", "["):
+            if not self.search.step(backwards=key == "["):
+                self._desk.status = Line("No match here. / searches.")
+        else:
+            return False
+        return True
+
+    def _switch(self, key: str) -> bool:
+        feed = self._feed
+        if key in ("tab", "shift+tab", "1", "2"):
+            other = feed.timeline if feed.cursor is feed.changes else feed.changes
+            feed.cursor, self.zoomed = {"1": feed.changes, "2": feed.timeline}.get(key, other), False
+            feed.reload()
+        elif key in ("escape", "q") and self.zoomed:
+            self.zoomed = False
+        elif key == "escape":
+            self.search.clear()
+        elif key == "q":
+            self.leaving = True
+        elif key == "/":
+            self.prompt = Prompt("Search:", self._start_search)
+        elif key == "?":
+            self._desk.tell(legend.HELP)
+        elif key == "r":
+            feed.reload()
+            self._desk.status = Line("Refreshed.")
+        else:
+            return False
+        return True
+
+    def _review(self, key: str, row: Row) -> None:
+        name, submit = f"#{row.key}" if row.depth == 1 else row.key, self._desk.submit
+        if key == "u":
+            submit(self._jobs.undo(name, row.refs))
+        elif key == "U":
+            submit(self._jobs.redo(name, row.refs))
+        elif key == "n":
+            label = f"Undo {name}, and tell Claude:"
+            self.prompt = Prompt(label, lambda note: submit(self._jobs.undo(name, row.refs, note)))
+        elif key == "enter":
+            self.zoomed = not self.zoomed
+        elif key in ("a", " "):
+            if key == "a":
+                self._keep(name, row)
+            if not self._feed.cursor.seek(self._feed.is_due) and self._feed.overview.whole:
+                self._desk.status = Line("Nothing is pending.")
+
+    def _keep(self, name: str, row: Row) -> None:
+        feed = self._feed
+        if not (refs := [ref for ref in row.pending if ref not in feed.keeping]):
+            return
+        job, loop = self._jobs.keep(name, refs), asyncio.get_running_loop()
+
+        def run() -> Report:
+            try:
+                return job.run()
+            except Exception:
+                loop.call_soon_threadsafe(lambda: feed.keeping.difference_update(refs))
+                raise
+
+        feed.keeping.update(refs)
+        self._desk.submit(replace(job, run=run))
+
+    def _travel(self, key: str, row: Row) -> None:
+        if key in _TRAVELS:
+            self._desk.submit(self._jobs.travel(_TRAVELS[key], row.key))
+        elif key == "d":
+            self._desk.submit(self._jobs.diff(row.key))
+        elif key == "U":
+            self._desk.submit(self._jobs.redo_latest())
+
+    def _start_search(self, needle: str) -> None:
+        if needle:
+            self._searching = asyncio.create_task(self._run_search(needle, self._last))
+        else:
+            self.search.step()
+
+    async def _run_search(self, needle: str, asked_with: object) -> None:
+        try:
+            if not await self.search.run(needle):
+                return
+        except Exception as error:
+            self._desk.tell(failure(error))
+            return
+        cursor = self._feed.cursor
+        found = self.search.matches & cursor.outline.places.keys()
+        # Once the user has gone on to something else, the selection is theirs.
+        if self._last is asked_with and cursor.key not in found:
+            cursor.seek(lambda row: row.key in found)
+        said = f'{count(len(found), "match", "matches")} for "{needle}".'
+        self._desk.tell(Report([Line(said + " ] and [ step through them." * bool(found))]))
+
+
+def _distance(key: str, height: int) -> int:
+    steps = {"j": 1, "down": 1, "k": -1, "up": -1, ".": height, ",": -height, "end": _FAR, "home": -_FAR}
+    return steps.get(key, 0)
+
+
+def _diff_distance(key: str, height: int) -> int:
+    page, half = max(1, height - 1), max(1, height // 2)
+    return {"J": 1, "K": -1, "pagedown": page, "pageup": -page, "ctrl+d": half, "ctrl+u": -half}.get(key, 0)

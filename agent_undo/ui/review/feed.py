@@ -1,0 +1,170 @@
+"""Keeps the outlines and the diff up to date, reading off the screen's thread."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import replace
+
+from agent_undo.app import travel
+from agent_undo.app.context import Remarks
+from agent_undo.app.reviewing import NEARBY, Follower, Overview
+from agent_undo.ui.lines import Line, Style
+from agent_undo.ui.review import marking, outline
+from agent_undo.ui.review.cursor import Cursor
+from agent_undo.ui.review.jobs import Report, failure
+from agent_undo.ui.review.outline import Outline, Outliner, Row, Status
+from agent_undo.ui.review.page import Page
+from agent_undo.ui.wording import phrases
+
+_POLL = 0.25
+_WAITING = Page([Line("No changes yet. They appear here as Claude makes them.", Style.DIM)])
+
+
+class Feed:
+    def __init__(
+        self, follower: Follower, first: Overview, changed: Callable[[], None], tell: Callable[[Report], None]
+    ) -> None:
+        self.follower, self.overview = follower, first
+        self.changes = self.cursor = Cursor()
+        self.timeline = Cursor()
+        self.keeping: set[str] = set()  # kept on the screen, before the journal says so
+        self.page = Page()
+        self._changed, self._tell, self._outliner = changed, tell, Outliner()
+        self._stamp: object = None
+        self._around = 0
+        self._paged: object = None
+        self._reading = False
+        self._remarks = Remarks()
+        self._stale, self._moved = _Bell(), _Bell()
+        self._load(self._outliner.changes(first))
+
+    @property
+    def pending(self) -> int:
+        return len(self.changes.outline.pending) - len(self.changes.outline.pending & self.keeping)
+
+    @property
+    def page_is_current(self) -> bool:
+        return self._paged == self._subject()
+
+    @property
+    def is_current(self) -> bool:
+        return not self._reading and self._stamp == self.follower.stamp() and self.page_is_current
+
+    def status_of(self, row: Row) -> Status:
+        return Status.KEPT if row.pending and self.keeping.issuperset(row.pending) else row.status
+
+    def is_due(self, row: Row) -> bool:
+        return row.is_pending_leaf and row.key not in self.keeping
+
+    async def run(self) -> None:
+        self._remark(self.overview.remarks)
+        await self._turn_page()
+        await asyncio.gather(self._follow(), self._follow_selection())
+
+    def reload(self) -> None:
+        self._stamp = None
+        self._stale.ring()
+
+    def moved(self) -> None:
+        row = self.changes.row
+        if row and abs(row.entry - self._around) > NEARBY // 2 and len(self.overview.entries) > NEARBY // 2:
+            self._around = row.entry
+            self.reload()
+        self._moved.ring()
+
+    async def _follow(self) -> None:
+        while True:
+            try:
+                if (stamp := self.follower.stamp()) != self._stamp:
+                    self._stamp, self._reading = stamp, True
+                    await self._read()
+            except Exception as error:
+                self._stamp = self._stamp or ()
+                self._tell(replace(failure(error), title=""))
+            self._reading = False
+            if self._stamp is not None:
+                await self._stale.wait(_POLL)
+
+    async def _read(self) -> None:
+        overview = await asyncio.to_thread(self.follower.overview, self._around)
+        changes = await asyncio.to_thread(self._outliner.changes, overview)
+        self.overview = overview
+        self._load(changes)
+        self._remark(overview.remarks)
+        self._changed()
+        if self.cursor is self.timeline:
+            turns = await asyncio.to_thread(travel.turns, self.follower.caller)
+            self.timeline.load(outline.timeline(turns))
+            self.timeline.key = self.timeline.key or turns.current or self.timeline.outline.rows[0].key
+            self._remark(turns.remarks)
+            self._changed()
+
+    def _load(self, changes: Outline) -> None:
+        self.changes.load(changes)
+        self.keeping &= changes.pending
+        if not self.changes.key:
+            # With older entries still to come, nothing is selected: a selection never moves by itself.
+            due = max(filter(self.is_due, changes.rows), key=lambda row: row.entry, default=None)
+            if first := due or (changes.rows[1] if changes.rows and self.overview.whole else None):
+                self.changes.key, self._around = first.key, first.entry
+
+    def _remark(self, remarks: Remarks) -> None:
+        """Each is said once."""
+        known, self._remarks = self._remarks, remarks
+        news = replace(remarks, damaged_lines=remarks.damaged_lines * (not known.damaged_lines))
+        lines = list(phrases.remarks(news, phrases.TERMINAL))
+        if remarks.uncovered and remarks.uncovered != known.uncovered:
+            lines.append(Line(phrases.uncovered(remarks.uncovered), Style.WARNING))
+        if lines:
+            self._tell(Report(lines, "Note"))
+
+    async def _follow_selection(self) -> None:
+        while True:
+            if await asyncio.to_thread(marking.load_lexers, [file.path for file in self.page.files]):
+                self._changed()
+            while self.page_is_current:
+                await self._moved.wait()
+            await self._turn_page()
+
+    def _subject(self) -> object:
+        row = self.cursor.row
+        return (row.shows, row.about, self.overview.rewrites) if row else bool(self.overview.entries)
+
+    async def _turn_page(self) -> None:
+        subject, row = self._subject(), self.cursor.row
+        try:
+            page = await asyncio.to_thread(self._page, row) if row else Page() if subject else _WAITING
+        except Exception as error:
+            page = Page(failure(error).lines)
+        if subject == self._subject():
+            self.page, self._paged = page, subject
+            self._changed()
+
+    def _page(self, row: Row) -> Page:
+        files, more = self.follower.diffs(row.shows)
+        # What is undone changes under a page, so it is looked up as each hunk is drawn.
+        files = tuple(replace(file, undone=False) for file in files)
+        rest = f"… and {phrases.count(more, 'more file')}. Select each on the left to see it." * bool(more)
+        page = Page(row.about, files, rest)
+        page.remark = self._standing_of
+        return page
+
+    def _standing_of(self, hunk: str) -> str:
+        row = self.changes.outline.get(hunk) or self.changes.outline.get(hunk.rpartition(".")[0])
+        return {Status.KEPT: "(kept)", Status.UNDONE: "(undone)"}.get(self.status_of(row), "") if row else ""
+
+
+class _Bell:
+    """On Python 3.9, an asyncio.Event cannot be made before its loop runs."""
+
+    def __init__(self) -> None:
+        self._waiter: asyncio.Future[None] | None = None
+
+    def ring(self) -> None:
+        if self._waiter and not self._waiter.done():
+            self._waiter.set_result(None)
+
+    async def wait(self, timeout: float | None = None) -> None:
+        self._waiter = asyncio.get_running_loop().create_future()
+        await asyncio.wait([self._waiter], timeout=timeout)
