@@ -28,6 +28,7 @@ async function thenRefresh($, e, next) {
 
 async function switchTo($, answer) {
   await $.command.run({ command: 'resume', args: answer.resume })
+  answer.afterwards.forEach((line) => $.ui.log(line))
   if (answer.prompt) await $.prompt.fill({ text: answer.prompt, mode: 'replace' })
 }
 

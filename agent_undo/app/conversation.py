@@ -41,6 +41,7 @@ def rewind(
             step = new_step(context, Verb.REWIND if cut else Verb.GOTO, f"t{number}")
             plan = plan_way(context, number, way) if code else Plan()
             outcome = carry_out(context, step, plan, way.dry_run, not way.partial)
+            outcome = outcome if in_place else replace(outcome, typed="fork")
             if cut is None or outcome.held_back:
                 return outcome
             if path:

@@ -19,7 +19,7 @@ from agent_undo.store.index import update_index
 from agent_undo.store.project import OWN_WRITES, Project, project_of_session, root_for
 from agent_undo.store.roots import FIRST_WAIT, UNFINISHED, take_first_snapshots
 from agent_undo.store.sessions import Presence
-from agent_undo.system import processes, settings
+from agent_undo.system import places, processes, settings
 from agent_undo.system.locks import Busy
 from agent_undo.system.watcher import Watcher
 
@@ -117,7 +117,10 @@ class Desk:
             chosen, trouble = settings.load(), ""
         except UsageError as error:
             # Not the defaults: they would store what an exclude rule kept out.
-            chosen, trouble = settings.parse(project.db.note("settings", {})), str(error)
+            last_good = project.db.note("settings")
+            if last_good is None and b"exclude" in places.settings_file().read_bytes():
+                raise
+            chosen, trouble = settings.parse(last_good or {}), str(error)
         known = self.recorders.get(project.root)
         if known is None or known.settings != chosen:
             if known and known.watcher:

@@ -14,7 +14,7 @@ from typing import Any
 from agent_undo import __version__
 from agent_undo.app import blame, listing, recover, showing, travel, undoing
 from agent_undo.app.context import Caller, NothingRecorded, Remarks, reading
-from agent_undo.app.outcome import Branch, Outcome
+from agent_undo.app.outcome import Outcome
 from agent_undo.app.references import Filter
 from agent_undo.errors import Fault, UndoError, UsageError
 from agent_undo.record.missed import reason_for
@@ -39,7 +39,6 @@ class Reply:
     data: object = None  # for --json
     status: int = 0
     verbatim: bytes | None = None  # a patch or JSON, for a program to read
-    branch: Branch | None = None
     is_error: bool = False
 
 
@@ -47,11 +46,10 @@ def run(words: Sequence[str], front: FrontEnd) -> Reply:
     """The one error boundary."""
     try:
         request = grammar.parse(words)
-        if request.session:
-            same = request.session == front.caller.session
-            front = replace(
-                front, caller=replace(front.caller, session=request.session, idle=front.caller.idle and same)
-            )
+        if request.session and request.session != front.caller.session:
+            # Every command that we suggest must act on the same session.
+            caller = replace(front.caller, session=request.session, idle=False)
+            front = replace(front, caller=caller, command=f"{front.command} --session {request.session}")
         reply = _handler(request.command)(request, front)
     except UndoError as error:
         reply = _failure(error, front)
@@ -68,9 +66,7 @@ def run(words: Sequence[str], front: FrontEnd) -> Reply:
 
 def answer(result: Any, lines: Iterable[Line], front: FrontEnd) -> Reply:
     remarks = phrases.remarks(getattr(result, "remarks", Remarks()), front.command)
-    return Reply(
-        [*remarks, *lines], result, getattr(result, "status", 0), branch=getattr(result, "branch", None)
-    )
+    return Reply([*remarks, *lines], result, getattr(result, "status", 0))
 
 
 def answer_outcome(result: Outcome, front: FrontEnd) -> Reply:

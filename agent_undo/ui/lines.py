@@ -25,6 +25,8 @@ class Line(NamedTuple):
 
 # Control characters but the tab, those that reorder text, and the bytes of a name that is not UTF-8.
 _UNSAFE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_MARKUP = re.compile(r"[*`~\[<\\&]|\b_|_\b|://")
+_NAME = "agent-undo: "
 
 
 def clean(text: str) -> str:
@@ -47,12 +49,18 @@ def coloured(lines: Iterable[Line]) -> str:
 
 
 def markdown(lines: Iterable[Line]) -> str:
-    """In a fence that nothing inside can close."""
-    lines = list(lines)
-    body = plain(lines)
+    """To follow "agent-undo: " on a line. All but a plain opening goes in a fence that nothing can close."""
+    texts = [clean(line.text) for line in lines]
+    opening = ""
+    if texts[0].startswith(_NAME):
+        texts[0] = texts[0].removeprefix(_NAME)
+        opening = "" if _MARKUP.search(texts[0]) else texts.pop(0)
+    if not texts:
+        return opening
+    body = "\n".join(texts)
     fence = "`" * max(3, max(map(len, re.findall("`+", body)), default=0) + 1)
-    language = "diff" if any(line.text.startswith("@@") for line in lines) else "text"
-    return f"{fence}{language}\n{body}\n{fence}"
+    language = "diff" if any(text.startswith("@@") for text in texts) else "text"
+    return f"{opening}\n{fence}{language}\n{body}\n{fence}"
 
 
 def of_bytes(data: bytes) -> list[Line]:

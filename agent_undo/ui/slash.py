@@ -5,15 +5,18 @@ from __future__ import annotations
 import json
 import os
 import sys
+from dataclasses import replace
 
 from agent_undo.app.context import Caller
+from agent_undo.app.outcome import Outcome
 from agent_undo.claude import answers
 from agent_undo.claude.events import Event
 from agent_undo.ui import commands, grammar, lines
 from agent_undo.ui.commands import FrontEnd, Reply
 from agent_undo.ui.lines import Line, Style
 from agent_undo.ui.terminal import inside_claude
-from agent_undo.ui.wording.phrases import count
+from agent_undo.ui.wording import outcomes
+from agent_undo.ui.wording.phrases import SLASH, count
 
 _MOST_CHARACTERS = 24_000  # it all goes into the conversation
 
@@ -33,14 +36,17 @@ def answer_shim() -> None:
         asked["cwd"], asked["session_id"], True, inside_claude(), idle=True, claude_pid=os.getppid()
     )
     reply = commands.run(grammar.split(asked["args"]), FrontEnd(caller, switches=True))
-    # Claude Code puts the plugin's name in front.
-    shown = [
-        line._replace(text=line.text.removeprefix("agent-undo: ")) if not n else line
-        for n, line in enumerate(bounded(reply))
-    ]
-    branch = reply.branch if reply.branch and reply.branch.in_place and reply.branch.session else None
-    switch = {"resume": branch.session, "prompt": branch.prompt} if branch else {}
-    json.dump({"text": lines.markdown(shown), **switch}, sys.stdout)
+    json.dump({"text": lines.markdown(bounded(reply)), **_switch(reply.data)}, sys.stdout)
+
+
+def _switch(result: object) -> dict[str, object]:
+    """The switch clears the screen, so what was done to the files is said again after it."""
+    if not (isinstance(result, Outcome) and result.branch and result.branch.in_place and not result.dry_run):
+        return {}
+    code = outcomes.outcome(replace(result, branch=None), SLASH) if result.done or result.left else ()
+    said = [lines.clean(line.text).removeprefix("agent-undo: ") for line in code]
+    said.append(f"this is a new session. To return to the old one: /resume {result.session}")
+    return {"resume": result.branch.session, "prompt": result.branch.prompt, "afterwards": said}
 
 
 def bounded(reply: Reply) -> list[Line]:

@@ -53,6 +53,7 @@ def new_session(text):
 
 def until(condition, timeout=30):
     deadline = time.monotonic() + timeout
-    while not condition():
+    while not (found := condition()):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.1)
+    return found

@@ -130,6 +130,7 @@ def test_rewind_switches_the_terminal_over_and_returns_the_prompt(host):
             tui.wait(f"{word} finished")
         tui.say("/agent-undo rewind t1")
         until(lambda: "CHARLIE" not in tui.screen()[-2500:] and "write BRAVO" in tui.screen()[-700:])
+        assert "moved the code to t1" in tui.wait("this is a new session")
         assert host.read("log.txt") == "start\nALPHA\n"
         tui.keys("Enter")
         until(lambda: "BRAVO" in host.read("log.txt"))

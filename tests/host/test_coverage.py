@@ -1,5 +1,6 @@
 """Calls that a simpler recorder loses, in the real client."""
 
+import re
 import time
 from pathlib import Path
 
@@ -25,7 +26,7 @@ def test_each_permission_mode_is_recorded(host, mode):
 def test_a_save_during_the_question_is_the_users_even_in_the_same_file(host, kind):
     host.write("a.txt", numbered(9))
     calls = (
-        [bash("sed -i 's/number 5/five/' a.txt")]
+        [bash("perl -pi -e 's/number 5/five/' a.txt")]
         if kind == "Bash"
         else edit(host, "a.txt", "number 5", "five")
     )
@@ -135,9 +136,12 @@ def test_an_added_directory_is_covered(host, how):
     else:
         with host.tui({"GO": script}) as tui:
             tui.say(f"/add-dir {added}")
-            screen = tui.wait("Yes")
-            time.sleep(1)
-            tui.keys(*["Down"] * ("No, " in screen.partition("Yes")[0]), "Enter")
+            time.sleep(2)
+            if "one you trust" in tui.wait("Yes"):  # newer clients ask this first
+                tui.keys("Down", "Enter")
+            tui.wait("for this session")
+            time.sleep(1.5)
+            tui.keys("Enter")
             tui.wait("Added")
             time.sleep(1)
             tui.say("GO")
@@ -156,3 +160,30 @@ def test_an_edit_that_a_formatter_hook_rewrote_can_be_undone(make_host):
     assert "x = 1" in host.read("a.py")
     assert host.undo("1").returncode == 0
     assert host.read("a.py") == numbered(9)
+
+
+def test_calls_that_never_ran_leave_no_entry(host):
+    host.write("a.txt", "one\n")
+    invalid = [*edit(host, "a.txt", "no such text", "x"), tool("Bash"), tool("mcp__no__such")]
+    with host.tui({"GO": [*invalid, [bash("touch b"), bash("touch c")], "all done"]}, allow=["Read"]) as tui:
+        tui.say("GO")
+        tui.wait(QUESTION)
+        time.sleep(1.5)
+        tui.keys("Up", "Tab")
+        tui.say("not now")
+        if QUESTION in until(lambda: re.search(f"all done|touch c(?s:.*){QUESTION}", tui.screen()))[0]:
+            time.sleep(1.5)
+            tui.keys("Escape")
+        time.sleep(1)
+
+    assert entries(host) == []
+    assert not Path(host.path("b")).exists()
+
+
+def test_denied_and_blocked_calls_leave_no_entry(make_host):
+    blocker = {"matcher": "Write", "hooks": [{"type": "command", "command": "echo no >&2; exit 2"}]}
+    host = make_host(settings={"permissions": {"deny": ["Bash(rm *)"]}, "hooks": {"PreToolUse": [blocker]}})
+    calls = [bash("rm x"), tool("Write", file_path=host.path("w"), content=""), bash("touch made")]
+    host.run("go", [calls, [pause(1), "done"]])
+
+    assert changed(host) == [{"made": False}]

@@ -174,7 +174,8 @@ def test_the_shim_shows_a_status_line_and_keeps_markdown_as_text(host):
         tui.say("GO")
         tui.wait("#1 Bash (1 file) · /agent-undo")
         tui.say("/agent-undo show 1")
-        assert "1.1 **a**.md" in tui.wait("++ two")
+        shown = [line.strip() for line in tui.wait("++ two").splitlines()]
+        assert {"1.1 **a**.md", "++ two", "+```"} <= set(shown)
         tui.say("/agent-undo 1")
         tui.wait("#1 Bash (1 file, undone) · /agent-undo")
 

@@ -72,8 +72,16 @@ def test_control_characters_stay_text(play):
     assert "a\\x1b[2J\\n\\u202e.txt" in play.run().text
 
 
-def test_no_fence_in_the_text_can_close_the_markdown_block():
-    assert lines.markdown([lines.Line("````"), lines.Line("# x")]) == "`````text\n````\n# x\n`````"
+@pytest.mark.parametrize(
+    ("texts", "markdown"),
+    [
+        (["agent-undo: undid 1 in my_file.py."], "undid 1 in my_file.py."),
+        (["agent-undo: undid 1 in __init__.py."], "\n```text\nundid 1 in __init__.py.\n```"),
+        (["agent-undo: done.", "````", "# x"], "done.\n`````text\n````\n# x\n`````"),
+    ],
+)
+def test_whatever_could_be_markdown_is_fenced(texts, markdown):
+    assert lines.markdown(map(lines.Line, texts)) == markdown
 
 
 def test_the_demo_undoes_one_hunk_and_leaves_nothing(play, home):
