@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from agent_undo.app.context import Caller, choose_session, find_project
 from agent_undo.app.outcome import guard
 from agent_undo.errors import UsageError
+from agent_undo.record.calls import OpenWork
 from agent_undo.store import retention, sessions
 from agent_undo.store.history import newest_entries
 from agent_undo.store.journal import Journal, TooNew
@@ -20,7 +21,6 @@ from agent_undo.system import files, places, processes, settings
 from agent_undo.system.settings import MIB
 
 _EVERY = 3600
-_MANY_LOOSE = 2000
 
 
 @dataclass(frozen=True)
@@ -71,8 +71,7 @@ def collect(thorough: bool = True) -> Freed:
     _remove(removed)
     for project in all_projects():
         with closing(project), suppress(TooNew):
-            if thorough or _store_size() > limit or retention.loose_objects(project) > _MANY_LOOSE:
-                retention.compact(project)
+            _tidy(project, thorough or _store_size() > limit)
     while (excess := _store_size() - limit) > 0 and len(removed) < len(idle):
         # A size is an upper bound on what a session frees, so this never drops one too many.
         start = len(removed)
@@ -137,12 +136,26 @@ def _remove(views: list[SessionView]) -> None:
             _forget(project, names)
 
 
-def _forget(project: Project, names: list[str]) -> None:
-    retention.forget(project, names)
-    if project.journals():
+def _tidy(project: Project, thorough: bool) -> None:
+    retention.sweep(project)
+    if not project.journals() and (project.folder / "root").stat().st_mtime < time.time() - _EVERY:
+        retention.remove(project, if_unused=True)
+    elif thorough or retention.is_scattered(project):
         retention.compact(project)
-    else:
-        retention.remove(project)
+
+
+def _forget(project: Project, names: list[str]) -> None:
+    with project.locked():
+        work = OpenWork.load(project.db)
+        for name in names:
+            work.forget(name)
+            shutil.rmtree(places.runtime() / "missed" / name, ignore_errors=True)
+        work.save(project.db)
+        retention.forget(project, names)
+    retention.remove(project, if_unused=True)
+    if project.folder.exists():
+        retention.sweep(project)
+        retention.compact(project)
 
 
 def _sessions_of(project: Project) -> list[SessionView]:

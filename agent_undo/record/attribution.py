@@ -30,21 +30,13 @@ class Attribution:
     def assign(self, claim: Claim) -> bool:
         """Give a change to the calls or jobs that may have made it. False if it is the user's."""
         path = claim.change.path
-        able = [call for call in self._active() if call.path in ("", path) and _was_able(call, claim)]
-        running, waiting = (
-            [call for call in able if not call.waiting],
-            [call for call in able if call.waiting],
-        )
-        editors = [call for call in running if call.path]
-        owners = editors[-1:] or self._likeliest(running, path)
-        # A question's answer may come with no sign, so a waiting call holds a claim until it closes.
-        unannounced = [call for call in waiting if not call.signals and not call.path]
-        for call in owners:
-            contested = len(owners) > 1 or (unannounced and not editors and not self._names(call, path))
-            call.claims.append(replace(claim, doubt=OVERLAP if contested else self._job_doubt(call, path)))
-        for call in [] if editors else unannounced if owners else waiting:
-            call.claims.append(replace(claim, doubt=OVERLAP if owners else self._job_doubt(call, path)))
-        return bool(owners or waiting) or self.give_to_jobs(claim)
+        writing = (call for call in self._work.calls if not call.superseded and call.path in ("", path))
+        holders = self._holders([call for call in writing if _was_able(call, claim)], path)
+        for call in holders:
+            others = (other for other in holders if other is not call)
+            rivals = tuple(other.id for other in others if self._rank(other, path) >= self._rank(call, path))
+            call.claims.append(replace(claim, doubt=self._job_doubt(call, path), rivals=rivals))
+        return bool(holders) or self.give_to_jobs(claim)
 
     def give_to_jobs(self, claim: Claim) -> bool:
         path, jobs = claim.change.path, self._work.jobs
@@ -67,6 +59,26 @@ class Attribution:
                 own.append(replace(claim, doubt=doubt))
         return own, others
 
+    def keep(self, call: Call, claims: list[Claim]) -> list[Claim]:
+        """The call has closed with these. Less likely calls lose them; with an equal they stay shared."""
+        kept = {claim.change.id for claim in claims}
+        for other in self._work.calls:
+            shared = (claim.change for claim in other.claims if claim.change.id in kept)
+            lost = {change.id for change in shared if self._outranks(call, other, change.path)}
+            other.claims = [claim for claim in other.claims if claim.change.id not in lost]
+            claims = _without_rival(claims, other, lost)
+        return [replace(claim, doubt=OVERLAP) if claim.rivals else claim for claim in claims]
+
+    def give_up(self, call: Call, claims: list[Claim]) -> list[Claim]:
+        """These were not the call's after all. Returns those that are now nobody's."""
+        free = {claim.change.id for claim in claims}
+        held = set()
+        for other in self._work.calls if free else ():
+            other.claims = _without_rival(other.claims, call, free)
+            held |= {claim.change.id for claim in other.claims}
+        unheld = (claim for claim in claims if claim.change.id not in held and not claim.rivals)
+        return [claim for claim in unheld if not self.give_to_jobs(claim)]
+
     def _timing_doubt(self, call: Call, claim: Claim, began: float, long: bool) -> str:
         if call.path:
             return ""
@@ -80,21 +92,42 @@ class Attribution:
             return UNWATCHED
         return LONG if long and not self._names(call, claim.change.path) else ""
 
-    def _active(self) -> list[Call]:
-        """An agent's writing calls run one after another, so only its latest can be writing."""
-        return list({(call.session, call.agent): call for call in self._work.calls}.values())
+    def _holders(self, able: list[Call], path: str) -> list[Call]:
+        """A question's answer may come with no sign, so a waiting call holds a claim until it closes."""
+        running = self._likeliest([call for call in able if not call.waiting], path)
+        if not running or running[0].path:
+            return running or able
+        unannounced = (call for call in able if call.waiting and not call.signals)
+        return running + [c for c in unannounced if self._rank(c, path) >= self._rank(running[0], path)]
 
     def _likeliest(self, calls: list[Call], path: str) -> list[Call]:
         if len(calls) < 2:
             return calls
-        naming = [call for call in calls if self._names(call, path)]
-        return naming or [call for call in calls if call.root == self._root_of(path)] or calls
+        best = max(self._rank(call, path) for call in calls)
+        return [call for call in calls if self._rank(call, path) == best]
+
+    def _outranks(self, call: Call, other: Call, path: str) -> bool:
+        has_not_run = other.waiting and bool(other.signals or call.path)
+        return has_not_run or self._rank(call, path) > self._rank(other, path)
+
+    def _rank(self, call: Call, path: str) -> int:
+        """The Edit of that path, then a command that names it, then one that works in its root."""
+        return 3 if call.path else 2 if self._names(call, path) else int(call.root == self._root_of(path))
 
     def _names(self, call: Call, path: str) -> bool:
         return self._locate(path) in call.named
 
     def _job_doubt(self, call: Call, path: str) -> str:
         return JOB_WROTE_IT if not call.path and any(path in job.written for job in self._work.jobs) else ""
+
+
+def _without_rival(claims: list[Claim], rival: Call, ids: set[int]) -> list[Claim]:
+    return [
+        replace(claim, rivals=tuple(each for each in claim.rivals if each != rival.id))
+        if claim.change.id in ids
+        else claim
+        for claim in claims
+    ]
 
 
 def _was_able(call: Call, claim: Claim) -> bool:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from agent_undo.model import Change, State, is_within
 from agent_undo.record import outbox
-from agent_undo.record.attribution import OVERLAP, Attribution
-from agent_undo.record.calls import Call, Claim, OpenWork, RecentEdit
+from agent_undo.record.attribution import Attribution
+from agent_undo.record.calls import Call, Claim, Closed, OpenWork, RecentEdit
 from agent_undo.record.parts import parts_of
 from agent_undo.store import codec, sessions
 from agent_undo.store.project import OWN_WRITES, Project
@@ -27,6 +28,7 @@ class Books:
         self.project, self.snapshot, self.witness = project, snapshot, witness
         self.settings = snapshot.coverage.settings
         self.work = OpenWork.load(project.db)
+        self.closed = Closed(project.db)
         self.attribution = Attribution(self.work, project.locate, self._root_of)
         self._sessions: dict[str, Presence] = {}
         self._outside: list[Change] = []
@@ -48,16 +50,43 @@ class Books:
         self.journal(session.session, Turn(session.turn, *fields))
 
     def observe(self, thorough: bool = False) -> None:
-        try:
-            self.credit(self.snapshot.scan(thorough))
-        except TooLarge as excess:
-            self.snapshot.roots.start_over(str(excess))
-            for call in self.work.calls:
-                call.gap = call.gap or ("" if call.path else str(excess))
+        self._take(lambda: self.snapshot.scan(thorough))
+
+    def observe_around(self, paths: list[str]) -> None:
+        self._take(lambda: self.snapshot.scan_around(paths))
 
     def observe_file(self, path: str) -> None:
+        if self.snapshot.was_folder(path):
+            self.observe_around([path])
         if sighting := self.snapshot.look(path):
             self.credit([sighting])
+
+    def observe_for(self, call: Call) -> None:
+        if call.path:
+            if not self.snapshot.covers(call.path):
+                self.observe_around([call.path])  # for the folders that Write made
+            self.observe_file(call.path)
+        else:
+            self.observe()
+
+    def _take(self, scan: Callable[[], list[Sighting]]) -> None:
+        try:
+            with self.project.db.attempt():
+                sightings = scan()
+        except TooLarge as excess:
+            self.start_over(str(excess), lasting=True)
+        else:
+            self.credit(sightings)
+
+    def start_over(self, reason: str, lasting: bool) -> None:
+        """What the open commands have done so far is lost. An open Edit needs only its own file."""
+        edited = [call.path for call in self.work.calls if call.path]
+        for path in edited:
+            if sighting := self.snapshot.look(path):
+                self.credit([sighting])
+        self.snapshot.roots.start_over(reason if lasting else "", keep=edited)
+        for call in self.work.calls:
+            call.gap = call.gap or ("" if call.path else reason)
 
     def credit(self, sightings: list[Sighting]) -> None:
         if not sightings:
@@ -71,15 +100,10 @@ class Books:
             claim = Claim(change, sighting.when)
             if not self._follows_an_edit(claim) and not self.attribution.assign(claim):
                 self._outside.append(change)
-        self.project.db.set_note("last change", first)
 
-    def release(self, claims: list[Claim]) -> None:
-        """Changes that turn out not to be their call's."""
-        held = {claim.change.id for call in self.work.calls for claim in call.claims} if claims else set()
-        for claim in claims:
-            shared = claim.doubt == OVERLAP
-            if claim.change.id not in held and (shared or not self.attribution.give_to_jobs(claim)):
-                self._outside.append(claim.change)
+    def release(self, call: Call, claims: list[Claim]) -> None:
+        """Changes that turn out not to be this call's."""
+        self._outside += [claim.change for claim in self.attribution.give_up(call, claims)]
 
     def enter(self, call: Call, claims: list[Claim], time: float, background: bool = False) -> Entry | None:
         """A call that changed nothing has no entry, unless it went unrecorded."""
@@ -114,7 +138,7 @@ class Books:
     def _follows_an_edit(self, claim: Claim) -> bool:
         """It is outside, unless Claude Code goes on to say that the Edit's hooks were still running."""
         edit = next((edit for edit in self.work.edits if _continues(edit, claim)), None)
-        if edit is None or any(call.opened < claim.when for call in self.work.calls):
+        if edit is None or any(call.opened < claim.when and not call.superseded for call in self.work.calls):
             return False
         edit.rewrites.append(claim)
         self._outside.append(claim.change)

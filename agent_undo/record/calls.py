@@ -8,10 +8,10 @@ from functools import cached_property
 from agent_undo.model import Change
 from agent_undo.record.naming import Named
 from agent_undo.store import codec
-from agent_undo.store.database import Database
+from agent_undo.store.database import Database, damage
 from agent_undo.store.records import Entry
 
-_REMEMBERED = 64
+_REMEMBERED = 5000
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,7 @@ class Claim:
     change: Change
     when: float
     doubt: str = ""
+    rivals: tuple[str, ...] = ()  # the calls that are as likely to have made it
 
 
 @dataclass(eq=False)
@@ -38,6 +39,7 @@ class Call:
     transcript: str = ""
     offset: int = 0  # its result cannot stand earlier in the transcript
     gap: str = ""
+    superseded: bool = False  # its agent has begun another, and writing calls run one after another
     asked: bool = False  # a permission question was put
     waiting: bool = False  # and nothing says that it was answered
     signals: bool = False  # its shell tells us when it starts
@@ -75,20 +77,49 @@ class OpenWork:
     calls: list[Call]
     jobs: list[Job]
     edits: list[RecentEdit]
-    closed: list[str]  # a hook whose server died on it says the same thing twice
 
     @classmethod
     def load(cls, database: Database) -> OpenWork:
         noted = database.note("open")
-        work: OpenWork = codec.build(cls, noted) if noted else cls([], [], [], [])
+        try:
+            work: OpenWork = codec.build(cls, noted) if noted else cls([], [], [])
+        except codec.DAMAGE as error:
+            raise damage("the open calls") from error
         return work
 
     def save(self, database: Database) -> None:
-        self.closed = self.closed[-_REMEMBERED:]
         database.set_note("open", self)
+
+    def forget(self, session: str) -> None:
+        self.calls = [call for call in self.calls if call.session != session]
+        self.jobs = [job for job in self.jobs if job.call.session != session]
+        self.edits = [edit for edit in self.edits if edit.session != session]
 
     def find(self, call_id: str) -> Call | None:
         return next((call for call in self.calls if call.id == call_id), None)
+
+
+class Closed:
+    """The latest calls that are over. A hook whose server died on it says the same thing twice."""
+
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def __contains__(self, call_id: str) -> bool:
+        return self._find(call_id) is not None
+
+    def was_reported(self, call_id: str) -> bool:
+        """By its own hook. One that was only presumed over may still have more to tell."""
+        return bool(self._find(call_id))
+
+    def add(self, call_id: str, reported: bool) -> None:
+        reported = reported or self.was_reported(call_id)
+        added = self._db.execute("INSERT OR REPLACE INTO closed VALUES (?, ?)", (ascii(call_id), reported))
+        self._db.execute("DELETE FROM closed WHERE rowid <= ?", ((added.lastrowid or 0) - _REMEMBERED,))
+
+    def _find(self, call_id: str) -> int | None:
+        found = self._db.execute("SELECT reported FROM closed WHERE call = ?", (ascii(call_id),)).fetchone()
+        return found[0] if found else None
 
 
 codec.register(Claim, Call, Job, RecentEdit, Entry)

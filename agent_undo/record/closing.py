@@ -12,6 +12,7 @@ from agent_undo.record import edits
 from agent_undo.record.attribution import AT_MOST_LATE_BY, UNPLACED, USUALLY_LATE_BY
 from agent_undo.record.books import Books
 from agent_undo.record.calls import Call, Job
+from agent_undo.record.parts import continues
 
 
 def close_reported(books: Books, call: Call, event: Event) -> None:
@@ -22,20 +23,19 @@ def close_reported(books: Books, call: Call, event: Event) -> None:
             call.doubt = UNPLACED
     elif call.asked:
         began = call.started
-    books.work.calls = [*(other for other in books.work.calls if other is not call), call]
+    call.superseded, call.ended = False, 0
     settle(books, spared=call)
     if call.path:
         call.started, estimate = 0, call.started  # whatever its time, the last change is the edit
-        edits.after_edit(books, call)
+        books.observe_for(call)
         call.started = min([estimate, *(claim.when for claim in call.claims[-1:])])
         if event.name == "PostToolUseFailure":
             _never_ran(call)
     else:
         books.observe()
-    _conclude(books, call, began, event.time, event)
-    books.work.closed.append(call.id)
+    written = _conclude(books, call, began, event.time, event)
     if task := event.background_task:
-        books.work.jobs.append(Job(task, replace(call, claims=[]), set()))
+        books.work.jobs.append(Job(task, replace(call, claims=[]), written))
 
 
 def settle(
@@ -47,11 +47,9 @@ def settle(
     """Close the calls that are known to be over. One that may still be running is left open."""
     others = (call for call in books.work.calls if call is not spared)
     finished = [call for call in others if _learn_ending(books, call, over(call), now or time.time())]
-    if any(not call.path for call in finished):
-        books.observe()
+    for call in {call.path: call for call in finished if not call.superseded}.values():
+        books.observe_for(call)
     for call in finished:
-        if call.path:
-            edits.after_edit(books, call)
         _conclude(books, call, call.started or call.opened, call.ended)
 
 
@@ -79,17 +77,20 @@ def _never_ran(call: Call) -> None:
     call.started, call.ended, call.gap = 1e18, call.opened, ""
 
 
-def _conclude(books: Books, call: Call, began: float, ended: float, event: Event | None = None) -> None:
+def _conclude(books: Books, call: Call, began: float, ended: float, event: Event | None = None) -> set[str]:
+    """Returns the paths that the call wrote."""
     books.work.calls.remove(call)
-    own, others = books.attribution.judge(
-        call, began, long=ended - began > books.settings.long_command_seconds
-    )
+    books.closed.add(call.id, reported=event is not None)
+    long = ended - began > books.settings.long_command_seconds
+    own, others = books.attribution.judge(call, began, long)
     # An Edit is one write, and the versions that lead up to it without a break.
-    while call.path and any(old.change.after != new.change.before for old, new in zip(own, own[1:])):
+    while call.path and not all(map(continues, own, own[1:])):
         others.append(own.pop(0))
-    books.release(others)
+    books.release(call, others)
+    own = books.attribution.keep(call, own)
     if call.path and event:
         own = edits.without_late_save(books, call, event, own)
     entry = books.enter(call, own, ended)
     if entry and entry.parts and call.path and event:
         edits.remember(books, call, entry, event.time)
+    return {claim.change.path for claim in own}

@@ -15,7 +15,6 @@ from agent_undo.store.project import Project
 from agent_undo.store.records import Entry
 from agent_undo.system import files
 
-UNDER_VERSION_CONTROL = "agent-undo leaves what lies under .git and .jj alone"
 _RECENT = 8
 
 
@@ -24,28 +23,17 @@ def path_of(project: Project, event: Event) -> str:
 
 
 def before_edit(books: Books, call: Call) -> None:
-    if files.under_version_control(call.path):
-        call.gap = UNDER_VERSION_CONTROL
-    elif books.snapshot.covers(call.path) or _is_recent(books, call.path):
+    if books.snapshot.covers(call.path) or _is_recent(books, call.path):
         books.observe_file(call.path)
     else:
-        books.credit(books.snapshot.scan_around([call.path]))  # its folder may be new
+        books.observe_around([call.path])  # its folder may be new
         books.snapshot.look(call.path)
-
-
-def after_edit(books: Books, call: Call) -> None:
-    if call.gap == UNDER_VERSION_CONTROL:
-        return
-    snapshot = books.snapshot
-    if not snapshot.covers(call.path):
-        books.credit(snapshot.scan_around([call.path]))  # for the folders that Write made
-    books.observe_file(call.path)
 
 
 def without_late_save(books: Books, call: Call, event: Event, claims: list[Claim]) -> list[Claim]:
     """A save that landed unseen just before the edit is the user's. Only the payload still shows it."""
     original = event.original_text
-    if not claims or original is None or not (call.asked or event.found_stale):
+    if not claims or claims[0].rivals or original is None or not (call.asked or event.found_stale):
         return claims
     first, objects = claims[0].change, books.project.objects
     if first.before.kind is not Kind.FILE or claims[-1].change.after.kind is not Kind.FILE:
@@ -55,7 +43,7 @@ def without_late_save(books: Books, call: Call, event: Event, claims: list[Claim
     last = claims[-1].change
     model = objects.get((last.after if event.tool == "Edit" else first.before).blob)
     saved = State(Kind.FILE, objects.put(text.encode_like(original, model)), last.after.mode)
-    books.release([Claim(replace(first, after=saved), claims[0].when)])
+    books.release(call, [Claim(replace(first, after=saved), claims[0].when)])
     return [replace(claims[-1], change=replace(last, id=books.project.next_id(), before=saved))]
 
 

@@ -21,6 +21,11 @@ from agent_undo.system.processes import command_line
 def inherit(project: Project, parent: Presence, child: Presence) -> None:
     """Hold the project's lock. What the child recorded before its parent was known is numbered on."""
     journal, header, now = project.journal(child.session), codec.opening(Header), project.next_id()
+    if any(origin.session == parent.session for origin in journal.read_only(Origin)):
+        # The lines were written, and then the transaction that counted them was lost.
+        replayed = Session.load(journal)
+        child.turn, child.entry, child.orphan = replayed.last_turn, max(replayed.entries, default=0), False
+        return
     lines = project.journal(parent.session).raw().split(b"\n")
     copied = b"".join(line + b"\n" for line in lines if line and not line.startswith(header))
     own = (_shifted(record, parent) for record in journal.read() if isinstance(record, (Entry, Turn, Stop)))
@@ -35,11 +40,12 @@ def adopt(books: Books, child: Presence) -> None:
     others = [journal for journal in books.project.journals() if journal.session != child.session]
     name = _by_transcript(others, child.transcript) or _by_command_line(others, child)
     if name:
-        parent = sessions.presence(books.project, name)
-        inherit(books.project, parent, child)
-        books.work.edits.clear()
-        for call in (*books.work.calls, *(job.call for job in books.work.jobs)):
-            call.turn += parent.turn * (call.session == child.session)
+        with contextlib.suppress(TooNew):
+            parent = sessions.presence(books.project, name)
+            inherit(books.project, parent, child)
+            books.work.edits.clear()
+            for call in (*books.work.calls, *(job.call for job in books.work.jobs)):
+                call.turn += parent.turn * (call.session == child.session)
     child.orphan &= child.turn < 3
 
 

@@ -17,7 +17,9 @@ from agent_undo.store.records import EDIT_TOOLS, Stop
 from agent_undo.store.roots import UNFINISHED
 from agent_undo.system import files, places
 
+NO_HOOKS = "neither of its hooks reached the recorder"
 START_MISSED = "its start was missed"
+UNDER_VERSION_CONTROL = "agent-undo leaves what lies under .git and .jj alone"
 
 
 def question_flag(project: Project) -> Path:
@@ -41,16 +43,17 @@ def greet(books: Books, event: Event) -> None:
 
 def account_for_missed(books: Books, session: str, notes: list[missed.Missed]) -> None:
     """Calls whose hooks failed still get an entry."""
-    for note in notes:
+    for note in (note for note in notes if not books.closed.was_reported(note.call)):
         call = books.work.find(note.call)
-        if call is None and note.call and note.call not in books.work.closed:
+        if call is None:
             turn = books.session(session).turn or 1
             call = Call(note.call, session, note.tool, turn, note.time, [], note.agent, gap=note.reason)
             call.started, call.doubt = note.time - (note.event != "PreToolUse") * 3600, UNPLACED
             books.work.calls.append(call)
-        if call and note.event.startswith("PostToolUse"):
-            call.ended = note.time
-            books.work.closed.append(call.id)
+        if note.event.startswith("PostToolUse"):
+            call.ended, call.doubt = note.time, UNPLACED if call.waiting else call.doubt
+            call.waiting = False
+            books.closed.add(call.id, reported=True)
 
 
 def _session_start(books: Books, event: Event) -> None:
@@ -58,7 +61,7 @@ def _session_start(books: Books, event: Event) -> None:
     if event.text("source") != "compact":
         if event.text("source") != "clear":
             closing.settle(books, lambda call: call.session == event.session, event.time)
-        books.snapshot.roots.want("", retry=True)
+        books.snapshot.roots.try_again(event.time)
     if event.env_file and launcher:
         flag = question_flag(books.project)
         session.signals = start_signal.arm(event.env_file, flag, launcher, event.project_folder)
@@ -74,7 +77,10 @@ def _session_end(books: Books, event: Event) -> None:
 
 
 def _prompt(books: Books, event: Event) -> None:
-    prompt_id = event.text("prompt_id")
+    prompt_id, session = event.text("prompt_id"), books.session(event.session)
+    if session.prompted == event.time:  # the server died before it could answer
+        return
+    session.prompted = event.time
 
     def is_over(call: Call) -> bool:
         # A prompt that is typed while a turn runs carries that turn's id.
@@ -87,7 +93,7 @@ def _prompt(books: Books, event: Event) -> None:
         books.observe(thorough=True)
         closing.end_jobs(books, lambda job: job.task in event.finished_tasks, event.time)
     if event.starts_turn:
-        books.start_turn(books.session(event.session), event.time, event.text("prompt"), prompt_id)
+        books.start_turn(session, event.time, event.text("prompt"), prompt_id)
 
 
 def _stop(books: Books, event: Event) -> None:
@@ -107,11 +113,15 @@ def _stop(books: Books, event: Event) -> None:
 
 
 def _before_call(books: Books, event: Event) -> None:
-    if not is_recorded(event) or books.work.find(event.call) or event.call in books.work.closed:
+    if not is_recorded(event) or books.work.find(event.call) or event.call in books.closed:
         return
     edits.hooks_are_over(books, event)
     call = _new_call(books, event)
     closing.settle(books)
+    for earlier in books.work.calls:
+        if (earlier.session, earlier.agent) == (call.session, call.agent) and not earlier.superseded:
+            books.observe_for(earlier)
+            earlier.superseded = True
     if call.path:
         edits.before_edit(books, call)
     else:
@@ -135,15 +145,15 @@ def _command_start(books: Books, event: Event) -> None:
         books.witness = call.session
         books.observe()
         earlier, call.claims = call.claims, []
-        books.release(earlier)
+        books.release(call, earlier)
         call.waiting, call.started = False, event.time - 0.02  # file times lag the clock a little
 
 
 def _after_call(books: Books, event: Event) -> None:
-    if not is_recorded(event) or event.call in books.work.closed:
+    if not is_recorded(event) or books.closed.was_reported(event.call):
         return
     call = books.work.find(event.call)
-    if call is None or (call.gap and not call.cwd):
+    if call is None or not call.cwd:
         call = _call_with_no_start(books, event, call)
     closing.close_reported(books, call, event)
 
@@ -153,20 +163,27 @@ def _call_with_no_start(books: Books, event: Event, stub: Call | None) -> Call:
     call = _new_call(books, event)
     call.opened, call.doubt = event.started or event.time, UNPLACED
     call.started = call.opened - 1 if event.started else 0
+    call.gap = call.gap or (stub.gap if stub else START_MISSED)
     if stub:
-        call.claims = [claim for claim in stub.claims if call.path in ("", claim.change.path)]
-        books.release([claim for claim in stub.claims if call.path not in ("", claim.change.path)])
         books.work.calls.remove(stub)
-    if stub or call.path or books.project.db.note("last change", 0) / 1e6 > call.started:
-        call.gap = stub.gap if stub else START_MISSED
+        call.claims = [claim for claim in stub.claims if call.path in ("", claim.change.path)]
+        books.release(stub, [claim for claim in stub.claims if call.path not in ("", claim.change.path)])
     if call.path and not books.snapshot.covers(call.path):
         books.snapshot.look(call.path)  # its past is unknown, which is not the same as absent
+    books.work.calls.append(call)
     return call
 
 
 def _batch_end(books: Books, event: Event) -> None:
-    closing.settle(books, lambda call: call.id in event.batch, event.time)
+    batch = event.batch
+    closing.settle(books, lambda call: call.id in batch, event.time)
     edits.take_in_formatters(books, event)
+    for each in missed.calls_that_ran(event):
+        if is_recorded(each) and each.call not in books.closed:
+            call = _new_call(books, each)
+            call.gap = NO_HOOKS
+            books.enter(call, [], event.time)
+            books.closed.add(call.id, reported=False)
 
 
 def _new_call(books: Books, event: Event) -> Call:
@@ -190,6 +207,7 @@ def _new_call(books: Books, event: Event) -> Call:
             call.gap, call.doubt = UNFINISHED, UNPLACED
     else:
         call.path = edits.path_of(books.project, event)
+        call.gap = UNDER_VERSION_CONTROL if files.under_version_control(call.path) else ""
     return call
 
 

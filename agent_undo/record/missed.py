@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import contextlib
 import json
+import re
 import sqlite3
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from agent_undo.claude.events import Event
 from agent_undo.errors import UndoError
 from agent_undo.store.project import checked
 from agent_undo.system import files, places
+
+_NEVER_RAN = re.compile(r"<tool_use_error>|The user doesn.?'t want to|\[Request interrupted")
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,13 @@ def reason_for(error: BaseException) -> str:
     if isinstance(error, OSError):
         return files.explain(error) + (f" ({error.filename})" if error.filename else "")
     return str(error) if isinstance(error, sqlite3.Error) else f"a fault in agent-undo ({error!r:.200})"
+
+
+def calls_that_ran(batch: Event) -> Iterator[Event]:
+    """A batch also lists calls that Claude Code turned down before any hook, and those it cancelled."""
+    for call in batch.payload.get("tool_calls") or ():
+        if isinstance(call, dict) and not _NEVER_RAN.search(str(call.get("tool_response"))[:200]):
+            yield replace(batch, payload={**batch.payload, **call})
 
 
 def leave_note(event: Event, reason: str) -> None:

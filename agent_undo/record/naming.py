@@ -7,17 +7,23 @@ import os
 import re
 
 _WORD = re.compile(r"[^\s'\"`;|&<>()=,:\\]+")
-_QUOTED = re.compile(r"'([^'\n]+)'|\"([^\"\n]+)\"|((?:[^\s\\]*\\ )+\S*)|^(.+)$", re.MULTILINE)
+_QUOTED = re.compile(r"'([^'\n]+)'|\"([^\"\n]+)\"|(?<!\S)((?:[^\s\\]*\\ )+[^\s;|&]*)")
+_NOT_IN_A_PATH = re.compile(r"[\0\ud800-\udc7f\udd00-\udfff]")
 _CHANGES_FOLDER = re.compile(r"(?:\b(?:cd|pushd)|\s-C)\s+['\"]?([^\s'\";&|)]+)")
 _MOST_GLOBS = 50
+
+
+def words_of(command: str) -> set[str]:
+    return set(_WORD.findall(command))
 
 
 class Named:
     def __init__(self, command: str, cwd: str) -> None:
         phrases = {"".join(groups).replace("\\ ", " ") for groups in _QUOTED.findall(command)}
-        words = {
-            word for word in {*_WORD.findall(command), *phrases} if len(word) < 1024 and "\0" not in word
-        }
+        # An MCP call's arguments come one a line.
+        found = {*words_of(command), *phrases, *command.split("\n")}
+        plain = (word for word in found if 0 < len(word) < 1024 and not _NOT_IN_A_PATH.search(word))
+        words = {os.path.expanduser(word) if word.startswith("~/") else word for word in plain}
         folders = {cwd, *(os.path.join(cwd, folder) for folder in _CHANGES_FOLDER.findall(command)[:8])}
         self._paths = {os.path.normpath(os.path.join(folder, word)) for folder in folders for word in words}
         # An absolute path may lead through a link to the project.
@@ -25,7 +31,7 @@ class Named:
         self._paths.update(os.path.join(os.path.realpath(folder), name) for folder, name in absolute)
         # A bare star says nothing about which file.
         globs = (path for path in self._paths if re.search(r"[*?]", path) and not path.endswith("/*"))
-        self._globs = [glob.split("/") for glob in sorted(globs, key=len)[:_MOST_GLOBS]]
+        self._globs = [glob.replace("[", "[[]").split("/") for glob in sorted(globs, key=len)[:_MOST_GLOBS]]
 
     def __contains__(self, location: str) -> bool:
         names = location.split("/")

@@ -7,12 +7,16 @@ Delivering one twice is harmless: replay goes by number and id.
 from __future__ import annotations
 
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import replace
 
-from agent_undo.record.naming import Named
+from agent_undo.patch.hunks import Edit
+from agent_undo.record.naming import Named, words_of
 from agent_undo.store import codec
 from agent_undo.store.coverage import Coverage, Privacy
+from agent_undo.store.database import damage
 from agent_undo.store.diffs import edits_of
+from agent_undo.store.journal import TooNew
 from agent_undo.store.project import Project
 from agent_undo.store.records import Entry, Header, Record
 from agent_undo.system.git import GitFailed
@@ -29,14 +33,18 @@ def deliver(project: Project, coverage: Coverage) -> None:
     lines: dict[str, list[bytes]] = defaultdict(list)
     opened: dict[str, int] = {}
     for session, line in queued:
-        record = codec.decode(line)
+        try:
+            record = codec.decode(line)
+        except codec.DAMAGE as error:
+            raise damage("a queued record") from error
         if isinstance(record, Header):
             opened[session], line = record.id, b""
         elif isinstance(record, Entry):
             line = codec.encode(_completed(project, coverage, record))
         lines[session].append(line)
     for session, own in lines.items():
-        project.journal(session).append(b"".join(own), opened.get(session, 0))
+        with suppress(TooNew):  # that session's own hooks say so; the others must go on
+            project.journal(session).append(b"".join(own), opened.get(session, 0))
     if queued:
         project.db.execute("DELETE FROM outbox")
 
@@ -44,13 +52,14 @@ def deliver(project: Project, coverage: Coverage) -> None:
 def _completed(project: Project, coverage: Coverage, entry: Entry) -> Entry:
     """With all that is too slow for the call's path."""
     changes = [part.change for part in entry.parts]
-    if entry.is_edit:
-        try:
-            ignored = coverage.ignored(change.path for change in changes)
-        except GitFailed:
-            ignored = set()  # its folder has gone since
-        changes = [replace(change, ignored=change.ignored or change.path in ignored) for change in changes]
-    edits = edits_of(project.objects, changes)
+    # A scan asks the ignore rules only about files that are there, and an Edit does not ask at all.
+    unasked = (each.path for each in changes if not each.ignored and (entry.is_edit or each.after.absent))
+    edits: list[tuple[Edit, ...]] = [() for _ in changes]
+    with suppress(GitFailed):  # an entry that cannot be delivered would hold up all later ones
+        ignored = coverage.ignored(unasked)
+        changes = [replace(change, ignored=True) if change.path in ignored else change for change in changes]
+    with suppress(GitFailed):
+        edits = edits_of(project.objects, changes)
     parts = (
         replace(part, change=change, edits=own) for part, change, own in zip(entry.parts, changes, edits)
     )
@@ -65,6 +74,8 @@ def _completed(project: Project, coverage: Coverage, entry: Entry) -> Entry:
 
 def _may_quote_a_secret(project: Project, privacy: Privacy, entry: Entry) -> bool:
     """`echo KEY=... > .env` holds the file's contents."""
+    if entry.gap and any(privacy.is_secret(word) for word in words_of(entry.label)):
+        return True  # what it wrote is not known
     written = [part.change for part in entry.parts if not part.change.after.absent and not part.change.source]
     ignored = [project.locate(change.path) for change in written if change.ignored]
     named = Named(entry.label, project.root) if ignored else ()

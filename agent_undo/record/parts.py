@@ -7,7 +7,6 @@ from collections import defaultdict
 from dataclasses import replace
 
 from agent_undo.model import State
-from agent_undo.record.attribution import OVERLAP
 from agent_undo.record.calls import Claim
 from agent_undo.store.objects import name_of
 from agent_undo.store.records import Part
@@ -20,22 +19,26 @@ def parts_of(claims: list[Claim]) -> tuple[Part, ...]:
     return tuple(sorted(parts, key=lambda part: (os.fsencode(part.change.path), part.change.id)))
 
 
+def continues(old: Claim, new: Claim) -> bool:
+    """A file's successive versions join, but not across another's change, nor the shared with the own."""
+    return old.change.after == new.change.before and old.rivals == new.rivals
+
+
 def _merge(claims: list[Claim]) -> list[Part]:
-    """Join a file's successive versions, but never across someone else's change, or one that is shared."""
-    by_path: dict[str, list[Part]] = defaultdict(list)
+    by_path: dict[str, list[Claim]] = defaultdict(list)
     for claim in claims:
         new, chain = claim.change, by_path[claim.change.path]
-        if chain and chain[-1].change.after == new.before and OVERLAP not in (chain[-1].doubt, claim.doubt):
+        if chain and continues(chain[-1], claim):
             old = chain[-1].change
             joined = replace(old, after=new.after, ignored=old.ignored or new.ignored)
             if new.before.absent != new.after.absent:
                 joined = replace(
                     joined, folders=new.folders if old.before.absent == new.before.absent else ()
                 )
-            chain[-1] = Part(joined, doubt=chain[-1].doubt or claim.doubt)
+            chain[-1] = replace(claim, change=joined, doubt=chain[-1].doubt or claim.doubt)
         else:
-            chain.append(Part(new, doubt=claim.doubt))
-    return [part for chain in by_path.values() for part in chain]
+            chain.append(claim)
+    return [Part(claim.change, doubt=claim.doubt) for chain in by_path.values() for claim in chain]
 
 
 def _differs(part: Part) -> bool:

@@ -12,12 +12,14 @@ from agent_undo.record import closing, forks, handlers, missed, outbox
 from agent_undo.record.books import Books
 from agent_undo.record.calls import Call
 from agent_undo.store.project import OWN_WRITES, Project
-from agent_undo.store.roots import follow_settings
+from agent_undo.store.roots import UNFINISHED
 from agent_undo.store.snapshot import Snapshot
 from agent_undo.system import files
 from agent_undo.system.processes import is_alive
 from agent_undo.system.settings import Settings
 from agent_undo.system.watcher import Watcher
+
+SETTINGS_CHANGED = "the settings changed while it ran"
 
 
 class Recorder:
@@ -32,8 +34,9 @@ class Recorder:
         """See that the folders where this event happens are covered. Says how long a command should wait."""
         roots = self.snapshot.roots
         with self.project.db.transaction():
-            follow_settings(self.project, roots, self.settings)
-            roots.want("")
+            self._follow_settings()
+            for path in {"", *(path for path, root in roots.all.items() if root.gap == UNFINISHED)}:
+                roots.want(path)
             if event.name != "PreToolUse" or not event.is_command:
                 return 0
             root = self.snapshot.root_for(os.path.realpath(event.cwd))
@@ -43,10 +46,10 @@ class Recorder:
     def cover(self, folders: Iterable[str]) -> None:
         """Directories that were added to the session."""
         with self.project.db.transaction():
-            follow_settings(self.project, self.snapshot.roots, self.settings)
+            self._follow_settings()
             for key in (self.project.key(os.path.realpath(folder)) for folder in folders):
-                if key.startswith("/") and self.snapshot.roots.holding(key) is None:
-                    self.snapshot.roots.want(key)
+                if key.startswith("/") and self.snapshot.roots.holding(key) in (None, key):
+                    self.snapshot.roots.want(key, retry=True)
 
     @contextmanager
     def handling(self, event: Event) -> Iterator[Books]:
@@ -66,7 +69,7 @@ class Recorder:
             for call in books.work.calls:
                 call.watched = call.asked
                 if call.path and call.waiting:
-                    books.observe_file(call.path)
+                    books.observe_for(call)
 
     def catch_up(self, session: str, thorough: bool = False, idle: bool = False) -> None:
         """Before a command reads the journals. `idle` says that the session's main agent is at rest."""
@@ -80,7 +83,7 @@ class Recorder:
     def see(self, session: str, paths: list[str]) -> None:
         """Bring just these paths up to date, as before and after we write to them."""
         with self._books(session) as books:
-            books.credit(self.snapshot.scan_around(paths))
+            books.observe_around(paths)
             for path in paths:
                 if not self.snapshot.covers(path) and self.snapshot.state(path).blob:
                     books.observe_file(path)
@@ -94,8 +97,8 @@ class Recorder:
     def _books(self, session: str, event: Event | None = None) -> Iterator[Books]:
         self.deliver()  # what a killed process left
         notes = missed.notes(session) if session else {}
-        with self.project.db.transaction():
-            follow_settings(self.project, self.snapshot.roots, self.settings)
+        with self.snapshot.moving():
+            self._follow_settings()
             books = Books(self.project, self.snapshot, session)
             if event and session:
                 handlers.greet(books, event)
@@ -109,6 +112,13 @@ class Recorder:
             path.unlink(missing_ok=True)
         self.open_calls = books.work.calls
         self._flag_questions()
+
+    def _follow_settings(self) -> None:
+        """Take the snapshot anew if the settings now cover other files."""
+        if self.snapshot.roots.note_settings():
+            books = Books(self.project, self.snapshot, "")
+            books.start_over(SETTINGS_CHANGED, lasting=False)
+            books.close()
 
     def _flag_questions(self) -> None:
         flag = handlers.question_flag(self.project)

@@ -36,7 +36,7 @@ class Privacy:
         ]
 
     def is_secret(self, path: str) -> bool:
-        return any(patterns.match(path) for patterns in self._patterns)
+        return any(patterns.match(name) for patterns in self._patterns for name in _spellings(path))
 
     def hides(self, change: Change) -> bool:
         return change.ignored or any(map(self.is_secret, change.paths))
@@ -48,7 +48,7 @@ class Coverage:
         self.settings = settings
         self._include = Patterns(settings.include)
         self._exclude = Patterns(settings.exclude)
-        self._rule_files: dict[str, Path] = {}
+        self._rule_sources: dict[str, list[Path]] = {}
         own = (project.key(os.path.realpath(folder)) for folder in (places.store(), places.runtime()))
         self._unseen = {*own, AGENT_WORK_TREES, project.root}  # the last when a folder above it was added
 
@@ -56,7 +56,7 @@ class Coverage:
         return path in self._unseen
 
     def is_excluded(self, path: str, is_folder: bool = False) -> bool:
-        return self._exclude.match(path, is_folder)
+        return any(self._exclude.match(name, is_folder) for name in _spellings(path))
 
     def why_unread(self, path: str, size: int, ignored: bool) -> str:
         if self.is_excluded(path):
@@ -87,7 +87,7 @@ class Coverage:
         }
 
     def forget_rules(self) -> None:
-        self._rule_files.clear()
+        self._rule_sources.clear()
 
     def _ignored_in(self, tree: str, names: list[str]) -> set[str]:
         matched = self._project.git.ignored(tree, self._rule_file(tree), names)
@@ -98,13 +98,21 @@ class Coverage:
 
     def _rule_file(self, tree: str) -> Path:
         """The rules from outside the work tree, in one file of ours, since the private git has no others."""
-        if tree not in self._rule_files or not self._rule_files[tree].exists():
-            rules = [] if places.is_work_tree(tree) else [USUAL_CLUTTER]
-            rules += [file.read_bytes() for file in git.exclude_files(tree) if _is_readable(file)]
-            text = b"\n".join(rules)
-            self._rule_files[tree] = self._project.folder / "rules" / sha256(text).hexdigest()[:16]
-            files.replace_file(self._rule_files[tree], text)
-        return self._rule_files[tree]
+        if tree not in self._rule_sources:
+            self._rule_sources[tree] = git.exclude_files(tree)
+        rules = [] if places.is_work_tree(tree) else [USUAL_CLUTTER]
+        text = b"\n".join(
+            [*rules, *(file.read_bytes() for file in self._rule_sources[tree] if _is_readable(file))]
+        )
+        path = self._project.folder / "rules" / sha256(text).hexdigest()[:16]
+        if not path.exists():
+            files.replace_file(path, text)
+        return path
+
+
+def _spellings(path: str) -> tuple[str, ...]:
+    """A pattern that is tied to the project's top is tied to the top of an agent's copy of it too."""
+    return (path, *path.split("/", 3)[3:]) if path.startswith(f"{AGENT_WORK_TREES}/") else (path,)
 
 
 def _is_readable(file: Path) -> bool:
@@ -118,9 +126,9 @@ def _work_tree(folder: str, tops: set[str], known: dict[str, str | None]) -> str
             rules = os.lstat(f"{folder}/.gitignore")
         except OSError:
             rules = None
-        if folder == "/" or (rules and stat.S_ISFIFO(rules.st_mode)):
+        if folder == "/" or (rules and stat.S_ISFIFO(rules.st_mode)) or os.path.islink(folder):
             known[folder] = None
-        elif folder in tops or places.is_work_tree(folder):
+        elif (folder in tops and os.path.isdir(folder)) or places.is_work_tree(folder):
             known[folder] = folder
         else:
             known[folder] = _work_tree(os.path.dirname(folder), tops, known)

@@ -17,6 +17,9 @@ from typing import Any
 from agent_undo.store import codec
 from agent_undo.store.journal import TooNew
 
+_UNREADABLE = ("no such ", "Could not decode", "unsupported file format")
+# No wait for the disk on a call's path. Command lines pass through here, so wipe what is deleted.
+_PRAGMAS = ("synchronous = OFF", "journal_mode = TRUNCATE", "secure_delete = ON", "temp_store = MEMORY")
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE paths (
@@ -27,6 +30,7 @@ CREATE TABLE folders (path BLOB PRIMARY KEY, digest INT, restless INT) WITHOUT R
 CREATE INDEX restless_folders ON folders (restless) WHERE restless;
 CREATE TABLE unindexed (path BLOB);
 CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT);
+CREATE TABLE closed (call TEXT UNIQUE, reported INT);
 CREATE TABLE outbox (session TEXT, line BLOB);
 PRAGMA user_version = {codec.FORMAT};
 COMMIT;
@@ -44,8 +48,7 @@ class Database:
         version = self.execute("PRAGMA user_version").fetchone()[0]
         if path and version > codec.FORMAT:
             raise TooNew(path)
-        # No wait for the disk on a call's path. Command lines pass through here, so wipe what is deleted.
-        for pragma in ("synchronous = OFF", "journal_mode = TRUNCATE", "secure_delete = ON"):
+        for pragma in _PRAGMAS:
             self.execute(f"PRAGMA {pragma}")
         if not version:
             self._connection.executescript(_SCHEMA)
@@ -56,12 +59,27 @@ class Database:
         with self._connection:
             yield
 
+    @contextmanager
+    def attempt(self) -> Iterator[None]:
+        """A part of a transaction that can fail by itself."""
+        self.execute("SAVEPOINT attempt")
+        try:
+            yield
+        except Exception:
+            if self._connection.in_transaction:  # SQLite gives up all of it on a full disk
+                self.execute("ROLLBACK TO attempt")
+            raise
+        self.execute("RELEASE attempt")
+
     def close(self) -> None:
         self._connection.close()
 
     def note(self, name: str, default: Any = None) -> Any:
         row = self.execute("SELECT value FROM notes WHERE name = ?", (name,)).fetchone()
-        return json.loads(row[0]) if row else default
+        try:
+            return json.loads(row[0]) if row else default
+        except (TypeError, ValueError) as error:
+            raise damage(f'the note "{name}"') from error
 
     def set_note(self, name: str, value: object) -> None:
         self.execute("INSERT OR REPLACE INTO notes VALUES (?, ?)", (name, codec.dumps(value)))
@@ -70,6 +88,11 @@ class Database:
         self.execute("DELETE FROM notes WHERE name = ?", (name,))
 
 
+def damage(what: str) -> sqlite3.DatabaseError:
+    return sqlite3.DatabaseError(f"state.db is damaged ({what})")
+
+
 def is_damage(error: BaseException) -> bool:
-    """SQLite raises its base class for a malformed file, and subclasses for all else."""
-    return type(error) is sqlite3.DatabaseError
+    """SQLite raises its base class for a malformed file. Its subclasses are mostly about the machine."""
+    unreadable = isinstance(error, sqlite3.OperationalError) and str(error).startswith(_UNREADABLE)
+    return unreadable or type(error) is sqlite3.DatabaseError

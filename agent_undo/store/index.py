@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
+from typing import TypeVar
 
 from agent_undo.model import Kind, State
 from agent_undo.store.position import Position
 from agent_undo.store.project import Project
-from agent_undo.system.git import LONG_DEADLINE
+from agent_undo.system.git import LONG_DEADLINE, GitFailed
 from agent_undo.system.locks import locked
+
+T = TypeVar("T")
 
 
 def index_line(path: str, state: State | None) -> bytes:
@@ -22,23 +26,40 @@ def index_line(path: str, state: State | None) -> bytes:
 def update_index(project: Project, patience: float = 0) -> None:
     """Raises Busy if another process is at it."""
     with locked(project.lock_file("index"), patience):
-        with project.locked():
-            receipt, rows = Position(project.db).unindexed()
-        if not rows:
-            return
-        # Removals first: a file may have taken a folder's place.
-        lines = sorted(index_line(_name(path), row.state if row else None) for path, row in rows.items())
-        (project.git.folder / "index.lock").unlink(missing_ok=True)  # a killed git's, since we hold our lock
-        project.git.run("update-index", "-z", "--index-info", stdin=b"".join(lines), deadline=LONG_DEADLINE)
-        with project.locked():
-            Position(project.db).indexed(receipt)
+        _mending(project, _update)
 
 
 def write_tree(project: Project) -> str:
     """The snapshot's tree. Git refuses if one of its blobs is missing."""
-    update_index(project, patience=30)
+
+    def write(project: Project) -> bytes:
+        _update(project)
+        return project.git.run("write-tree", deadline=LONG_DEADLINE)
+
     with locked(project.lock_file("index"), 30):
-        return project.git.run("write-tree", deadline=LONG_DEADLINE).decode().strip()
+        return _mending(project, write).decode().strip()
+
+
+def _mending(project: Project, act: Callable[[Project], T]) -> T:
+    """The index follows from the position, so a damaged one is made anew."""
+    try:
+        return act(project)
+    except GitFailed:
+        project.git.index.unlink(missing_ok=True)
+        return act(project)
+
+
+def _update(project: Project) -> None:
+    with project.locked():
+        receipt, states = Position(project.db).unindexed(everything=not project.git.index.exists())
+    (project.git.folder / "index.lock").unlink(missing_ok=True)  # a killed git's, since we hold our lock
+    if states:
+        # Removals first: a file may have taken a folder's place.
+        lines = sorted(index_line(_name(path), state) for path, state in states.items())
+        project.git.run("update-index", "-z", "--index-info", stdin=b"".join(lines), deadline=LONG_DEADLINE)
+    if receipt:
+        with project.locked():
+            Position(project.db).indexed(receipt)
 
 
 def _name(path: str) -> str:

@@ -7,8 +7,10 @@ from os import fsdecode, fsencode
 from typing import Any, NamedTuple
 
 from agent_undo.model import Kind, State
-from agent_undo.store.database import Database
+from agent_undo.store.database import Database, damage
 
+FOLDER = "folder"
+_KINDS = {kind.value: kind for kind in Kind}
 _COLUMNS = "signature, settled, ignored, kind, blob, mode, reason"
 
 
@@ -17,6 +19,11 @@ class Row(NamedTuple):
     signature: str = ""
     settled: bool = True  # the signature can be trusted to change when the bytes do
     ignored: bool = False
+
+    @property
+    def is_folder(self) -> bool:
+        """A skipped folder's state is unknown, so the signature says what it is."""
+        return self.signature.startswith(FOLDER)
 
 
 def join(folder: str, name: str) -> str:
@@ -46,7 +53,7 @@ class Position:
         found = self._db.execute("SELECT folder, name FROM paths WHERE reason = ?", (reason,))
         return [join(fsdecode(folder), fsdecode(name)) for folder, name in found]
 
-    def put(self, path: str, row: Row) -> None:
+    def put(self, path: str, row: Row, old: Row | None = None) -> None:
         state = row.state
         values = (
             row.signature,
@@ -58,7 +65,8 @@ class Position:
             state.reason,
         )
         self._db.execute("INSERT OR REPLACE INTO paths VALUES (?,?,?,?,?,?,?,?,?)", (*_key(path), *values))
-        self._db.execute("INSERT INTO unindexed VALUES (?)", (fsencode(path),))
+        if old is None or old.state != state:
+            self._db.execute("INSERT INTO unindexed VALUES (?)", (fsencode(path),))
 
     def drop(self, path: str) -> None:
         self._db.execute("DELETE FROM paths WHERE folder = ? AND name = ?", _key(path))
@@ -101,11 +109,16 @@ class Position:
     def blobs(self) -> set[str]:
         return {blob for (blob,) in self._db.execute("SELECT blob FROM paths WHERE blob != ''")}
 
-    def unindexed(self) -> tuple[int, dict[str, Row | None]]:
+    def unindexed(self, everything: bool) -> tuple[int, dict[str, State | None]]:
         """What moved since the git index was last brought up to date, and a receipt for `indexed`."""
-        found = self._db.execute("SELECT rowid, path FROM unindexed ORDER BY rowid").fetchall()
-        paths = {fsdecode(path) for _, path in found}
-        return (found[-1][0] if found else 0), {path: self.get(path) for path in paths}
+        receipt = self._db.execute("SELECT max(rowid) FROM unindexed").fetchone()[0] or 0
+        if everything:
+            stored = self._db.execute(f"SELECT folder, name, {_COLUMNS} FROM paths WHERE blob != ''")
+            return receipt, {join(fsdecode(f), fsdecode(n)): _row(*rest).state for f, n, *rest in stored}
+        paths = (
+            fsdecode(path) for (path,) in self._db.execute("SELECT DISTINCT path FROM unindexed").fetchall()
+        )
+        return receipt, {path: row.state if (row := self.get(path)) else None for path in paths}
 
     def indexed(self, receipt: int) -> None:
         self._db.execute("DELETE FROM unindexed WHERE rowid <= ?", (receipt,))
@@ -129,4 +142,6 @@ def _key(path: str) -> tuple[bytes, bytes]:
 
 
 def _row(signature: str, settled: int, ignored: int, kind: str, blob: str, mode: int, reason: str) -> Row:
-    return Row(State(Kind(kind), blob, mode, reason), signature, bool(settled), bool(ignored))
+    if kind not in _KINDS:
+        raise damage("a path's kind")
+    return Row(State(_KINDS[kind], blob, mode, reason), signature, bool(settled), bool(ignored))

@@ -94,12 +94,14 @@ class Project:
 
     def _open(self) -> None:
         path = self.folder / "state.db"
-        if self._database and self._identity == _file_identity(path):
+        if self._database and self._identity == _file_identity(path) and self.git.exists():
             return
         self.close()  # another process purged the project, or this is the first use
         if not (self.folder / "root").exists():
             files.replace_file(self.folder / "root", os.fsencode(self.root))
             self.folder.parent.chmod(0o700)
+        if not (path.exists() and self.git.exists()):
+            self._discard_database()  # a position is worthless without its blobs, and an index without it
         self.git.create()
         try:
             self._database = Database(path)
@@ -112,8 +114,8 @@ class Project:
 
     def _discard_database(self) -> None:
         self.close()
-        for path in self.folder.glob("state.db*"):
-            path.unlink()
+        for path in (*self.folder.glob("state.db*"), self.git.index):
+            path.unlink(missing_ok=True)
 
 
 def _file_identity(path: Path) -> str:

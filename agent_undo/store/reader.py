@@ -30,7 +30,7 @@ class Suspect:
     old: Row | None
     quiet: bool = False  # it was there all along, and is only now covered
     folders: tuple[tuple[str, int], ...] = ()
-    arrived: float = 0  # when a folder above it appeared; moving a folder leaves its files' ctimes alone
+    arrived: float = 0  # when a folder above it came; moving a folder leaves its files' ctimes alone
     ignored: bool = False
 
 
@@ -70,7 +70,7 @@ class Reader:
         if state.absent:  # it went while we looked; the next scan sees that
             self._position.distrust(split(path)[0])
             return None
-        self._position.put(path, Row(state, signature(found), settled, suspect.ignored))
+        self._position.put(path, Row(state, signature(found), settled, suspect.ignored), old)
         if not settled:
             self._position.distrust(split(path)[0], restless=late)
         before = old.state if old else ABSENT

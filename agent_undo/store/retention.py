@@ -5,19 +5,21 @@ from __future__ import annotations
 import re
 import shutil
 import time
-from collections.abc import Iterable
-from contextlib import ExitStack, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from agent_undo.store import codec, sessions
 from agent_undo.store.index import update_index
+from agent_undo.store.journal import TooNew
 from agent_undo.store.position import Position
 from agent_undo.store.project import Project
 from agent_undo.store.records import Ended, Entry, Header, Step
 from agent_undo.system import files
 from agent_undo.system.git import LONG_DEADLINE
-from agent_undo.system.locks import locked
+from agent_undo.system.locks import Busy, locked
 
+_LEFTOVERS = ("git/objects/pack/tmp_*", "git/objects/pack/*.keep", "git/fast_import_crash_*", "git/*.lock")
 _BLOB = re.compile(rb'"blob": ?"([0-9a-f]{40})"')
 
 
@@ -38,15 +40,35 @@ def forget(project: Project, names: Iterable[str]) -> None:
         for name in names:
             project.journal(name).path.unlink(missing_ok=True)
             sessions.forget(project, name)
-        _trim_steps(project)
+        with suppress(TooNew):  # what that session still needs is not known
+            _trim_steps(project)
 
 
-def remove(project: Project) -> None:
+def remove(project: Project, if_unused: bool = False) -> None:
+    with _alone(project, 600):
+        if project.folder.exists() and not (if_unused and project.journals()):
+            project.close()
+            shutil.rmtree(project.folder)
+
+
+def sweep(project: Project) -> None:
+    """What killed processes left. With every lock held, only a command that reads can be writing."""
+    with suppress(Busy), _alone(project, 2):
+        for pattern in _LEFTOVERS:
+            for path in project.folder.glob(pattern):
+                path.unlink(missing_ok=True)
+        for path in (*project.folder.glob(f"**/{files.TEMP_PREFIX}*"), *project.git.folder.glob("tmp*")):
+            with suppress(OSError):
+                if path.lstat().st_mtime < time.time() - 600:
+                    shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+@contextmanager
+def _alone(project: Project, patience: float) -> Iterator[None]:
     with ExitStack() as locks:
         for job in ("compact", "first", "index", "lock"):
-            locks.enter_context(locked(project.lock_file(job), 600))
-        project.close()
-        shutil.rmtree(project.folder)
+            locks.enter_context(locked(project.lock_file(job), patience))
+        yield
 
 
 def compact(project: Project) -> None:
@@ -66,12 +88,12 @@ def compact(project: Project) -> None:
                 # A scan that finds an object already there does not write it again, hence the last look.
                 if path.stem not in packs:
                     path.unlink(missing_ok=True)
-        _sweep(project)
 
 
-def loose_objects(project: Project) -> int:
-    """An estimate, from one of the 256 folders."""
-    return 256 * len(list(project.git.folder.glob("objects/17/*")))
+def is_scattered(project: Project) -> bool:
+    """Loose objects are estimated from one of the 256 folders."""
+    loose, packs = (len(list(project.git.folder.glob(f"objects/{each}"))) for each in ("17/*", "pack/*.idx"))
+    return 256 * loose > 2000 or packs > 30
 
 
 def _object_files(project: Project) -> list[Path]:
@@ -80,7 +102,8 @@ def _object_files(project: Project) -> list[Path]:
     packs = [
         path for index in objects.glob("pack/pack-*.idx") for path in index.parent.glob(f"{index.stem}.*")
     ]
-    return [*objects.glob("??/[0-9a-f]*"), *packs]
+    # Each index goes last, or a kill would leave a pack that nothing finds again.
+    return [*objects.glob("??/[0-9a-f]*"), *sorted(packs, key=lambda path: path.suffix == ".idx")]
 
 
 def _journaled(project: Project, since: float) -> set[str]:
@@ -121,17 +144,3 @@ def _trim_steps(project: Project) -> None:
         lines.insert(0, codec.encode(Header(project.steps.session, 0)))
     files.replace_file(project.steps.path, b"".join(lines))
     files.make_durable([project.steps.path])
-
-
-def _sweep(project: Project) -> None:
-    """What killed processes left. No writer takes ten minutes over one file."""
-    for pattern in (
-        f"**/{files.TEMP_PREFIX}*",
-        "git/objects/pack/tmp_*",
-        "git/objects/pack/*.keep",
-        "git/tmp*/*",
-    ):
-        for path in project.folder.glob(pattern):
-            with suppress(OSError):
-                if path.lstat().st_mtime < time.time() - 600:
-                    path.unlink()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from agent_undo.model import is_within
@@ -20,6 +21,8 @@ from agent_undo.system.settings import MIB, Settings
 FIRST_WAIT = 20.0  # calls wait for a first snapshot until it is this old
 UNFINISHED = "the first snapshot was not finished"
 _RESTART_AFTER = 3.0
+_STARTING = 60.0  # the MCP server learns of a session's added folders at about the time that it starts
+_COVERING = ("include", "exclude", "max_file_mib", "max_ignored_kib", "max_project_files", "max_project_mib")
 _SMALL_FILES, _SMALL_BYTES = 300, 8 * MIB  # quicker to store than to start a process for
 
 
@@ -69,9 +72,21 @@ class Roots:
         elif places.holds_home(location):
             self.set(path, Root(now, "the project is, or holds, your home folder"))
         elif _is_small(location):
-            self.finish(path, *_survey(self._project, self._coverage, path, self.ready))
+            self.finish(path, *_survey(self._project, self._coverage, path, [*self.all]))
         else:
             self._start(path, Root(now, UNFINISHED, now))
+
+    def try_again(self, now: float) -> None:
+        """A session starts. An added folder that failed is forgotten, unless this session has added it."""
+        self.drop(path for path, root in self.all.items() if root.gap and root.since < now - _STARTING)
+        self.want("", retry=True)
+
+    def note_settings(self) -> bool:
+        """Whether they cover other files than those last noted."""
+        old, new = self._project.db.note("settings"), _as_noted(self._coverage.settings)
+        if old != new:
+            self._project.db.set_note("settings", new)
+        return bool(old) and any(old.get(name) != new[name] for name in _COVERING)
 
     def finish(self, path: str, surveyed: Position, gap: str) -> None:
         if not gap:
@@ -90,12 +105,16 @@ class Roots:
                 "roots", {name: root for name, root in self.all.items() if name != path}
             )
 
-    def start_over(self, gap: str = "") -> None:
-        """Forget the position. With a reason, commands stay unrecorded until the next session starts."""
-        known = self.all
-        Position(self._project.db).clear()
-        (self._project.git.folder / "index").unlink(missing_ok=True)
+    def start_over(self, gap: str, keep: Iterable[str]) -> None:
+        """Forget the position, but for these files. With a gap, commands go unrecorded in this session."""
+        known, position = self.all, Position(self._project.db)
+        kept = {path: row for path in keep if (row := position.get(path))}
+        position.clear()
+        for path, row in kept.items():
+            position.put(path, row)
+        self._project.git.index.unlink(missing_ok=True)
         self._project.db.set_note("roots", {path: Root(time.time(), gap) for path in known if gap})
+        self._new_epoch()
         for path in known:
             self.want(path)
 
@@ -116,9 +135,9 @@ def take_first_snapshots(project: Project, settings: Settings) -> None:
     roots = Roots(project, coverage := Coverage(project, settings))
     with locked(project.lock_file("first"), 600):
         with project.locked():
-            due, ready = [path for path, root in roots.all.items() if root.gap == UNFINISHED], roots.ready
+            due, known = [path for path, root in roots.all.items() if root.gap == UNFINISHED], [*roots.all]
         for path in due:
-            surveyed, gap = _survey(project, coverage, path, ready)
+            surveyed, gap = _survey(project, coverage, path, known)
             with project.locked(), project.db.transaction():
                 # The project may have been purged meanwhile, or its settings changed.
                 if path in roots.all and project.db.note("settings") == _as_noted(settings):
@@ -129,23 +148,6 @@ def _as_noted(settings: Settings) -> dict[str, object]:
     return {
         name: list(value) if isinstance(value, tuple) else value for name, value in vars(settings).items()
     }
-
-
-def follow_settings(project: Project, roots: Roots, settings: Settings) -> None:
-    """Take the snapshot anew if the settings now cover other files."""
-    old, new = project.db.note("settings"), _as_noted(settings)
-    if old != new:
-        project.db.set_note("settings", new)
-        names = (
-            "include",
-            "exclude",
-            "max_file_mib",
-            "max_ignored_kib",
-            "max_project_files",
-            "max_project_mib",
-        )
-        if old and any(old.get(name) != new[name] for name in names):
-            roots.start_over()
 
 
 def _survey(project: Project, coverage: Coverage, root: str, others: list[str]) -> tuple[Position, str]:
@@ -167,5 +169,6 @@ def _is_small(location: str) -> bool:
         count += len(names) + len(folders)
         if count > _SMALL_FILES:
             return False
-        size += sum(found.st_size for name in names if (found := files.lstat(f"{folder}/{name}")))
+        with suppress(OSError):
+            size += sum(os.lstat(f"{folder}/{name}").st_size for name in names)
     return size <= _SMALL_BYTES

@@ -10,9 +10,9 @@ import zlib
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from agent_undo.model import ABSENT, Change, Kind, State
+from agent_undo.model import ABSENT, Change, Kind, State, parents
 from agent_undo.store.coverage import Coverage
-from agent_undo.store.position import Position, Row, join
+from agent_undo.store.position import FOLDER, Position, Row, join
 from agent_undo.store.project import Project
 from agent_undo.store.reader import Reader, Sighting, Suspect, is_current
 from agent_undo.system import files
@@ -20,7 +20,7 @@ from agent_undo.system.settings import MIB
 from agent_undo.system.watcher import Watcher
 
 _RECORDED_KINDS = (stat.S_IFREG, stat.S_IFLNK, stat.S_IFDIR)
-_FOLDER = "folder"
+UNREADABLE = "the folder could not be read"
 Folders = tuple[tuple[str, int], ...]
 
 
@@ -34,7 +34,6 @@ class Visit(NamedTuple):
     new: bool = False  # it is not covered yet
     quiet: bool = False  # and what it holds was there all along
     folders: Folders = ()
-    arrived: float = 0
 
 
 class Scanner:
@@ -50,6 +49,7 @@ class Scanner:
         self._roots, self._watcher = roots, watcher
         self._queue: list[Visit] = []
         self._visited: dict[str, bool] = {}
+        self._arrivals: dict[str, float] = {}  # moving a folder leaves the times inside it alone
         self._digests: dict[str, int] | None = None
         self._new_folders: list[Suspect] = []
         self._suspects: list[Suspect] = []
@@ -60,7 +60,7 @@ class Scanner:
             self._digests = self._position.digests()  # one query in place of thousands
         self._queue = sorted(visits)
         self._walk()
-        if not everything and any(s.old is None and s.found.st_nlink > 1 for s in self._suspects):
+        if not everything and any(map(_is_new_link, self._suspects)):
             # A new hard link: its other names may have changed with no event of their own.
             self._queue = sorted(Visit(root, deep=True) for root in self._roots)
             self._walk()
@@ -96,7 +96,10 @@ class Scanner:
         self._visited[folder] = visit.deep
         listing = self._list(folder)
         if listing is None:
-            self._position.cover(folder, 0, restless=True)
+            if visit.new and (row := self._position.get(folder)) and folder not in self._roots:
+                self._position.put(folder, row._replace(state=State.unknown(UNREADABLE)))
+            else:
+                self._position.cover(folder, 0, restless=True)
             return
         digest = _digest(listing)
         if digest != stored and not compared:
@@ -133,48 +136,66 @@ class Scanner:
             os.close(descriptor)
 
     def _compare(self, visit: Visit, listing: dict[str, os.stat_result]) -> None:
-        rows = self._position.within(visit.folder)
+        rows, arrived = self._position.within(visit.folder), self._arrival(visit.folder)
+        if visit.new:  # an Edit may have left rows here, from before this folder was covered
+            for name in [name for name in rows if name not in listing or not visit.quiet]:
+                self._position.drop(join(visit.folder, name))
+                del rows[name]
         for name, found in listing.items():
-            path = join(visit.folder, name)
+            path, is_folder = join(visit.folder, name), stat.S_ISDIR(found.st_mode)
             if stat.S_IFMT(found.st_mode) not in _RECORDED_KINDS or name.startswith(files.TEMP_PREFIX):
                 continue
-            old, is_folder = rows.pop(name, None), stat.S_ISDIR(found.st_mode)
-            if is_folder and (self._coverage.is_unseen(path) or (path in self._roots and not old)):
+            if is_folder and (self._coverage.is_unseen(path) or (path in self._roots and name not in rows)):
                 continue
-            if old and _is_folder(old) != is_folder:
-                self._gone(path, old, found.st_ctime)
+            old, when = rows.pop(name, None), max(found.st_ctime, arrived)
+            if old and old.is_folder != is_folder:
+                self._gone(path, old, when)
                 if is_folder and self._list(path) == {}:
-                    self._see(path, ABSENT, _folder_state(found), found.st_ctime)
+                    self._see(path, ABSENT, _folder_state(found), when)
                 old = None
-            suspect = Suspect(path, found, old, visit.quiet, visit.folders, visit.arrived)
+            if not is_folder and is_current(old, found):
+                continue
+            suspect = Suspect(path, found, old, visit.quiet, visit.folders, arrived)
             if not is_folder:
-                if not is_current(old, found):
-                    self._suspects.append(suspect)
-            elif old is None:
+                self._suspects.append(suspect)
+            elif old is None or old.state.reason == UNREADABLE:
+                suspect.quiet |= old is not None
                 self._new_folders.append(suspect)
-            elif old.state.known and old.state != (state := _folder_state(found)):
-                self._position.put(path, old._replace(state=state))
-                self._see(path, old.state, state, found.st_ctime)
+            elif old.state.known:
+                self._compare_folder(path, old, found, when)
         if len(self._suspects) > self._coverage.settings.max_project_files:
             raise TooLarge(f"there are over {self._coverage.settings.max_project_files:,.0f} files")
         if rows:
             found_folder = files.lstat(self._project.locate(visit.folder))
-            when = found_folder.st_ctime if found_folder else time.time()
+            when = max(found_folder.st_ctime, arrived) if found_folder else time.time()
             for name, old in rows.items():
-                if visit.new:  # left by an Edit, from before this folder was covered
-                    self._position.drop(join(visit.folder, name))
-                else:
-                    self._gone(join(visit.folder, name), old, when)
+                self._gone(join(visit.folder, name), old, when)
+
+    def _compare_folder(self, path: str, old: Row, found: os.stat_result, when: float) -> None:
+        row = _folder_row(found, old.ignored)
+        if row != old:
+            self._position.put(path, row)
+        if row.state != old.state:
+            self._see(path, old.state, row.state, when)
+        if row.signature != old.signature:  # another folder took its place
+            self._arrivals[path] = when
+            heapq.heappush(self._queue, Visit(path, deep=True))
+
+    def _arrival(self, folder: str) -> float:
+        return (
+            max(self._arrivals.get(each, 0) for each in (folder, *parents(folder))) if self._arrivals else 0
+        )
 
     def _admit(self, arrival: Suspect) -> None:
-        path, state = arrival.path, _folder_state(arrival.found)
+        path, row = arrival.path, _folder_row(arrival.found, arrival.ignored)
         reason = self._coverage.why_skipped(path, arrival.ignored)
-        self._position.put(path, _folder_row(State.unknown(reason) if reason else state, arrival.ignored))
+        self._position.put(path, row._replace(state=State.unknown(reason)) if reason else row)
         if not reason:
-            folders = (*arrival.folders, (path, state.mode))
-            arrived = arrival.arrived or arrival.found.st_ctime
+            if not arrival.quiet and not arrival.folders:
+                self._arrivals[path] = arrival.found.st_ctime
             self._visited.pop(path, None)
-            heapq.heappush(self._queue, Visit(path, True, True, arrival.quiet, folders, arrived))
+            folders = (*arrival.folders, (path, row.state.mode))
+            heapq.heappush(self._queue, Visit(path, True, True, arrival.quiet, folders))
 
     def _gone(self, path: str, old: Row, when: float, folders: Folders = ()) -> None:
         self._position.drop(path)
@@ -204,13 +225,13 @@ class Scanner:
             raise TooLarge(f"there is over {coverage.settings.max_project_mib:,g} MiB to store")
 
 
-def _folder_row(state: State, ignored: bool) -> Row:
-    """A skipped folder's state is unknown, so the signature says what it is."""
-    return Row(state, _FOLDER, ignored=ignored)
+def _is_new_link(suspect: Suspect) -> bool:
+    found, old = suspect.found, suspect.old
+    return found.st_nlink > 1 and (old is None or f" {found.st_ino} " not in old.signature)
 
 
-def _is_folder(row: Row) -> bool:
-    return row.signature == _FOLDER
+def _folder_row(found: os.stat_result, ignored: bool) -> Row:
+    return Row(_folder_state(found), f"{FOLDER} {found.st_ino}", ignored=ignored)
 
 
 def _folder_state(found: os.stat_result) -> State:

@@ -19,6 +19,7 @@ class Presence:
     entry: int = 0
     pid: int = 0
     heard: float = 0  # its latest event; 0 once it has ended
+    prompted: float = 0  # when its latest prompt's hook started
     transcript: str = ""
     signals: bool = False  # its Bash calls say when they start
     orphan: bool = False  # a fork whose parent has yet to be found

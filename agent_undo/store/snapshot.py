@@ -8,9 +8,10 @@ from __future__ import annotations
 import os
 import stat
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
-from agent_undo.model import ABSENT, Change, Kind, State, is_within, parents
+from agent_undo.model import ABSENT, Change, State, is_within, parents
 from agent_undo.store.coverage import IGNORED_FOLDER, Coverage
 from agent_undo.store.position import Position, split
 from agent_undo.store.project import Project
@@ -35,6 +36,16 @@ class Snapshot:
     @property
     def _position(self) -> Position:
         return Position(self._project.db)
+
+    @contextmanager
+    def moving(self) -> Iterator[None]:
+        """A transaction. If it fails, what the watcher reported during it is lost with it."""
+        try:
+            with self._project.db.transaction():
+                yield
+        except BaseException:
+            self._watched_epoch = ""
+            raise
 
     def scan(self, thorough: bool = False) -> list[Sighting]:
         """All that changed since the last scan. A thorough one trusts neither the watcher nor old rules."""
@@ -75,12 +86,18 @@ class Snapshot:
     def covers(self, path: str) -> bool:
         return self._position.digest(split(path)[0]) is not None
 
+    def was_folder(self, path: str) -> bool:
+        row = self._position.get(path)
+        return row is not None and row.is_folder
+
     def state(self, path: str) -> State:
         row = self._position.get(path)
         return row.state if row else ABSENT
 
     def look(self, path: str) -> Sighting | None:
         """Bring one file up to date, covered or not. With no row, it was absent."""
+        if files.under_version_control(path):
+            return None
         position, location = self._position, self._project.locate(path)
         old, found = position.get(path), files.lstat(location)
         if found and (stat.S_ISREG(found.st_mode) or stat.S_ISLNK(found.st_mode)):
@@ -93,7 +110,7 @@ class Snapshot:
             if old and old.ignored and (row := position.get(path)):
                 position.put(path, row._replace(ignored=True))
             return sighting
-        if found or not old or old.state.kind is Kind.FOLDER:
+        if found or not old or old.is_folder:
             return None
         position.drop(path)
         position.distrust(split(path)[0])

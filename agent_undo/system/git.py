@@ -46,6 +46,7 @@ class GitFailed(Fault):
 class PrivateGit:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.index = folder / "index"
         self._env = {
             "PATH": os.environ.get("PATH", os.defpath),
             "GIT_DIR": str(folder),
@@ -54,12 +55,16 @@ class PrivateGit:
             "LC_ALL": "C",
         }
 
+    def exists(self) -> bool:
+        return (self.folder / "objects").is_dir()
+
     def create(self) -> None:
+        # Backups and clean-up tools drop empty folders, and git needs `refs`.
+        private_folder(self.folder / "refs")
         if not (self.folder / "HEAD").exists():
-            for name in ("objects/pack", "refs"):
-                private_folder(self.folder / name)
             replace_file(self.folder / "config", CONFIG.encode())
             replace_file(self.folder / "HEAD", b"ref: refs/heads/main\n")
+        private_folder(self.folder / "objects/pack")
 
     def run(
         self, *arguments: str, stdin: bytes = b"", deadline: float = DEADLINE, index: Path | None = None
@@ -100,12 +105,38 @@ def version() -> str:
 def tracked(work_tree: str, paths: Sequence[str]) -> list[str]:
     """The tracked files at or below these paths."""
     limit = paths if len(paths) < 200 else ()
-    # Without --sparse (git 2.35), a sparse index is expanded, which reads the user's objects.
-    for options in (("--sparse",), ()):
-        answer = _ask(work_tree, "--literal-pathspecs", "ls-files", "-z", *options, "--", *limit)
-        if answer is not None:
-            return [os.fsdecode(path) for path in answer.split(b"\0") if path]
+    with _readable_git_folder(work_tree) as folder:
+        # Without --sparse (git 2.35), a sparse index is expanded, which reads the user's objects.
+        for options in (("--sparse",), ()):
+            question = ("--literal-pathspecs", "ls-files", "-z", *options, "--", *limit)
+            if (answer := _ask(work_tree, *question, git_folder=folder)) is not None:
+                return [os.fsdecode(path) for path in answer.split(b"\0") if path]
     return []
+
+
+@contextlib.contextmanager
+def _readable_git_folder(work_tree: str) -> Iterator[str]:
+    """Git touches a split index's shared part whenever it reads it, so it gets a copy."""
+    folder = Path(work_tree, ".git")
+    with contextlib.suppress(OSError):
+        if folder.is_file():
+            folder = Path(
+                work_tree, os.fsdecode(folder.read_bytes().removeprefix(b"gitdir: ").rstrip(b"\r\n"))
+            )
+    shared = list(folder.glob("sharedindex.*"))
+    if not shared:
+        yield ""
+        return
+    import shutil
+    import tempfile
+
+    common = _common_folder(work_tree) or folder
+    with tempfile.TemporaryDirectory(prefix="agent-undo-") as copy:
+        for file in (folder / "HEAD", folder / "index", *shared):
+            with contextlib.suppress(OSError):
+                shutil.copy(file, copy)
+        Path(copy, "commondir").write_bytes(bytes(common))
+        yield copy
 
 
 def exclude_files(work_tree: str) -> list[Path]:
@@ -113,14 +144,23 @@ def exclude_files(work_tree: str) -> list[Path]:
     configured = _ask(work_tree, "config", "--path", "core.excludesFile")
     usual = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git/ignore")
     files = [Path(work_tree, os.fsdecode(configured[:-1])) if configured else usual]
-    if os.path.lexists(f"{work_tree}/.git") and (own := _ask(work_tree, "rev-parse", "--git-common-dir")):
-        files.append(Path(work_tree, os.fsdecode(own[:-1]), "info/exclude"))
+    if common := _common_folder(work_tree):
+        files.append(common / "info/exclude")
     return files
 
 
-def _ask(work_tree: str, *arguments: str) -> bytes | None:
+def _common_folder(work_tree: str) -> Path | None:
+    own = Path(work_tree, ".git")
+    if own.is_dir() and not (own / "commondir").exists():
+        return own
+    answer = _ask(work_tree, "rev-parse", "--git-common-dir") if own.exists() else None
+    return Path(work_tree, os.fsdecode(answer[:-1])) if answer else None
+
+
+def _ask(work_tree: str, *arguments: str, git_folder: str = "") -> bytes | None:
     env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    env.update(GIT_OPTIONAL_LOCKS="0", GIT_NO_LAZY_FETCH="1", GIT_DIR=f"{work_tree}/.git", GIT_TRACE2="0")
+    env.update(GIT_OPTIONAL_LOCKS="0", GIT_NO_LAZY_FETCH="1", GIT_DIR=git_folder or f"{work_tree}/.git")
+    env.update(GIT_TRACE2="0", GIT_TRACE2_EVENT="0", GIT_TRACE2_PERF="0")
     try:
         return _run(("-c", "core.fsmonitor=", *arguments), work_tree, env)
     except GitFailed:

@@ -6,7 +6,18 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-_TOKEN = re.compile(r"(?<![^/])\*\*/|(?<![^/])\*\*$|\*+|\?|\[[!^]?\]?[^\]]*\]|\\.|.", re.DOTALL)
+_MEMBER = r"\[:(?P<kind>[^\]]*):\]|\\?(?P<low>.)(?:-(?!\])\\?(?P<high>.))?"
+_TOKEN = re.compile(
+    r"(?P<folders>(?<![^/])\*\*+/)|(?P<rest>(?<![^/])\*\*+(?=\Z|\\/))|(?P<stars>\*+)"
+    r"|\[(?P<negated>[!^]?)(?P<members>\]?(?:\[:[^\]]*:\]|\\.|[^\]\\])*)\]|\\?(?P<plain>.)",
+    re.DOTALL,
+)
+_KINDS = {
+    "alnum": "a-zA-Z0-9", "alpha": "a-zA-Z", "blank": r" \t", "cntrl": r"\0-\x1f\x7f", "digit": "0-9",
+    "graph": "!-~", "lower": "a-z", "print": " -~", "punct": r"!-/:-@\[-`{-~", "space": r" \t\n\r",
+    "upper": "A-Z", "xdigit": "0-9a-fA-F",
+}
+_NOTHING = "(?!)"  # what git makes of a malformed pattern
 
 
 @dataclass(frozen=True)
@@ -19,7 +30,7 @@ class _Rule:
 
 class Patterns:
     def __init__(self, lines: Iterable[str], ignore_case: bool = False) -> None:
-        stripped = (re.sub(r"(?<!\\) +$", "", line) for line in lines)
+        stripped = (re.sub(r"(\\.)| +\Z", r"\1", line) for line in lines)
         flags = re.DOTALL | (re.IGNORECASE if ignore_case else 0)
         self._rules = [_rule(line, flags) for line in stripped if line and not line.startswith("#")]
 
@@ -53,30 +64,28 @@ def _leads_through(steps: tuple[str, ...], folder: str) -> bool:
 
 
 def _rule(line: str, flags: int) -> _Rule:
-    body = line.removeprefix("!").rstrip("/")
+    body = line.removeprefix("!").removesuffix("/")
     tied = "/" in body
-    body = body.lstrip("/")
+    body = body.removeprefix("/")
     whole = re.compile(("" if tied else "(?:.*/)?") + _translate(body), flags)
     return _Rule(whole, tuple(body.split("/")) if tied else (), line.startswith("!"), line.endswith("/"))
 
 
 def _translate(glob: str) -> str:
-    return "".join(_translate_token(token, glob) for token in _TOKEN.finditer(glob))
+    return "".join(map(_translate_token, _TOKEN.finditer(glob)))
 
 
-def _translate_token(match: re.Match[str], glob: str) -> str:
-    token = match.group()
-    if token == "**/":
-        return "(?:.*/)?"
-    if token == "**" and match.end() == len(glob) and glob[: match.start()][-1:] in ("", "/"):
-        return ".+"
-    if token[0] == "*":
-        return "[^/]*"
-    if token == "?":
-        return "[^/]"
-    if token[0] == "[" and len(token) > 2:
-        negated = token[1] in "!^"
-        ranges = re.findall(r"(.)(?:-(.))?", token[1 + negated : -1], re.DOTALL)
-        members = "".join(f"{re.escape(low)}-{re.escape(max(low, high))}" for low, high in ranges)
-        return f"(?!/)[{'^' * negated}{members}]" if members else "(?!)"
-    return re.escape(token[-1])
+def _translate_token(token: re.Match[str]) -> str:
+    if token["folders"] or token["rest"] or token["stars"]:
+        return "(?:.*/)?" if token["folders"] else ".*" if token["rest"] else "[^/]*"
+    if token["members"] is not None:
+        return _translate_set(token["members"], bool(token["negated"]))
+    return {"?": "[^/]", "[": _NOTHING, "\\": _NOTHING}.get(token[0], re.escape(token["plain"]))
+
+
+def _translate_set(members: str, negated: bool) -> str:
+    ranges = [
+        _KINDS.get(kind) if not low else f"{re.escape(low)}-{re.escape(max(low, high))}"
+        for kind, low, high in re.findall(_MEMBER, members, re.DOTALL)
+    ]
+    return f"(?!/)[{'^' * negated}{''.join(filter(None, ranges))}]" if ranges and all(ranges) else _NOTHING

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +11,8 @@ from agent_undo.system import places
 from agent_undo.system.files import explain
 
 MIB = 1024 * 1024
+_LARGEST = 10**15
+_NO_OBJECT = "it must hold one JSON object"
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,8 @@ def load() -> Settings:
         cause = f"line {error.lineno} is not valid JSON ({error.msg})"
     except UnicodeDecodeError:
         cause = "it is not UTF-8 text"
+    except RecursionError:
+        cause = _NO_OBJECT
     except ValueError as error:
         cause = str(error)
     raise UsageError(f"Cannot use {path}: {cause}.", "Mend the file, or delete it for the defaults.")
@@ -50,7 +53,7 @@ def load() -> Settings:
 
 def parse(values: object) -> Settings:
     if not isinstance(values, dict):
-        raise ValueError("it must hold one JSON object")
+        raise ValueError(_NO_OBJECT)
     return Settings(**{name: _checked(name, value) for name, value in values.items()})
 
 
@@ -76,6 +79,8 @@ def _checked(name: str, value: object) -> Any:
         if not isinstance(value, list) or not all(isinstance(each, str) for each in value):
             raise ValueError(f'"{name}" must be a list of patterns, such as ["*.log"]')
         return tuple(value)
-    elif isinstance(value, bool) or not isinstance(value, (int, float)) or not 0 < value < math.inf:
+    elif isinstance(value, bool) or not isinstance(value, (int, float)) or not value > 0:
         raise ValueError(f'"{name}" must be a number above 0')
+    elif value > _LARGEST:
+        raise ValueError(f'"{name}" is too large')
     return value
