@@ -14,8 +14,8 @@ def main() -> None:
     now = time.time()
     payload = b"" if posix.isatty(0) else sys.stdin.buffer.read()
     request = wire.request(sys.argv[1], now, payload)
-    # A slash command may take long, and needs this process's environment.
-    is_slash_command = b'"UserPromptExpansion"' in payload[:4096]
+    # Our slash command may take long, and needs this process's environment.
+    is_slash_command = b'"UserPromptExpansion"' in payload[:4096] and b'"agent-undo' in payload
     try:
         reply = None if is_slash_command else wire.ask(wire.socket_folder(), request)
     except OSError:
