@@ -77,8 +77,8 @@ class Follower:
             views = tuple(view for view in views if int(view.ref) in entries)  # one may have come between
             return Overview(views, prompts, len(entries) < NEARBY, context.remarks())
 
-    def overview(self, around: int | None = None) -> Overview:
-        """Every entry. Previews cost a read of each file, so only those around this one get theirs."""
+    def overview(self, around: int) -> Overview:
+        """Every entry. Previews cost a read of each file, so only the newest and those around get one."""
         with reading(self.caller) as context:
             context.journal = self._journal
             session = context.session
@@ -86,11 +86,11 @@ class Follower:
             standing = Standing(context.steps, session.entries.values(), self._now.get)
             marks = _marks(session, standing)
             remarked = {part for _, (part, _) in marks ^ self._marks}
-            centre = around or max(session.entries, default=0)
+            newest = max(session.entries, default=0)
             views = {}
             for number, entry in sorted(session.entries.items(), reverse=True):
                 seen, previewed, view = self._views.get(number, (entry, False, None))
-                wanted = previewed or abs(number - centre) <= NEARBY
+                wanted = previewed or min(abs(number - around), newest - number) <= NEARBY
                 self._rewrites += seen is not entry
                 stale = seen is not entry or any(part.change.id in remarked for part in entry.parts)
                 if view is None or stale or wanted != previewed:

@@ -10,9 +10,10 @@ from agent_undo.ui.lines import Line
 from agent_undo.ui.review import legend
 from agent_undo.ui.review.desk import Desk
 from agent_undo.ui.review.feed import Feed
-from agent_undo.ui.review.jobs import Jobs, Report, failure
+from agent_undo.ui.review.jobs import Jobs
 from agent_undo.ui.review.outline import Row
 from agent_undo.ui.review.prompt import Prompt
+from agent_undo.ui.review.reports import Report, failure
 from agent_undo.ui.review.search import Search
 from agent_undo.ui.review.widgets import Pager
 from agent_undo.ui.wording.phrases import count

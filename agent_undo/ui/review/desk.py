@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable
 
 from agent_undo.ui.lines import Line
-from agent_undo.ui.review.jobs import Job, Report, failure
+from agent_undo.ui.review.reports import Job, Report, failure
 
 
 class Desk:

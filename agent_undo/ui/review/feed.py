@@ -12,9 +12,9 @@ from agent_undo.app.reviewing import NEARBY, Follower, Overview
 from agent_undo.ui.lines import Line, Style
 from agent_undo.ui.review import marking, outline
 from agent_undo.ui.review.cursor import Cursor
-from agent_undo.ui.review.jobs import Report, failure
 from agent_undo.ui.review.outline import Outline, Outliner, Row, Status
 from agent_undo.ui.review.page import Page
+from agent_undo.ui.review.reports import Report, failure
 from agent_undo.ui.wording import phrases
 
 _POLL = 0.25
@@ -32,7 +32,7 @@ class Feed:
         self.page = Page()
         self._changed, self._tell, self._outliner = changed, tell, Outliner()
         self._stamp: object = None
-        self._around = 0
+        self._around = int(first.entries[0].ref) if first.entries else 0
         self._paged: object = None
         self._reading = False
         self._remarks = Remarks()
@@ -68,7 +68,7 @@ class Feed:
 
     def moved(self) -> None:
         row = self.changes.row
-        if row and abs(row.entry - self._around) > NEARBY // 2 and len(self.overview.entries) > NEARBY // 2:
+        if row and abs(row.entry - self._around) > NEARBY // 2:
             self._around = row.entry
             self.reload()
         self._moved.ring()
@@ -107,7 +107,7 @@ class Feed:
             # With older entries still to come, nothing is selected: a selection never moves by itself.
             due = max(filter(self.is_due, changes.rows), key=lambda row: row.entry, default=None)
             if first := due or (changes.rows[1] if changes.rows and self.overview.whole else None):
-                self.changes.key, self._around = first.key, first.entry
+                self.changes.key = first.key
 
     def _remark(self, remarks: Remarks) -> None:
         """Each is said once."""
@@ -145,7 +145,7 @@ class Feed:
         files, more = self.follower.diffs(row.shows)
         # What is undone changes under a page, so it is looked up as each hunk is drawn.
         files = tuple(replace(file, undone=False) for file in files)
-        rest = f"… and {phrases.count(more, 'more file')}. Select each on the left to see it." * bool(more)
+        rest = f"… and {phrases.count(more, 'more file')}. Each has its own row under Changes." * bool(more)
         page = Page(row.about, files, rest)
         page.remark = self._standing_of
         return page

@@ -1,54 +1,22 @@
-"""What each key does to the project, and what to say or ask afterwards. Jobs run off the screen's thread."""
+"""What each key does to the project, and the ways on if that is refused. Jobs run on another thread."""
 
 from __future__ import annotations
 
-import uuid
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 from agent_undo.app import conversation, listing, showing, travel, undoing
 from agent_undo.app.context import Caller
 from agent_undo.app.outcome import NotDone, Outcome
-from agent_undo.app.showing import FileDiff
 from agent_undo.app.travel import Way
-from agent_undo.errors import Refused, UndoError
-from agent_undo.record.missed import reason_for
+from agent_undo.errors import Refused
 from agent_undo.ui.lines import Line, Style
-from agent_undo.ui.wording import outcomes, phrases
+from agent_undo.ui.review.reports import Choice, Job, Report, of_outcome
+from agent_undo.ui.wording import phrases
 from agent_undo.undo.plan import Cause, Options
 
-_COMMAND = uuid.uuid4().hex  # stands where the wording names a command to type; no file holds it
-_NO_NEWS = (Cause.ALREADY, Cause.REVERTED)
 _FORCE = "force: overwrite what is there now (redo returns it)"
-
-
-@dataclass(frozen=True)
-class Job:
-    title: str
-    run: Callable[[], Report]
-
-
-@dataclass(frozen=True)
-class Choice:
-    key: str  # none of the main screen's, as a question may come up while the user types on
-    label: str
-    job: Job
-
-
-@dataclass(frozen=True)
-class Report:
-    lines: Sequence[Line] = ()
-    title: str = ""  # with one it opens over the panes; without, its first line is the status
-    choices: Sequence[Choice] = ()
-    diffs: Sequence[FileDiff] = ()
-    parting: Sequence[Line] = ()  # to be said again when the screen closes
-
-
-def failure(error: Exception) -> Report:
-    said = str(error) if isinstance(error, UndoError) else f"{reason_for(error)}. Run {phrases.SLASH} doctor."
-    line = Line(said.replace(phrases.SLASH, phrases.TERMINAL), Style.WARNING)
-    return Report([line], "Refused" if isinstance(error, Refused) else "Fault")
 
 
 class Jobs:
@@ -73,7 +41,7 @@ class Jobs:
                 Choice(key, label, self.undo(name, refs, why, more))
                 for key, label, more in _ways_to_undo(result.left, options)
             ]
-            return _report(
+            return of_outcome(
                 f"Undo {name}", result, choices, " U redoes it." + " Claude gets your note." * bool(why)
             )
 
@@ -88,7 +56,7 @@ class Jobs:
             if not result.done and all(left.cause is Cause.ALREADY for left in result.left):
                 return self.redo(name, refs).run() if chosen is not refs else self.redo_latest().run()
             forcible = not force and _yields_to_force(result.left)
-            return _report(
+            return of_outcome(
                 f"Redo {name}", result, [Choice("F", _FORCE, self.redo(name, tuple(chosen), True))] * forcible
             )
 
@@ -128,7 +96,7 @@ def _plan(name: str, move: Callable[[Way], Outcome], way: Way = Way()) -> Job:
         ]
         if plan.done or plan.branch:
             choices.insert(0, Choice("y", f"yes, {name}", Job(f"running {name}", partial(carry_out, plan))))
-        report = _report(f"Plan: {name}", plan, choices)
+        report = of_outcome(f"Plan: {name}", plan, choices)
         return replace(report, lines=[*preface, *report.lines])
 
     def carry_out(shown: Outcome) -> Report:
@@ -136,7 +104,7 @@ def _plan(name: str, move: Callable[[Way], Outcome], way: Way = Way()) -> Job:
         plan = move(replace(way, dry_run=True))
         if replace(plan, remarks=shown.remarks) != shown:
             return ask(plan, Line("The plan has changed since it was shown.", Style.WARNING))
-        return _report(name.capitalize(), move(way), hint=" U reverses it." * (name != "redo"))
+        return of_outcome(name.capitalize(), move(way), hint=" U reverses it." * (name != "redo"))
 
     return Job(f"planning {name}", lambda: ask(move(replace(way, dry_run=True))))
 
@@ -174,29 +142,3 @@ def _ways_to_move(plan: Outcome, tried: Way) -> Iterator[tuple[str, str, Way]]:
 
 def _yields_to_force(left: Sequence[NotDone]) -> bool:
     return any(each.cause in (Cause.CONFLICT, Cause.HARD_LINK) for each in left)
-
-
-def _report(title: str, result: Outcome, choices: Sequence[Choice] = (), hint: str = "") -> Report:
-    news = tuple(each for each in result.left if each.cause not in _NO_NEWS)
-    told = replace(result, diffs=(), left=news if news or result.done else result.left)
-    remarks = list(phrases.remarks(replace(result.remarks, damaged_lines=0), phrases.TERMINAL))
-    lines = [*remarks, *_without_commands(outcomes.outcome(told, _COMMAND))]
-    if not (choices or news or remarks or result.cautions or result.branch):
-        return Report([Line(lines[0].text + hint * bool(result.done))])
-    made = result.branch and not result.dry_run
-    parting = (
-        list(outcomes.outcome(replace(told, done=(), left=(), cautions=()), phrases.TERMINAL)) if made else []
-    )
-    return Report(lines, title, choices, result.diffs, parting)
-
-
-def _without_commands(lines: Iterator[Line]) -> Iterator[Line]:
-    """Here the next step is a key, so each sentence that says what to type is left out."""
-    for text, style in lines:
-        head, command, _ = text.partition(_COMMAND)
-        kept = head[: head.rfind(". ") + 1] if command else text
-        if kept.startswith("agent-undo: "):
-            kept = kept.removeprefix("agent-undo: ")
-            kept = kept[:1].upper() + kept[1:]
-        if kept or not command:
-            yield Line(kept, style)

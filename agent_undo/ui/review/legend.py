@@ -9,7 +9,7 @@ from rich.text import Text
 
 from agent_undo.ui.lines import Line, Style, clean
 from agent_undo.ui.review.feed import Feed
-from agent_undo.ui.review.jobs import Choice, Report
+from agent_undo.ui.review.reports import Choice, Report
 
 # Each is a key, a space and its meaning. On a narrow screen those before the last two give way.
 CHANGES = (
@@ -56,7 +56,8 @@ Everywhere
   /          search                  ] [       next, previous match
   r          refresh                 q         quit
 Marks
-  ● pending  ✓ kept  ✗ undone  ? uncertain  ! not recorded  ▶ the code is here"""
+  ● pending  ✓ kept  ✗ undone  ? uncertain  ! not recorded
+  ▶ the code is here"""
 
 HELP = Report(
     [Line(text, Style.PLAIN if text[0] == " " else Style.TITLE) for text in _HELP.split("\n")], "Keys"

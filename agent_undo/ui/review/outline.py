@@ -42,6 +42,7 @@ class Row(NamedTuple):
     stat: tuple[int, int] | None = None  # lines added and removed
     about: tuple[Line, ...] = ()  # said above the diff
     entry: int = 0
+    path: str = ""  # follows the title, and is cut at its start
 
     @property
     def is_pending_leaf(self) -> bool:
@@ -106,13 +107,11 @@ def _entry_rows(entry: EntryView) -> list[Row]:
         refs, undone = tuple(part.ref for part in noise), all(part.undone for part in noise)
         status, title = Status.UNDONE if undone else Status.NONE, count(len(noise), "ignored file")
         rows.append(Row(f"{entry.ref} ignored", 2, title, status, refs, refs, entry=number))
-    subject = entry.parts[0].path if entry.is_edit and entry.parts else shorten(entry.label, _LONGEST_TITLE)
+    path = entry.parts[0].path if entry.is_edit and entry.parts else ""
+    title = f"#{entry.ref} {tool_title(entry.tool)} {'' if path else shorten(entry.label, _LONGEST_TITLE)}"
     about = Line(entries.entry_title(entry), Style.WARNING if entry.gap else Style.DIM)
-    title, status = (
-        f"#{entry.ref} {tool_title(entry.tool)} {subject}",
-        Status.UNRECORDED if entry.gap else Status.NONE,
-    )
-    head = Row(entry.ref, 1, title, status, own, own, about=(about,), entry=number)
+    status = Status.UNRECORDED if entry.gap else Status.NONE
+    head = Row(entry.ref, 1, title, status, own, own, about=(about,), entry=number, path=path)
     return [_over(head, [row for row in rows if row.depth == 2]), *rows]
 
 
@@ -129,9 +128,10 @@ def _part_rows(entry: EntryView, part: PartView) -> Iterator[Row]:
         leaf(hunk, 3 - entry.is_edit, _hunk_title(hunk), (hunk.added, hunk.removed)) for hunk in part.hunks
     ]
     if not hunks:
-        yield leaf(part, 2, entries.part_title(part), None)
+        lead, path, rest = entries.part_title(part).rpartition(part.path)
+        yield leaf(part, 2, lead, None)._replace(path=path + rest)
     elif not entry.is_edit:
-        yield _over(leaf(part, 2, f"{part.ref} {part.path}", None)._replace(status=Status.NONE), hunks)
+        yield _over(leaf(part, 2, f"{part.ref} ", None)._replace(status=Status.NONE, path=part.path), hunks)
     yield from hunks
 
 

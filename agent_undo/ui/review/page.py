@@ -46,6 +46,7 @@ class Page:
         self.files = files
         self.items: list[_Item] = list(lines)
         self.hunks: dict[str, range] = {}
+        self.doubt = files[0].doubt if len(files) == 1 else ""
         self.chosen = ""  # the hunk that stands out
         self.needle = ""
         self.remark: Callable[[str], str] = lambda ref: ""
@@ -67,6 +68,11 @@ class Page:
         for row in rows if self.chosen and not chosen else ():
             row.stylize("dim")
         return [Text.assemble(bar, row) for row in rows]
+
+    def path_at(self, index: int) -> str:
+        """The file whose title lies above this line."""
+        item = self.items[index] if index < len(self.items) else None
+        return item.file.path if isinstance(item, Code) else ""
 
     def find(self, indexes: Iterable[int]) -> int | None:
         """The first changed line that holds the needle."""

@@ -15,8 +15,8 @@ from agent_undo.ui.review import legend, marking
 from agent_undo.ui.review.controls import Controls
 from agent_undo.ui.review.desk import Desk
 from agent_undo.ui.review.feed import Feed
-from agent_undo.ui.review.jobs import Report
 from agent_undo.ui.review.page import STYLES, Page
+from agent_undo.ui.review.reports import Report
 from agent_undo.ui.review.widgets import Bar, Pager, RowList
 
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
@@ -33,6 +33,7 @@ class ReviewApp(App[None], inherit_bindings=False):
     RowList, Pager { height: 1fr; border: round ansi_bright_black; border-title-color: ansi_default;
         border-subtitle-color: ansi_default; border-title-style: bold; }
     #rows { width: 40%; max-width: 64; }
+    #rows.wide { width: 55%; max-width: 90; }
     #diff { width: 1fr; }
     #sheet { layer: sheet; dock: bottom; height: auto; margin-bottom: 1; border: round ansi_blue;
         display: none; }
@@ -86,6 +87,7 @@ class ReviewApp(App[None], inherit_bindings=False):
         self.feed.moved()
         cursor = self.feed.cursor
         self.rows.cursor, self.rows.matches = cursor, self.controls.search.matches
+        self.rows.set_class(cursor is self.feed.timeline, "wide")
         self.rows.display = not self.controls.zoomed
         self.rows.border_subtitle = (
             "" if cursor.place is None else f"{cursor.place + 1:,} of {len(cursor.shown.rows):,}"
@@ -133,7 +135,7 @@ class ReviewApp(App[None], inherit_bindings=False):
             return
         self._on_sheet, self.sheet.display = report, report is not None
         if report:
-            self.sheet.border_title = Text(clean(report.title))
+            self.sheet.heading = report.title
             self.sheet.pinned = legend.choice_lines(report.choices)
             self.sheet.open(Page(report.lines, report.diffs))
             self.run_worker(lambda: self._colour_sheet(report), thread=True)
@@ -150,6 +152,8 @@ class ReviewApp(App[None], inherit_bindings=False):
             spinner = _SPINNER[int(time.monotonic() / _TICK) % len(_SPINNER)]
             more = f" ({len(queue) - 1} more to go)" * (len(queue) > 1)
             status = Line(f"{spinner} {queue[0].title if queue else 'searching'}…{more}", Style.PLACE)
+        elif not status.text and (doubt := self.diff.page.doubt):
+            status = Line(f"Uncertain: {doubt}", Style.WARNING)
         text = Text(f" {clean(status.text)}".expandtabs(1), STYLES[status.style])
         text.truncate(width, overflow="ellipsis")
         return text

@@ -85,18 +85,16 @@ class RowList(Canvas):
         status, folded = self._status_of(row), row.key in self.cursor.folded
         # The dots are left to the rows that are counted as pending.
         is_heading = status is Status.PENDING and not (row.is_pending_leaf or folded)
-        styles = ["bold"] * (not row.depth) + ["underline"] * (row.key in self.matches)
+        mark = ("▾", "dim") if is_heading else (status.value, _STATUS_STYLES.get(status, ""))
+        styles = ["bold"] * bool(row.refs and not row.depth) + ["underline"] * (row.key in self.matches)
         styles += ["dim"] * (status in (Status.KEPT, Status.UNDONE))
-        text = Text.assemble(
-            " " * (1 + row.depth),
-            ("▾", "dim") if is_heading else (status.value, _STATUS_STYLES.get(status, "")),
-            " ",
-            (clean(row.title).replace("\t", " "), " ".join(styles)),
-        )
         tail = Text(" ▸" if folded else "")
         for sign, lines, colour in zip("+-", row.stat or (), ("green", "red")):
             tail.append(f" {sign}{lines}" if lines else "", colour)
-        text.truncate(max(1, width - len(tail) - 1), overflow="ellipsis", pad=True)
+        text, end = Text.assemble(" " * (1 + row.depth), mark, " "), max(1, width - len(tail) - 1)
+        title = _ending_in(clean(row.title), clean(row.path), end - len(text))
+        text.append(title.replace("\t", " "), " ".join(styles))
+        text.truncate(end, overflow="ellipsis", pad=True)
         text = Text.assemble(text, tail, " ")
         return Text(text.plain, "reverse bold") if row.key == self.cursor.key else text
 
@@ -108,6 +106,7 @@ class Pager(Canvas):
         super().__init__(id)
         self.page = Page()
         self.pinned: Sequence[Text] = ()  # below the page, always in view
+        self.heading = self._heading_drawn = ""  # with none, it names the file whose title is scrolled away
         self.in_view = range(0)
         self._top = (0, 0)  # a line, and how many of its rows are scrolled away
         self._wanted: range | None = None
@@ -149,6 +148,8 @@ class Pager(Canvas):
         place = f"{self.in_view.stop:,} of {total:,}" if len(self.in_view) < total else ""
         if place != (self.border_subtitle or ""):
             self.border_subtitle = place
+        if (heading := self.heading or self.page.path_at(self.in_view.start)) != self._heading_drawn:
+            self._heading_drawn, self.border_title = heading, Text(clean(heading)) if heading else None
         return [*(text for _, _, text in rows), *[Text()] * (height - len(rows)), *self.pinned]
 
     def on_mouse_scroll_down(self) -> None:
@@ -173,3 +174,9 @@ class Pager(Canvas):
             for row, text in enumerate(self.page.rows(line, width)):
                 if (line, row) >= top:
                     yield line, row, text
+
+
+def _ending_in(title: str, path: str, room: int) -> str:
+    """A file's name says more than its folders."""
+    kept = max(room - len(title), len(path.rstrip("/").rpartition("/")[2]) + 1)
+    return title + (path if len(path) <= kept else f"…{path[len(path) - kept + 1 :]}")
