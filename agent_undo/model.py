@@ -68,6 +68,11 @@ class Change:
     def rewrites_file(self) -> bool:
         return self.before.kind is self.after.kind is Kind.FILE and self.before.blob != self.after.blob
 
+    @property
+    def sets_mode_only(self) -> bool:
+        before, after = self.before, self.after
+        return (before.kind, before.blob) == (after.kind, after.blob) and before.mode != after.mode
+
     def by_path(self) -> tuple[Change, ...]:
         """A rename as a removal and a creation; any other change as itself."""
         if not self.source:

@@ -15,6 +15,7 @@ from agent_undo.store.lineage import Author, Link, lineages
 from agent_undo.store.objects import Damaged
 from agent_undo.store.records import Turn
 from agent_undo.undo import disk
+from agent_undo.undo.plan import private_paths
 
 Owner = Optional[tuple[Author, int]]  # and the hunk's index
 
@@ -46,7 +47,9 @@ def blame(caller: Caller, path: str, line: int | None = None) -> Blame:
         key = context.key(path)
         now, data = disk.state_at(context.project, key, context.settings.max_file_mib * 2**20)
         if now.absent:
-            raise Refused(f"There is no file {key}.", f"If it was deleted: /agent-undo recover {key}")
+            raise Refused(
+                f"There is no file {key}.", f"If it was deleted: /agent-undo recover {context.typed(key)}"
+            )
         if now.kind is not Kind.FILE or not text.is_text(data):
             raise Refused(f"{key} has no lines to blame: {now.reason or 'it is not a text file'}.")
         lines = text.split(data)
@@ -54,9 +57,8 @@ def blame(caller: Caller, path: str, line: int | None = None) -> Blame:
             raise Refused(f"{key} has no line {line}.", f"It has {len(lines)}.")
         links = _with_former_names(context, key)
         owners = _Ledger(context, now, data).replay(links)
-        hidden = context.withholds(
-            Change(0, key, now, now, ignored=any(link.change.ignored for link in links))
-        )
+        changes = (Change(0, key, now, now), *(link.whole for link in links))
+        hidden = bool(private_paths(changes, context.withholds))
         prompts = _prompts(context, {owner[0].session for owner in owners if owner})
         blamed = (
             _blamed(context, number, "" if hidden else text.readable(content), owner, prompts)
@@ -70,9 +72,8 @@ def _with_former_names(context: Context, path: str, before: float = float("inf")
     known = lineages(context.project, context.steps, context.journal.session, [path]).get(path, [])
     links = [link for link in known if link.change.id < before]
     for index in reversed(range(len(links))):
-        author, move = links[index].author, links[index].move
-        whole = author.part.change if author else move.change if move else None
-        if whole and whole.source and whole.path == path:
+        whole = links[index].whole
+        if whole.source and whole.path == path:
             return _with_former_names(context, whole.source, whole.id) + links[index + 1 :]
     return links
 
@@ -86,7 +87,9 @@ class _Ledger:
 
     def replay(self, links: Sequence[Link]) -> list[Owner]:
         taken_back = {link.move.reverses for link in links if link.move}
+        put_in_again = {link.move.part for link in links if link.move and link.move.applies}
         saved: dict[int, tuple[State, list[Owner]]] = {}
+        written: dict[int, tuple[State, list[Owner]]] = {}
         for link in links:
             change = link.change
             self._follow(change.before)
@@ -94,8 +97,14 @@ class _Ledger:
                 saved[change.id] = self._state, list(self._owners)
             if link.author and link.author.part.edits:
                 self._credit(link.author, change.after)
+                if change.id in put_in_again:
+                    written[change.id] = self._state, list(self._owners)
+            elif move := link.move:
+                # What was put back outside has no move of ours to reverse.
+                source = written if move.applies and move.reverses == move.part else saved
+                self._follow(change.after, source.get(move.reverses))
             else:
-                self._follow(change.after, saved.get(link.move.reverses) if link.move else None)
+                self._follow(change.after)
         self._follow(self._now)
         return self._owners
 
@@ -150,7 +159,8 @@ def _blamed(
     author, hunk = owner
     entry, part = author.entry, author.part
     ref = entry.ref(author.index, hunk if part.change.rewrites_file else None)
-    undo = ref + " --delete-created" * part.change.before.absent
+    undo = ref + " --delete-created --cascade" * part.change.before.absent
+    undo += " --uncertain" * (bool(part.doubt) and "." not in ref)
     undo += f" --session {author.session}" * (author.session != context.journal.session)
     prompt = prompts.get((author.session, entry.turn), "")[:500]
     return BlamedLine(

@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 import os
+import re
+import shlex
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
 from agent_undo.errors import Refused
-from agent_undo.model import Change, State
+from agent_undo.model import Change
 from agent_undo.record.recorder import Recorder
-from agent_undo.store import sessions
+from agent_undo.store import codec, sessions
 from agent_undo.store.coverage import Privacy
 from agent_undo.store.history import Session, Steps
 from agent_undo.store.project import OWN_WRITES, Project, all_projects, project_around, project_of_session
-from agent_undo.store.records import Entry
+from agent_undo.store.records import Entry, Outside
 from agent_undo.system import files, settings
-from agent_undo.undo import transaction
+from agent_undo.undo import setbacks, transaction
 from agent_undo.undo.standing import Standing
 
 _INTERRUPTED = "interrupted"
@@ -80,12 +82,29 @@ class Context:
         with self.project.locked():
             self.look_at(paths)
             seen = {path: snapshot.state(path) for path in paths}
-        now: dict[str, State] = {path: state for path, state in seen.items() if state.known}
-        return Standing(self.steps, entries, now.get)
+        # With no row, a file may be absent or merely not covered.
+        now = {
+            path: state
+            for path, state in seen.items()
+            if not (state.absent and os.path.lexists(self.project.locate(path)))
+        }
+        oldest = min((entry.number for entry in entries), default=0)
+        later = self.journal.newest_first(Outside, until=codec.opening(Entry) + b'"number":%d,' % oldest)
+        outside = (change for record in later for change in record.changes)
+        recorded = (part.change for entry in entries for part in entry.parts)
+        return Standing(
+            self.steps, entries, now.get, setbacks.lasting(self.project.objects, recorded, outside, now)
+        )
 
     def key(self, path: str) -> str:
         """The recorded name of a path that the caller typed."""
         return self.project.key(files.identity(os.path.join(self.caller.cwd, os.path.expanduser(path))))
+
+    def typed(self, key: str) -> str:
+        """How the caller would type this path, in a shell or a slash command."""
+        path = key if key.startswith("/") else os.path.relpath(self.project.locate(key), self.caller.cwd)
+        path = f"./{path}" if path.startswith(("-", "~")) else path
+        return f'"{path}"' if "'" in path and not re.search(r'["$`\\!]', path) else shlex.quote(path)
 
     def withholds(self, change: Change) -> bool:
         return self.caller.seen_by_claude and self.privacy.hides(change)

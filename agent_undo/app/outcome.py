@@ -12,7 +12,7 @@ from agent_undo.model import ABSENT, Change
 from agent_undo.patch import text
 from agent_undo.store.records import Step, Verb
 from agent_undo.undo import transaction
-from agent_undo.undo.plan import Cause, Caution, Concern, Left, Options, Plan, writes_of
+from agent_undo.undo.plan import Cause, Caution, Concern, Left, Options, Plan, private_paths, writes_of
 from agent_undo.undo.planner import Planner
 from agent_undo.undo.standing import Standing
 
@@ -34,6 +34,7 @@ class InTheWay:
     turn: int
     session: str
     is_undo: bool
+    uncertain: bool = False
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class NotDone:
     before: tuple[str, ...] = ()
     after: tuple[str, ...] = ()
     now: tuple[str, ...] = ()
+    ignored: bool = False
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,9 @@ class Outcome:
     diffs: tuple[FileDiff, ...] = ()  # of a dry run
     branch: Branch | None = None
     remarks: Remarks = Remarks()
+    flags: tuple[str, ...] = ()  # those that were in effect, which a next try must repeat
+    others_could: bool = False  # it was held back, and some files were free to move
+    typed: str = ""  # the command, where the verb is not its name
 
     @property
     def status(self) -> int:
@@ -108,19 +113,23 @@ def new_step(context: Context, verb: Verb, target: str = "", why: str = "", redo
 def carry_out(
     context: Context, step: Step, plan: Plan, dry_run: bool, all_or_nothing: bool = False
 ) -> Outcome:
-    private = {move.change.path for move in plan.moves if context.withholds(move.change)}
+    private = private_paths((move.change for move in plan.moves), context.withholds)
+    remarks, free = context.remarks(), {move.change.path for move in plan.moves}
     if all_or_nothing and any(left.cause.is_conflict for left in plan.left):
         plan.moves, plan.cautions = [], []
     if plan.moves and not dry_run:
         paths = list(writes_of(plan.moves))
         transaction.apply(context.project, step, plan, all_or_nothing)
         _settle_snapshot(context, paths)
-    writes = list(writes_of(plan.moves).values())
+    writes = [replace(write, ignored=path in private) for path, write in writes_of(plan.moves).items()]
     done = (
         Done(m.ref, m.change.path, kind_of_change(m.change), m.change.source, m.applies) for m in plan.moves
     )
-    held_back = all_or_nothing and not plan.moves and any(left.cause.is_conflict for left in plan.left)
-    left = (each for each in plan.left if not (held_back and each.cause is Cause.SAME_FILE))
+    conflicts = {
+        left.path for left in plan.left if left.cause.is_conflict and left.cause is not Cause.SAME_FILE
+    }
+    held_back = all_or_nothing and not plan.moves and bool(conflicts)
+    left = (each for each in plan.left if not (all_or_nothing and each.cause is Cause.SAME_FILE))
     return Outcome(
         step.verb,
         step.session,
@@ -131,7 +140,17 @@ def carry_out(
         tuple(_notice(caution, caution.path in private) for caution in plan.cautions),
         held_back,
         of_changes(context, writes[:_DIFFS_SHOWN]) if dry_run else (),
-        remarks=context.remarks(),
+        remarks=remarks,
+        flags=_flags(step.verb, plan.options),
+        others_could=held_back and bool(free - conflicts),
+    )
+
+
+def _flags(verb: Verb, options: Options) -> tuple[str, ...]:
+    names = {Verb.UNDO: "cascade uncertain delete_created force", Verb.REDO: "force", Verb.RECOVER: ""}
+    usual = "exact" if options.exact else "uncertain force"
+    return tuple(
+        f"--{name.replace('_', '-')}" for name in names.get(verb, usual).split() if getattr(options, name)
     )
 
 
@@ -144,8 +163,10 @@ def _settle_snapshot(context: Context, paths: list[str]) -> None:
 
 
 def _not_done(context: Context, left: Left) -> NotDone:
-    blockers = tuple(InTheWay(each.ref, each.turn, each.session, each.is_undo) for each in left.blockers)
-    plain = NotDone(left.ref, left.path, left.cause, left.cause.is_refusal, left.detail, blockers)
+    blockers = tuple(InTheWay(b.ref, b.turn, b.session, b.is_undo, b.uncertain) for b in left.blockers)
+    plain = NotDone(
+        left.ref, left.path, left.cause, left.cause.is_refusal, left.detail, blockers, ignored=left.ignored
+    )
     conflict = left.conflict
     if conflict is None or context.withholds(Change(0, left.path, ABSENT, ABSENT, ignored=left.ignored)):
         return plain

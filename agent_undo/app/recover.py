@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from agent_undo.app import references
 from agent_undo.app.context import Caller, Context, writing
@@ -13,7 +12,7 @@ from agent_undo.model import ABSENT, Change, State
 from agent_undo.store.lineage import Link, lineages
 from agent_undo.store.records import Verb
 from agent_undo.undo import disk
-from agent_undo.undo.plan import Options
+from agent_undo.undo.plan import Options, private_paths
 from agent_undo.undo.standing import Standing
 from agent_undo.undo.timeline import Timeline
 
@@ -24,6 +23,8 @@ def recover(
     with writing(caller) as context:
         key = context.key(path)
         place = context.key(to) if to else key
+        if to and place.startswith("/"):
+            guard(caller.is_claude, "--to outside the project")
         context.look_at([key, place])
         links = lineages(context.project, context.steps, context.session.id, [key]).get(key, [])
         standing = Standing(context.steps, (), lambda path: None)
@@ -34,18 +35,18 @@ def recover(
             )
             raise Refused(
                 f"Cannot recover {key}{f' at {at}' if at else ''}: {cause}.",
-                f"See /agent-undo list --file {key}",
+                f"See /agent-undo list --file {context.typed(key)}",
             )
         if not disk.state_at(context.project, place, limit=0)[0].absent:
             raise Refused(f"{place} exists, and recover never overwrites.", "Add --to OTHER-PATH.")
         folders = links[-1].change.folders if links and not to else ()
-        wish = Change(
-            0, key, ABSENT, state, ignored=any(link.change.ignored for link in links), folders=folders
-        )
-        if place != key and context.privacy.hides(wish):
+        changes = (Change(0, key, state, state), *(link.whole for link in links))
+        private = bool(private_paths(changes, context.privacy.hides))
+        if private and place != key:
             guard(caller.is_claude, "--to with a private file")
-            wish = replace(wish, ignored=True)  # so that it stays private under its new name
-        plan = planner(context, standing, Options()).for_flips((), [replace(wish, path=place)])
+        # Marked as ignored, it stays private under a new name.
+        wish = Change(0, place, ABSENT, state, ignored=private, folders=folders)
+        plan = planner(context, standing, Options()).for_flips((), [wish])
         # The file may have appeared since the check above.
         plan.moves = [move for move in plan.moves if move.change.before.absent]
         return carry_out(context, new_step(context, Verb.RECOVER), plan, dry_run)

@@ -19,6 +19,7 @@ from agent_undo.store.lineage import lineages
 from agent_undo.store.objects import Damaged
 from agent_undo.undo import timeline
 from agent_undo.undo.obstacles import DAMAGED
+from agent_undo.undo.plan import private_paths
 from agent_undo.undo.standing import Standing, Target
 
 _CONTEXT = 3
@@ -85,7 +86,8 @@ def diff(caller: Caller, start: str, end: str | None, stat: bool = False, patch:
         moments = [line.moment(references.turn_number(session, word)) for word in (start, end) if word]
         first, last = (*moments, timeline.NOW)[:2]
         known = lineages(context.project, context.steps, session.id, since=min(first, last))
-        changes = timeline.between(known, first, last)
+        touched = timeline.between(known, first, last, context.privacy.hides)
+        changes = [change for change in touched if change.before != change.after or change.unrecorded]
         exported = _patch(context, [changes]) if patch else None
         return Diff(
             session.id, of_changes(context, changes, stat or patch), context.remarks(), patch=exported
@@ -127,10 +129,10 @@ def _file(
     if change.unrecorded or context.withholds(change):
         return replace(shown, note=f"not recorded: {change.unrecorded}" if change.unrecorded else PRIVATE)
     try:
-        if change.after.kind is Kind.LINK and not change.source:
-            return replace(
-                shown, note=f"it points to {text.decode(context.project.objects.get(change.after.blob))}"
-            )
+        for verb, state in (("points", change.after), ("pointed", change.before)):
+            if state.kind is Kind.LINK and not change.source:
+                target = text.decode(context.project.objects.get(state.blob))
+                return replace(shown, note=f"it {verb} to {target}")
         if stat or not (added or removed):
             return shown
         old, new = lines_of(context, change.before), lines_of(context, change.after)
@@ -172,18 +174,17 @@ def _in_rounds(context: Context, targets: Sequence[Target]) -> list[list[Change]
     """One round holds each file once. A file's successive changes join, if nobody came between."""
     rounds: list[dict[str, Change]] = []
     depth: dict[str, int] = defaultdict(int)
-    for target in sorted(targets, key=lambda target: target.part.change.id):
-        change = _only(context, target)
-        level = max(depth[path] for path in change.paths)
-        last = rounds[level - 1].get(change.path) if level else None
-        if last and last.after == change.before and not (last.source or change.source):
-            rounds[level - 1][change.path] = replace(
-                last, after=change.after, ignored=last.ignored or change.ignored
-            )
+    changes = sorted((_only(context, target) for target in targets), key=lambda change: change.id)
+    private = private_paths(changes, context.withholds)
+    for side in (side for change in changes for side in change.by_path()):
+        path, level = side.path, depth[side.path]
+        last = rounds[level - 1][path] if level else None
+        if last and last.after == side.before:
+            rounds[level - 1][path] = replace(last, after=side.after)
             continue
         rounds += [{}] * (level == len(rounds))
-        rounds[level][change.path] = change
-        depth.update(dict.fromkeys(change.paths, level + 1))
+        rounds[level][path] = replace(side, ignored=path in private)
+        depth[path] += 1
     return [list(each.values()) for each in rounds]
 
 
@@ -204,4 +205,13 @@ def _patch(context: Context, rounds: Sequence[Sequence[Change]]) -> bytes:
     ]
     if any(rounds) and not any(usable):
         raise Refused("There is nothing that a patch may hold: the files are private or were not recorded.")
-    return b"".join(diffs.as_patch(context.project.objects, changes) for changes in usable if changes)
+    # Git skips what comes before the first file, so the patch can say what it lacks.
+    lacking = {each.path for changes in rounds for each in changes} - {e.path for own in usable for e in own}
+    notes = "".join(
+        f"# Left out, as it is private or was not recorded: {path!a}\n" for path in sorted(lacking)
+    )
+    renames = len(usable) == 1  # git applies a rename to the file on disk, not to an earlier round's
+    patch = b"".join(
+        diffs.as_patch(context.project.objects, changes, renames) for changes in usable if changes
+    )
+    return notes.encode() + patch

@@ -113,18 +113,20 @@ def plan_way(context: Context, turn: int, way: Way) -> Plan:
     session = context.session
     standing = context.standing(session.entries.values())
     line = Timeline(session, standing)
-    undo, redo = ([t for t in side if not _is_moot(context, t)] for side in line.way_to(turn, way.exact))
+    undo, redo, spared = (
+        [t for t in side if not _is_moot(context, t)] for side in line.way_to(turn, way.exact)
+    )
     wishes = []
     if way.exact:
         moment = line.moment(turn)
-        wishes = timeline.between(
-            lineages(context.project, context.steps, session.id, since=moment), timeline.NOW, moment
-        )
+        known = lineages(context.project, context.steps, session.id, since=moment)
+        wishes = timeline.between(known, timeline.NOW, moment, context.privacy.hides)
     options = Options(
         force=way.force, uncertain=way.uncertain or way.exact, delete_created=True, exact=way.exact
     )
     plan = planner(context, standing, options).for_targets(undo, redo, wishes)
     plan.left = [left for left in plan.left if left.cause is not Cause.REVERTED]
+    plan.left += [Left(each.ref(each.hunks), each.part.change.path, Cause.REVERTED) for each in spared]
     later = (entry for entry in session.entries.values() if entry.gap and entry.turn > turn)
     plan.left += [Left(str(entry.number), "", Cause.UNRECORDED, entry.gap) for entry in later]
     return plan

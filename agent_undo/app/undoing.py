@@ -12,7 +12,7 @@ from agent_undo.app.references import Filter
 from agent_undo.errors import Refused, UsageError
 from agent_undo.store.records import Step, Verb
 from agent_undo.undo.plan import Cause, Flip, Left, Options
-from agent_undo.undo.standing import Standing, Target, whole_parts
+from agent_undo.undo.standing import Standing, Target, by_change
 
 
 def undo(
@@ -45,7 +45,7 @@ def redo(caller: Caller, refs: Sequence[str] = (), force: bool = False, dry_run:
             targets = references.select(context, refs, Filter())
             plan = planner(context, _standing(context, targets), options).for_targets((), targets)
             return carry_out(context, new_step(context, Verb.REDO), plan, dry_run)
-        parts = {target.part.change.id: target for target in whole_parts(context.session.entries.values())}
+        parts = by_change(context.session.entries.values())
         for step in context.steps.redo_stack(context.session):
             paths = {path for move in step.moves for path in move.change.paths}
             standing = context.standing(context.session.entries.values(), paths)

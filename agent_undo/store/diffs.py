@@ -32,13 +32,14 @@ def edits_of(objects: Objects, changes: Sequence[Change]) -> list[tuple[Edit, ..
     return edits
 
 
-def as_patch(objects: Objects, changes: Sequence[Change]) -> bytes:
+def as_patch(objects: Objects, changes: Sequence[Change], renames: bool = True) -> bytes:
     """A patch that `git apply` takes."""
     sides = [side for change in changes for side in change.by_path()]
     with tempfile.TemporaryDirectory(dir=objects.git.folder) as scratch:
         before = _tree(objects, Path(scratch, "before"), [(side.path, side.before) for side in sides])
         after = _tree(objects, Path(scratch, "after"), [(side.path, side.after) for side in sides])
-    return objects.git.run("diff-tree", "-p", "--binary", "-M100%", before, after, deadline=LONG_DEADLINE)
+    pairing = "-M100%" if renames else "--no-renames"
+    return objects.git.run("diff-tree", "-p", "--binary", pairing, before, after, deadline=LONG_DEADLINE)
 
 
 def _tree(objects: Objects, index: Path, states: list[tuple[str, State]]) -> str:

@@ -16,7 +16,6 @@ from agent_undo.store.records import (
     Mark,
     Move,
     Origin,
-    Part,
     Step,
     Stop,
     Turn,
@@ -117,13 +116,15 @@ class Steps:
 
     def is_rejected(self, hunk: Hunk) -> bool:
         """The user undid it by name, so no goto brings it back."""
+        cancelled = False
         for move, step in reversed(self.flips.get(hunk, ())):
-            if move.applies or step.verb is not Verb.REDO:
+            if cancelled:
+                cancelled = False
+            elif step.verb is Verb.REDO and not move.applies:
+                cancelled = True  # it took back the goto before it
+            else:
                 return step.verb is Verb.UNDO
         return False
-
-    def undone(self, part: Part) -> frozenset[int]:
-        return frozenset(index for index in part.all_hunks if not self.is_applied((part.change.id, index)))
 
     def redo_stack(self, session: Session) -> list[Step]:
         """The latest first."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from agent_undo.model import Change
 from agent_undo.store.history import Steps
@@ -34,6 +34,12 @@ class Link:
     change: Change
     author: Author | None = None
     move: Move | None = None
+    mover: str = ""  # the session that made the move
+
+    @property
+    def whole(self) -> Change:
+        """The rename that this is one side of, or else the change itself."""
+        return self.author.part.change if self.author else self.move.change if self.move else self.change
 
 
 def lineages(
@@ -47,7 +53,7 @@ def lineages(
             for record in _mentioning(journal, paths):
                 _collect(links, record, journal.session)
     for step in steps.done:
-        links.update((move.change.id, Link(move.change, move=move)) for move in step.moves)
+        links.update((move.change.id, Link(move.change, None, move, step.session)) for move in step.moves)
 
     by_path: dict[str, list[Link]] = defaultdict(list)
     for _, link in sorted(item for item in links.items() if item[0] >= since):
@@ -55,8 +61,22 @@ def lineages(
             if paths is None or side.path in paths:
                 chain = by_path[side.path]
                 if link.author or link.move or not (chain and _repeats(side, chain[-1].change)):
-                    chain.append(link if side is link.change else Link(side, link.author, link.move))
+                    chain.append(link if side is link.change else replace(link, change=side))
     return by_path
+
+
+def lineages_across_renames(
+    project: Project, steps: Steps, session: str, paths: Collection[str], since: int = 0
+) -> dict[str, list[Link]]:
+    """With those of the names that these files went on to have."""
+    found: dict[str, list[Link]] = {}
+    asked, fresh = set(paths), set(paths)
+    while fresh:
+        more = lineages(project, steps, session, fresh, since)
+        found.update(more)
+        fresh = {link.whole.path for links in more.values() for link in links} - asked
+        asked |= fresh
+    return found
 
 
 def _repeats(change: Change, previous: Change) -> bool:

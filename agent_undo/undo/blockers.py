@@ -2,21 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from agent_undo.patch.hunks import Edit, compare
 from agent_undo.patch.text import is_text
 from agent_undo.store.history import Hunk
 from agent_undo.store.lineage import Link
+from agent_undo.store.records import Move
 from agent_undo.undo.plan import Blocker
+from agent_undo.undo.standing import Target
 from agent_undo.undo.workspace import Version, Workspace
 
 Span = tuple[int, int]
 
 
 class Blame:
-    def __init__(self, workspace: Workspace, session: str, is_applied: Callable[[Hunk], bool]) -> None:
-        self._workspace, self._session, self._is_applied = workspace, session, is_applied
+    def __init__(
+        self,
+        workspace: Workspace,
+        session: str,
+        parts: Mapping[int, Target],
+        is_applied: Callable[[Hunk], bool],
+    ) -> None:
+        self._workspace, self._session, self._parts, self._is_applied = workspace, session, parts, is_applied
 
     def on_file(self, versions: Sequence[Version]) -> list[Blocker]:
         """All who changed the file after the first of these versions."""
@@ -57,17 +65,22 @@ class Blame:
             if link and link.author:
                 blockers += self._by_agent(link, edits)
             elif link and link.move:
-                move = link.move
-                if move.part not in met and move.reverses not in met:
-                    hunks = frozenset(index for index in move.hunks if self._is_applied((move.part, index)))
-                    if bool(hunks) == move.applies:
-                        blockers.append(
-                            Blocker(move.ref, is_undo=not move.applies, part=move.part, hunks=hunks)
-                        )
+                if link.move.part not in met and link.move.reverses not in met:
+                    blockers += self._by_us(link.move, link.mover)
             else:
                 blockers.append(Blocker())
             met.add(link.change.id if link else -1)
         return list(dict.fromkeys(reversed(blockers)))
+
+    def _by_us(self, move: Move, session: str) -> list[Blocker]:
+        hunks = frozenset(index for index in move.hunks if self._is_applied((move.part, index)))
+        if bool(hunks) != move.applies:
+            return []
+        own = self._parts.get(move.part)
+        turn, doubt = (own.entry.turn, own.part.doubt) if own else (0, "")
+        return [
+            Blocker(move.ref, turn, "" if own else session, not move.applies, move.part, hunks, bool(doubt))
+        ]
 
     def _by_agent(self, link: Link, edits: set[Edit] | None) -> list[Blocker]:
         assert link.author
@@ -83,6 +96,7 @@ class Blame:
                 session,
                 part=part.change.id,
                 hunks=frozenset({number}),
+                uncertain=bool(part.doubt),
             )
             for number in hit
             if self._is_applied((part.change.id, number))

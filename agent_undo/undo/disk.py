@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from agent_undo.model import ABSENT, Kind, State, parents
 from agent_undo.store.objects import name_of
 from agent_undo.store.project import Project
-from agent_undo.store.reader import state_of
+from agent_undo.store.reader import signature, state_of
 from agent_undo.system import files
 
 # O_PATH needs no permission to list the folder.
@@ -72,6 +72,21 @@ def read(folder: int, name: str, limit: float = float("inf")) -> tuple[State, by
         return State.unknown("it is now too large to store"), b""
     data = files.read(name, found, folder)
     return state_of(found, name_of(data)), data
+
+
+def read_steady(folder: int, name: str) -> State:
+    """Unknown if the file was written to, or replaced, while it was being read."""
+    first, state, second = find(folder, name), read(folder, name)[0], find(folder, name)
+    steady = (first and signature(first)) == (second and signature(second))
+    return state if steady else State.unknown("it is being written")
+
+
+def set_mode(folder: int, name: str, mode: int) -> None:
+    descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
+    try:
+        os.fchmod(descriptor, mode)
+    finally:
+        os.close(descriptor)
 
 
 def state_at(project: Project, path: str, limit: float = float("inf")) -> tuple[State, bytes]:

@@ -11,7 +11,7 @@ from agent_undo.patch.force import force
 from agent_undo.patch.hunks import revert
 from agent_undo.patch.reverse import Conflict, Reversed, reverse
 from agent_undo.undo.blockers import Blame
-from agent_undo.undo.plan import Cause, Caution, Concern, Flip, Options, Stuck
+from agent_undo.undo.plan import CHANGED_SINCE, GONE, Cause, Caution, Concern, Flip, Options, Stuck
 from agent_undo.undo.workspace import Track, Workspace
 
 _CONTEXT, _MOST_LINES, _MOST_CAUTIONS = 2, 14, 3
@@ -22,6 +22,7 @@ class Flipped:
     change: Change
     rebased: Sequence[State] = ()
     cautions: Sequence[Caution] = ()
+    clearing: Change | None = None  # removes what stands in its way
 
 
 class Flipper:
@@ -29,35 +30,57 @@ class Flipper:
         self._workspace, self._blame, self._options = workspace, blame, options
         self._overrules = options.force or options.exact
 
-    def flip(self, flip: Flip, more_to_come: bool) -> Flipped:
-        """Raises Stuck."""
-        origin, track = flip.origin, self._workspace.track(flip.origin.path)
+    def flip(self, flip: Flip, more_to_come: bool, makes_room: bool) -> Flipped:
+        """Raises Stuck. `makes_room` says that a later flip brings an older file back to this path."""
+        origin = flip.origin
         if origin.unrecorded:
             raise Stuck(Cause.UNRECORDED, origin.unrecorded)
-        if origin.before.absent and flip.part and not flip.applies and not self._options.delete_created:
-            raise Stuck(Cause.REVERTED if track.now.absent else Cause.CREATED)
+        track = self._workspace.home_of(origin)
+        if track.path != origin.path:
+            origin = replace(origin, path=track.path, ignored=self._workspace.is_private(origin))
+            flip = replace(flip, origin=origin)
         if not track.now.known:
             raise Stuck(Cause.CANNOT, track.now.reason)
+        if track.now.absent and origin.after.blob and (why := self._workspace.blocked(origin.path)):
+            raise Stuck(Cause.IN_THE_WAY, why)
+        if flip.removes_new_file and not self._options.exact:
+            self._spare_new_file(origin, track, makes_room)
         if origin.source:
             return self._move_back(origin, track)
         if origin.rewrites_file:
             return self._take_back_lines(flip, track, more_to_come)
         if origin.before.kind is origin.after.kind is track.now.kind is not Kind.LINK:
             return self._put_mode_back(origin, track)
-        return self._put_back_whole(flip, track)
+        return self._put_back_whole(origin, track)
+
+    def _spare_new_file(self, origin: Change, track: Track, makes_room: bool) -> None:
+        """It goes only if it is asked to and reads as the agent left it, whatever is forced."""
+        if track.now.absent:
+            raise Stuck(Cause.REVERTED)
+        if not _same_content(track.now, origin.after):
+            raise Stuck(Cause.CREATED_AND_CHANGED, blockers=self._blame.on_file(track.since(origin)))
+        if not (self._options.delete_created or makes_room):
+            raise Stuck(Cause.CREATED)
 
     def _move_back(self, origin: Change, track: Track) -> Flipped:
         """Later edits travel with the file."""
-        home = self._workspace.track(origin.source)
-        if not track.now.blob:
-            raise Stuck(Cause.REVERTED) if home.now == origin.before else self._changed_since(origin, track)
+        home, now = self._workspace.track(origin.source), track.now
+        if origin.source == origin.path or (not now.blob and home.now.blob == origin.before.blob):
+            raise Stuck(Cause.REVERTED)
         if not home.now.known:
             raise Stuck(Cause.CANNOT, home.now.reason)
-        # The same bytes at the old name are what an interrupted step leaves.
-        if home.now not in (ABSENT, track.now) and home.now.kind is not Kind.FOLDER:
-            raise Stuck(Cause.CANNOT, f"there is a new {origin.source}; move it away first")
-        change = replace(origin, path=origin.source, source=origin.path, before=track.now, after=track.now)
-        return Flipped(change, [track.now])
+        clearing = None
+        if home.now.blob and home.now != now:  # a copy at the old name loses nothing
+            if not self._options.exact:
+                raise Stuck(Cause.IN_THE_WAY, f"there is a new {origin.source}")
+            clearing = Change(0, origin.source, home.now, ABSENT, ignored=origin.ignored)
+        if now.blob:
+            change = replace(origin, path=origin.source, source=origin.path, before=now, after=now)
+        elif self._overrules:
+            change = replace(origin, path=origin.source, source="", before=ABSENT, after=origin.before)
+        else:
+            raise self._changed_since(origin, track)
+        return Flipped(change, [change.after], clearing=clearing)
 
     def _put_mode_back(self, origin: Change, track: Track) -> Flipped:
         if track.now.mode == origin.before.mode:
@@ -66,8 +89,8 @@ class Flipper:
             raise self._changed_since(origin, track)
         return Flipped(replace(origin, before=track.now, after=replace(track.now, mode=origin.before.mode)))
 
-    def _put_back_whole(self, flip: Flip, track: Track) -> Flipped:
-        origin, now = flip.origin, track.now
+    def _put_back_whole(self, origin: Change, track: Track) -> Flipped:
+        now = track.now
         if _same_content(now, origin.before):
             raise Stuck(Cause.REVERTED)
         if now.kind is Kind.FOLDER and origin.after.absent:
@@ -78,10 +101,8 @@ class Flipper:
         if self._options.exact or (self._options.force and same_kind):
             forced = Caution(origin.path, Concern.FORCED_WHOLE)
             return Flipped(replace(origin, before=now, after=origin.before), cautions=[forced])
-        if origin.before.absent and flip.part and not flip.applies:
-            raise Stuck(Cause.CREATED_AND_CHANGED)
         if not same_kind:
-            raise Stuck(Cause.CANNOT, f"it is now a {now.kind.value}; move that away first")
+            raise Stuck(Cause.IN_THE_WAY, f"it is now a {now.kind.value}")
         raise self._changed_since(origin, track)
 
     def _take_back_lines(self, flip: Flip, track: Track, more_to_come: bool) -> Flipped:
@@ -92,22 +113,21 @@ class Flipper:
                 return Flipped(replace(origin, before=now, after=wanted))
             if now.absent:
                 raise self._changed_since(origin, track)
-            raise Stuck(Cause.CANNOT, f"it is now a {now.kind.value}; move that away first")
+            raise Stuck(Cause.IN_THE_WAY, f"it is now a {now.kind.value}")
         mode = _mode_after(flip, now)
         if now.blob == start.blob:
             result = replace(wanted, mode=mode)
             return Flipped(replace(origin, before=now, after=result), [result])
 
         lead = [] if start.blob == origin.after.blob else [start]
-        real, shortcut, goal = track.since(origin), track.shortcut(origin), self._workspace.read(wanted)
-        history = [version.state for version in real]
-        for states in (shortcut, history) if shortcut and shortcut != history else (history,):
+        goal = self._workspace.read(wanted)
+        for states in track.routes(origin):
             indexes, versions = self._workspace.load([*lead, *states])
             outcome = reverse(versions, goal)
             if isinstance(outcome, Reversed):
                 return self._reversed(origin, now, mode, outcome, more_to_come)
         assert isinstance(outcome, Conflict)
-        if _was_put_back(origin, track):
+        if not flip.applies and _was_put_back(origin, track):
             raise Stuck(Cause.REVERTED)
         if self._overrules:
             data = None if self._options.exact else force(versions, goal)
@@ -115,9 +135,8 @@ class Flipper:
             forced = Caution(origin.path, Concern.FORCED_WHOLE if data is None else Concern.FORCED)
             return Flipped(replace(origin, before=now, after=result), cautions=[forced])
         stood = max(0, indexes[outcome.step - 1] - len(lead))
-        raise Stuck(
-            Cause.CONFLICT, outcome.reason.value, self._blame.on_lines(real[stood:], outcome.span), outcome
-        )
+        blockers = self._blame.on_lines(track.since(origin)[stood:], outcome.span)
+        raise Stuck(Cause.CONFLICT, outcome.reason.value, blockers, outcome)
 
     def _ends(self, flip: Flip) -> tuple[State, State]:
         """A version that has the hunks as they are now, and the same with them flipped."""
@@ -156,7 +175,7 @@ class Flipper:
     def _changed_since(self, origin: Change, track: Track) -> Stuck:
         if _was_put_back(origin, track):
             return Stuck(Cause.REVERTED)
-        detail = "the file is gone" if track.now.absent else "the file has changed since"
+        detail = GONE if track.now.absent else CHANGED_SINCE
         return Stuck(Cause.CONFLICT, detail, self._blame.on_file(track.since(origin)))
 
 

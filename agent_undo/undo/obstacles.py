@@ -9,6 +9,7 @@ from agent_undo.model import Change, Kind, parents
 from agent_undo.store.objects import Damaged
 from agent_undo.store.project import Project
 from agent_undo.system import files
+from agent_undo.undo import folders
 from agent_undo.undo.plan import Cause, Left, Options, Plan, writes_of
 
 DAMAGED = "the stored copy is missing or damaged"
@@ -16,26 +17,33 @@ DAMAGED = "the stored copy is missing or damaged"
 
 def find(project: Project, plan: Plan, options: Options) -> dict[str, Left]:
     writes = writes_of(plan.moves)
+    travelling = folders.travelling(writes.values())
     removed = {path for path, write in writes.items() if write.after.absent}
-    pruned = {folder for path in removed for folder, _ in writes[path].folders}
+    going = removed | {folder for path in removed for folder in parents(path) if folder in travelling}
     reasons = {}
     for path, write in writes.items():
-        trouble = _parent_trouble(project, write, writes) or _folder_trouble(project, write, removed | pruned)
+        trouble = _parent_trouble(project, write, writes, travelling) or _folder_trouble(
+            project, write, going
+        )
         if trouble := trouble or _own_trouble(project, write, options):
             reasons[path] = Left("", path, *trouble)
     return reasons
 
 
-def _parent_trouble(project: Project, write: Change, writes: dict[str, Change]) -> tuple[Cause, str] | None:
+def _parent_trouble(
+    project: Project, write: Change, writes: dict[str, Change], travelling: dict[str, int]
+) -> tuple[Cause, str] | None:
     nearest = "/" if write.path.startswith("/") else project.root
     for folder in reversed(list(parents(write.path))):
         found = files.lstat(project.locate(folder))
-        if found is None or (folder in writes and not writes[folder].after.blob):
+        becomes_file = folder in writes and writes[folder].after.blob and not write.after.absent
+        if not becomes_file and (found is None or (folder in writes and writes[folder].before.blob)):
             break
-        if not stat.S_ISDIR(found.st_mode):
+        if becomes_file or not (found and stat.S_ISDIR(found.st_mode)):
             return Cause.IN_THE_WAY, f"{folder} is now a link or a file"
         nearest = project.locate(folder)
-    if not os.access(nearest, os.W_OK | os.X_OK):
+    ours = project.key(nearest) in travelling and os.lstat(nearest).st_uid == os.geteuid()
+    if not (ours or write.sets_mode_only or os.access(nearest, os.W_OK | os.X_OK)):
         return Cause.CANNOT, f"the folder {project.key(nearest) or '.'} is not writable"
     return None
 
@@ -45,9 +53,7 @@ def _folder_trouble(project: Project, write: Change, going: set[str]) -> tuple[C
     found = files.lstat(location)
     if not (found and stat.S_ISDIR(found.st_mode)) or write.after.kind is Kind.FOLDER:
         return None
-    inside = (
-        f"{folder}/{name}" for folder, folders, names in os.walk(location) for name in (*folders, *names)
-    )
+    inside = (f"{folder}/{name}" for folder, inner, names in os.walk(location) for name in (*inner, *names))
     expected = write.before.kind is Kind.FOLDER or write.path in going
     if expected and all(project.key(path) in going for path in inside):
         return None

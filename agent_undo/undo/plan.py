@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
 from enum import Enum
 
 from agent_undo.model import Change
 from agent_undo.patch.reverse import Conflict
 from agent_undo.store.records import Move, Part
+
+CHANGED_SINCE, GONE = "the file has changed since", "the file is gone"
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,10 @@ class Flip:
     applies: bool = False
     whole: bool = True  # these are all the hunks that the origin flipped
     applied: frozenset[int] = frozenset()  # the part's hunks that are in the file now
+
+    @property
+    def removes_new_file(self) -> bool:
+        return bool(self.part and self.part.change.before.absent and not self.applies)
 
 
 class Cause(Enum):
@@ -66,6 +72,7 @@ class Blocker:
     is_undo: bool = False
     part: int = 0
     hunks: frozenset[int] = frozenset()
+    uncertain: bool = False
 
 
 @dataclass(frozen=True)
@@ -117,6 +124,7 @@ class Plan:
     moves: list[Move] = field(default_factory=list)
     left: list[Left] = field(default_factory=list)
     cautions: list[Caution] = field(default_factory=list)
+    options: Options = Options()
 
     @property
     def refused(self) -> bool:
@@ -151,10 +159,20 @@ def writes_of(moves: Iterable[Move]) -> dict[str, Change]:
 
 def linked(moves: Iterable[Move], paths: Collection[str]) -> set[str]:
     """These paths, and all that renames tie to them."""
+    return _tied((move.change for move in moves), paths)
+
+
+def private_paths(changes: Iterable[Change], hides: Callable[[Change], bool]) -> set[str]:
+    """A private file stays private under a new name."""
+    alike = {(change.path, change.source, change.ignored): change for change in changes}.values()
+    return _tied(alike, {change.path for change in alike if hides(change)})
+
+
+def _tied(changes: Iterable[Change], paths: Collection[str]) -> set[str]:
     ties: dict[str, list[str]] = {}
-    for move in moves:
-        for path in move.change.paths if move.change.source else ():
-            ties.setdefault(path, []).extend(move.change.paths)
+    for change in changes:
+        for path in change.paths if change.source else ():
+            ties.setdefault(path, []).extend(change.paths)
     found, queue = set(paths), list(paths)
     while queue:
         fresh = set(ties.pop(queue.pop(), ())) - found

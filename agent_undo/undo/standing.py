@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Optional
 
 from agent_undo.model import Change, State
-from agent_undo.store.history import Steps
-from agent_undo.store.records import Entry, Move, Part
+from agent_undo.store.history import Hunk, Steps
+from agent_undo.store.records import Entry, Move, Part, Verb
 from agent_undo.undo.plan import Flip
 
 
@@ -37,23 +37,56 @@ def whole_parts(entries: Iterable[Entry]) -> list[Target]:
     ]
 
 
+def by_change(entries: Iterable[Entry]) -> dict[int, Target]:
+    """A change that overlapping calls share is one change, and goes by the first of them."""
+    found: dict[int, Target] = {}
+    for target in whole_parts(entries):
+        found.setdefault(target.part.change.id, target)
+    return found
+
+
 class Standing:
-    def __init__(self, steps: Steps, entries: Iterable[Entry], now: Callable[[str], State | None]) -> None:
+    """The journals say what was done; the files say which of it someone has erased since."""
+
+    def __init__(
+        self,
+        steps: Steps,
+        entries: Iterable[Entry],
+        now: Callable[[str], State | None],
+        setbacks: Iterable[Change] = (),
+    ) -> None:
         self.steps = steps
-        # Put back behind our back. Where we have flipped a part ourselves, the steps know better.
-        flipped = {part for part, _ in steps.flips}
-        self.reverted = _reverted((part.change for entry in entries for part in entry.parts), now) - flipped
+        changes = {part.change.id: part.change for entry in entries for part in entry.parts}
+        # A recovered file is a jump to an old state, like one made outside.
+        recoveries = {step.id for step in steps.done if step.verb is Verb.RECOVER}
+        for step in steps.done:
+            if step.id not in recoveries and step.redoes not in recoveries:
+                changes.update((move.change.id, move.change) for move in step.moves)
+        self._erased = _erased(changes, {change.id: change for change in setbacks}, now)
+        # The parts that were put back outside agent-undo.
+        self.reverted = self._erased - {part for part, _ in steps.flips}
+        self.reverted.update(h[0] for h in steps.flips if steps.is_applied(h) and not self.is_applied(h))
+
+    def is_applied(self, hunk: Hunk) -> bool:
+        move = self._last_move(hunk)
+        return move.applies if move else hunk[0] not in self._erased
 
     def undone(self, part: Part) -> frozenset[int]:
-        return part.all_hunks if part.change.id in self.reverted else self.steps.undone(part)
+        own = part.change.id
+        return frozenset(index for index in range(len(part.hunks)) if not self.is_applied((own, index)))
+
+    def _last_move(self, hunk: Hunk) -> Move | None:
+        for move, _ in reversed(self.steps.flips.get(hunk, ())):
+            if move.change.id not in self._erased:
+                return move
+        return None
 
     def flips(self, target: Target, applies: bool) -> list[Flip]:
         """For those of the target's hunks that are not that way already."""
         part, undone = target.part, self.undone(target.part)
         by_origin: dict[int, tuple[Move | None, set[int]]] = {}
         for index in target.hunks & undone if applies else target.hunks - undone:
-            history = self.steps.flips.get((part.change.id, index))
-            move = history[-1][0] if history else None
+            move = self._last_move((part.change.id, index))
             by_origin.setdefault(move.change.id if move else 0, (move, set()))[1].add(index)
         flips = []
         applied = part.all_hunks - undone
@@ -75,26 +108,30 @@ def _inverse(change: Change) -> Change:
 _Pile = Optional[tuple[int, "_Pile"]]  # a file's live changes, newest on top
 
 
-def _reverted(changes: Iterable[Change], now: Callable[[str], State | None]) -> set[int]:
+def _erased(
+    changes: Mapping[int, Change], setbacks: Mapping[int, Change], now: Callable[[str], State | None]
+) -> set[int]:
     """When a file jumps to a state that it had before, it has the changes that it had then."""
     by_path: dict[str, list[Change]] = defaultdict(list)
-    for change in sorted(changes, key=lambda change: change.id):
+    for _, change in sorted({**setbacks, **changes}.items()):
         for side in change.by_path():
             by_path[side.path].append(side)
-    reverted, alive = set[int](), set[int]()
+    alive = set[int]()
     for path, chain in by_path.items():
         piles: dict[tuple[str, int] | None, _Pile] = {}
         pile: _Pile = None
         for change in chain:
             pile = piles.setdefault(_key(change.before), pile) if change.before.known else pile
-            pile = piles[_key(change.after)] = (change.id, pile)
+            if change.id in changes:
+                pile = piles[_key(change.after)] = (change.id, pile)
+            else:
+                pile = piles.setdefault(_key(change.after), pile)
         state = now(path)
         pile = piles.get(_key(state), pile) if state and state.known else pile
-        reverted.update(change.id for change in chain)
         while pile:
             alive.add(pile[0])
             pile = pile[1]
-    return reverted - alive
+    return changes.keys() - alive
 
 
 def _key(state: State) -> tuple[str, int] | None:

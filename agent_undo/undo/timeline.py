@@ -2,22 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from agent_undo.model import Change, is_within
 from agent_undo.store.coverage import AGENT_WORK_TREES
 from agent_undo.store.history import Session
 from agent_undo.store.lineage import Link
-from agent_undo.undo.standing import Standing, Target, whole_parts
+from agent_undo.undo.plan import private_paths
+from agent_undo.undo.standing import Standing, Target, by_change
 
 NOW = 2**62
+
+
+class Way(NamedTuple):
+    undo: list[Target]
+    redo: list[Target]
+    spared: list[Target]  # the turn had them, but the user put them back by hand
 
 
 class Timeline:
     def __init__(self, session: Session, standing: Standing) -> None:
         self._session, self._standing = session, standing
-        self._parts = whole_parts(session.entries.values())
+        self._parts = list(by_change(session.entries.values()).values())
+        # Whole turns that were put back at the end, as by Claude Code's /rewind, lie ahead of the code.
+        # Anything else that was put back outside is an edit of the user's.
+        lasting = (t.entry.turn for t in self._parts if t.part.change.id not in standing.reverted)
+        self._rewound_to = max(lasting, default=0)
         # A turn's own work ends with its last call or step. What the user does after it is no part of it.
         self._ends = {number: turn.id for number, turn in session.turns.items()}
         for target in self._parts:
@@ -30,30 +42,33 @@ class Timeline:
     def _extend(self, turn: int, moment: int) -> None:
         self._ends[turn] = max(self._ends.get(turn, 0), moment)
 
-    def way_to(self, turn: int, exact: bool = False) -> tuple[list[Target], list[Target]]:
-        """What to undo, and what to put back. Only an exact way brings back what the user rejected."""
+    def way_to(self, turn: int, exact: bool = False) -> Way:
+        """Only an exact way brings back what the user rejected."""
         steps, end = self._standing.steps, self._ends.get(turn, 0)
-        undo, redo = [], []
+        way = Way([], [], [])
         for target in self._parts:
             part = target.part
             hunks = [(part.change.id, index) for index in target.hunks] if target.entry.turn <= turn else []
             then = (hunk for hunk in hunks if steps.was_applied(hunk, end))
             wanted = {hunk[1] for hunk in then if exact or not steps.is_rejected(hunk)}
-            applied = part.all_hunks - self._standing.undone(part)
+            applied = target.hunks - self._standing.undone(part)
             if applied - wanted:
-                undo.append(replace(target, hunks=applied - wanted))
+                way.undo.append(replace(target, hunks=applied - wanted))
             if wanted - applied:
-                redo.append(replace(target, hunks=frozenset(wanted - applied)))
-        return undo, redo
+                by_user = part.change.id in self._standing.reverted and target.entry.turn <= self._rewound_to
+                side = way.spared if by_user and not exact else way.redo
+                side.append(replace(target, hunks=frozenset(wanted - applied)))
+        return way
 
     def position(self) -> int | None:
         """The turn that the code stands at, if there is one; of several, the latest."""
         steps = [step for step in self._standing.steps.done if step.target and self._session.made(step)]
-        gone_to = [int(step.target[1:]) for step in steps[:-3:-1]]
-        live = (t.entry.turn for t in self._parts if self._standing.undone(t.part) != t.part.all_hunks)
-        for turn in dict.fromkeys((self._session.last_turn, *gone_to, max(live, default=0))):
-            undo, redo = self.way_to(turn)
-            if not redo and all(_stays(target) for target in undo):
+        gone_to = {step.target: step.id for step in steps[-2:]}
+        live = (t.entry.turn for t in self._parts if self._standing.undone(t.part) != t.hunks)
+        visited = (int(target[1:]) for target in reversed(gone_to) if target[1:].isdecimal())
+        for turn in dict.fromkeys((self._session.last_turn, *visited, max(live, default=0))):
+            way, arrival = self.way_to(turn), gone_to.get(f"t{turn}", 0)
+            if not way.redo and all(_stays(target, arrival) for target in way.undo):
                 return turn
         return None
 
@@ -68,9 +83,11 @@ class Timeline:
         return max(self._ends.get(turn, 0), self._session.stops.get(turn, 0), *late, 0)
 
 
-def _stays(target: Target) -> bool:
+def _stays(target: Target, arrival: int) -> bool:
+    """What no goto takes back. That includes a new file which outlasted the one made at `arrival`."""
     change = target.part.change
-    return bool(change.unrecorded) or in_agent_work_tree(change.path)
+    spared = change.before.absent and change.id < arrival
+    return spared or bool(change.unrecorded) or in_agent_work_tree(change.path)
 
 
 def in_agent_work_tree(path: str) -> bool:
@@ -78,16 +95,20 @@ def in_agent_work_tree(path: str) -> bool:
     return is_within(path, AGENT_WORK_TREES)
 
 
-def between(lineages: Mapping[str, Sequence[Link]], start: int, end: int) -> list[Change]:
-    """How the files differed at two moments, whoever changed them."""
+def between(
+    lineages: Mapping[str, Sequence[Link]], start: int, end: int, hides: Callable[[Change], bool]
+) -> list[Change]:
+    """Each file that changed between two moments, by anyone, as it was at both. The two may be equal."""
+    spans = {
+        path: [link for link in links if min(start, end) < link.change.id <= max(start, end)]
+        for path, links in sorted(lineages.items())
+    }
+    private = private_paths((link.whole for links in lineages.values() for link in links), hides)
     changes = []
-    for path, links in sorted(lineages.items()):
-        span = [link.change for link in links if min(start, end) < link.change.id <= max(start, end)]
+    for path, span in spans.items():
         if span and not in_agent_work_tree(path):
-            before, after = (
-                (span[0].before, span[-1].after) if start < end else (span[-1].after, span[0].before)
-            )
-            folders = tuple({folder for change in span for folder in change.folders})
-            if before != after:
-                changes.append(Change(0, path, before, after, "", any(c.ignored for c in span), folders))
+            first, last = span[0].change.before, span[-1].change.after
+            before, after = (first, last) if start < end else (last, first)
+            folders = tuple({folder for link in span for folder in link.change.folders})
+            changes.append(Change(0, path, before, after, "", path in private, folders))
     return changes

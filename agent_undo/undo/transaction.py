@@ -8,16 +8,19 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Callable, Collection
+import sqlite3
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from agent_undo.model import ABSENT, Change, parents
+from agent_undo.model import ABSENT, Change, Kind, parents
 from agent_undo.store import codec
 from agent_undo.store.history import Steps
+from agent_undo.store.objects import Damaged
 from agent_undo.store.project import OWN_WRITES, Project
 from agent_undo.store.records import Ended, Step
 from agent_undo.system import files
 from agent_undo.undo import disk
+from agent_undo.undo.folders import Folders, travelling
 from agent_undo.undo.plan import Cause, Left, Plan, linked, writes_of
 from agent_undo.undo.writing import Writer, temp_prefix
 
@@ -43,27 +46,21 @@ def apply(project: Project, step: Step, plan: Plan, all_or_nothing: bool = False
     )
     _announce(project, writes.values())
     project.steps.append(codec.encode(step), first, durable=True)
+    files.make_durable([project.steps.path.parent])  # the journal may be new
 
-    writers = [Writer(project, write, f"{temp_prefix(first)}{n}") for n, write in enumerate(_ordered(writes))]
-    failures: dict[str, Left] = {}
-    try:
-        _each(plan, writers, Writer.stage, failures)
-        _each(plan, writers, Writer.check, failures)
-        if failures and all_or_nothing:
-            plan.refuse(failures)
-            plan.moves, plan.cautions, failures = [], [], {}
-        else:
-            _each(plan, writers, Writer.commit, failures)
-    finally:
-        for writer in writers:
-            writer.clean_up()
+    failures, kept = _write(project, step, writes, all_or_nothing)
     plan.refuse(failures)
-    with contextlib.suppress(OSError):
-        files.make_durable({project.locate(os.path.dirname(path)) for path in writes_of(plan.moves)})
+    if failures and all_or_nothing:
+        stay = linked(plan.moves, kept)
+        plan.give_up({move.change.path for move in plan.moves} - stay)
+    for folder in {folder for path in kept for folder in (*parents(path), "")}:
+        with contextlib.suppress(OSError):  # it may have gone with its files
+            files.make_durable([project.locate(folder)])
     done = {path for move in plan.moves for path in move.change.paths}
     failed = {path for move in step.moves for path in move.change.paths} - done
-    # On a full disk the files are still as reported; the next command journals that.
+    # If this fails, the files are still as reported; the step stays open, and the next command closes it.
     with contextlib.suppress(OSError):
+        _sweep(project, step, writes)
         project.steps.append(codec.encode(Ended(first, tuple(sorted(failed)))), first, durable=True)
 
 
@@ -72,54 +69,98 @@ def recover(project: Project, steps: Steps) -> list[Interrupted]:
     found = []
     for step in steps.unfinished.values():
         writes = writes_of(step.moves)
-        paths = [path for path in writes if not disk.why_forbidden(project, path)]
-        _sweep(project, step, paths)
-        done = {path for path in paths if disk.state_at(project, path)[0] == writes[path].after}
+        allowed = {path: write for path, write in writes.items() if not disk.why_forbidden(project, path)}
+        with contextlib.suppress(OSError):
+            _sweep(project, step, allowed)
+        renamed = {move.change.path for move in step.moves if move.change.source}
+        done = {path for path, write in allowed.items() if _is_done(project, write, path in renamed)}
         failed = linked(step.moves, writes.keys() - done)
+        _take_back(project, step, [writes[path] for path in done & failed])
+        Folders(project, allowed.values()).close_left_open()
         project.steps.append(codec.encode(Ended(step.id, tuple(sorted(failed)))), step.id, durable=True)
         found.append(Interrupted(step.verb.value, len(writes.keys() - failed), len(writes)))
     return found
 
 
+def _is_done(project: Project, write: Change, renamed: bool) -> bool:
+    """A folder may not have its mode yet, and a file that has its new name may have been edited since."""
+    now = disk.state_at(project, write.path)[0]
+    arrived = now.kind is write.after.kind is not write.before.kind
+    return now == write.after or (arrived and (renamed or now.kind is Kind.FOLDER))
+
+
+def _write(
+    project: Project, step: Step, writes: dict[str, Change], all_or_nothing: bool
+) -> tuple[dict[str, Left], set[str]]:
+    """Returns what failed, and the paths that stay written."""
+    failures: dict[str, Left] = {}
+    renames = [move for move in step.moves if move.change.source]
+    with _writers(project, step, writes.values()) as writers:
+        for act in (Writer.stage, Writer.check, Writer.commit):
+            lost = linked(renames, failures)
+            for writer in writers:
+                if (path := writer.write.path) not in lost and not (failures and all_or_nothing):
+                    try:
+                        act(writer)
+                    except OSError as error:
+                        failures[path] = Left("", path, Cause.CANNOT, files.explain(error))
+                        lost |= linked(renames, [path])
+    written = {writer.write.path for writer in writers if writer.written}
+    unwanted = written if failures and all_or_nothing else written & linked(renames, failures)
+    return failures, written - _take_back(project, step, [writes[path] for path in unwanted])
+
+
+def _take_back(project: Project, step: Step, writes: Collection[Change]) -> set[str]:
+    """Half a rename, or part of what was all or nothing. Returns the paths that are as they were again."""
+    inverses = [replace(write, before=write.after, after=write.before) for write in writes]
+    # A failure ends it: an old name that cannot be filled again must not cost the new one.
+    with contextlib.suppress(OSError, Damaged, sqlite3.Error), _writers(project, step, inverses) as writers:
+        if inverses:
+            _announce(project, inverses)
+        for writer in writers:
+            writer.commit()
+    return {writer.write.path for writer in writers if writer.written}
+
+
+@contextlib.contextmanager
+def _writers(project: Project, step: Step, writes: Collection[Change]) -> Iterator[list[Writer]]:
+    folders, prefix = Folders(project, writes), temp_prefix(step.id)
+    writers = [Writer(project, folders, write, f"{prefix}{n}") for n, write in enumerate(_ordered(writes))]
+    try:
+        yield writers
+    finally:
+        for writer in writers:
+            writer.clean_up()
+        folders.close()
+
+
 def _announce(project: Project, writes: Collection[Change]) -> None:
     """So that no scan takes our writes for a running call's, even after a kill."""
     expected = {write.path: write.after for write in writes}
-    pruned = {folder: ABSENT for write in writes if write.after.absent for folder, _ in write.folders}
-    project.db.set_note(OWN_WRITES, {**pruned, **expected})
+    emptied = (folder for write in writes if write.after.absent for folder in parents(write.path))
+    pruned = dict.fromkeys(travelling(writes).keys() & emptied, ABSENT)
+    project.db.set_note(OWN_WRITES, {**project.db.note(OWN_WRITES, {}), **pruned, **expected})
 
 
-def _ordered(writes: dict[str, Change]) -> list[Change]:
+def _ordered(writes: Collection[Change]) -> list[Change]:
     """Clear the way, write, then remove: a rename that is cut short leaves both names, never neither."""
-    filled = {path for path, write in writes.items() if not write.after.absent}
+    filled = {write.path for write in writes if not write.after.absent}
     needed = {folder for path in filled for folder in parents(path)}
+    files_to_be = {write.path for write in writes if write.after.blob}
 
     def rank(write: Change) -> tuple[int, int]:
         depth = write.path.count("/")
         if not write.after.absent:
             return 1, depth
-        in_the_way = write.path in needed or not filled.isdisjoint(parents(write.path))
+        in_the_way = write.path in needed or not files_to_be.isdisjoint(parents(write.path))
         return (0 if in_the_way else 2), -depth
 
-    return sorted(writes.values(), key=rank)
+    return sorted(writes, key=rank)
 
 
-def _each(
-    plan: Plan, writers: list[Writer], act: Callable[[Writer], None], failures: dict[str, Left]
-) -> None:
-    renames = [move for move in plan.moves if move.change.source]
-    lost = linked(renames, failures)
-    for writer in writers:
-        if (path := writer.write.path) not in lost:
-            try:
-                act(writer)
-            except OSError as error:
-                failures[path] = Left("", path, Cause.CANNOT, files.explain(error))
-                lost |= linked(renames, [path])
-
-
-def _sweep(project: Project, step: Step, paths: list[str]) -> None:
+def _sweep(project: Project, step: Step, paths: Iterable[str]) -> None:
     for path in {os.path.dirname(path): path for path in paths}.values():
-        with contextlib.suppress(OSError), disk.folder_of(project, path) as folder:
-            for name in os.listdir(project.locate(os.path.dirname(path))):
+        with contextlib.suppress(disk.NotAFolder, PermissionError), disk.folder_of(project, path) as folder:
+            for name in os.listdir(project.locate(os.path.dirname(path) or "/" * path.startswith("/"))):
                 if name.startswith(temp_prefix(step.id)):
                     os.unlink(name, dir_fd=folder)

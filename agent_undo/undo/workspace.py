@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
-from agent_undo.model import Change, Kind, State
-from agent_undo.store.coverage import EXCLUDED, Coverage
+from agent_undo.model import Change, Kind, State, parents
+from agent_undo.store.coverage import EXCLUDED, Coverage, Privacy
 from agent_undo.store.lineage import Link
 from agent_undo.store.objects import Damaged
 from agent_undo.store.project import Project
@@ -23,7 +23,8 @@ class Version:
 
 
 class Track:
-    def __init__(self, links: Sequence[Link], now: State) -> None:
+    def __init__(self, path: str, links: Iterable[Link], now: State) -> None:
+        self.path = path
         self.versions: list[Version] = []
         self._index: dict[int, int] = {}
         for link in links:
@@ -51,11 +52,23 @@ class Track:
     def before(self, origin: Change) -> list[Version]:
         return self.versions[: self._index.get(origin.id, 0)]
 
-    def shortcut(self, origin: Change) -> list[State] | None:
+    def departure(self, origin: Change) -> list[Link]:
+        """If the path is empty since a rename took this change's file away: the links up to that rename."""
+        last = self.versions[-1].link
+        if not (last and last.whole.source == self.path and origin.id in self._index):
+            return []
+        # Whatever had this name between a removal and the rename was another file.
+        for version in self.since(origin)[:-1]:
+            if version.state.absent and not (version.link and version.link.move):
+                return []
+        return [version.link for version in self.versions if version.link]
+
+    def routes(self, origin: Change) -> Iterator[list[State]]:
+        """The ways from this change's version to the present. The last is the one that the file took."""
         index = self._index.get(origin.id)
-        if index is None or index >= self._cut:
-            return None
-        return [*(version.state for version in self.versions[index : self._cut]), *self._tail]
+        if index is not None and index < self._cut < len(self.versions):
+            yield [*(version.state for version in self.versions[index : self._cut]), *self._tail]
+        yield [version.state for version in self.since(origin)]
 
     def advance(self, link: Link, origin: Change, rebased: Sequence[State]) -> None:
         """`rebased` is the origin's version and those after it, with the flip done in each."""
@@ -67,12 +80,46 @@ class Track:
 class Workspace:
     def __init__(self, project: Project, coverage: Coverage, lineages: Mapping[str, Sequence[Link]]) -> None:
         self.project, self._coverage, self._lineages = project, coverage, lineages
+        self._privacy = Privacy(coverage.settings)
         self._tracks: dict[str, Track] = {}
 
     def track(self, path: str) -> Track:
         if path not in self._tracks:
-            self._tracks[path] = Track(self._lineages.get(path, ()), self._on_disk(path))
+            self._tracks[path] = Track(path, self._lineages.get(path, ()), self._on_disk(path))
         return self._tracks[path]
+
+    def home_of(self, origin: Change) -> Track:
+        """The track of the file that this change left. If it was renamed, that goes on under the new name."""
+        track, met = self.track(origin.path), {origin.path}
+        while origin.after.blob and (away := track.departure(origin)):
+            last = away[-1]
+            if last.whole.path in met:
+                break
+            met.add(last.whole.path)
+            onward = self.track(last.whole.path)
+            new = [version.link for version in onward.versions if version.link]
+            arrival = next((n for n, link in enumerate(new) if link.whole == last.whole), None)
+            if arrival is None:
+                break
+            # The rename's two sides become one link, at which the bytes stay.
+            carried = replace(last, change=replace(last.change, after=last.change.before))
+            track = Track(onward.path, [*away[:-1], carried, *new[arrival + 1 :]], onward.now)
+        return track
+
+    def blocked(self, path: str) -> str:
+        """Why nothing can stand at this path, if a link or a file has taken a folder's place above it."""
+        for folder in reversed(list(parents(path))):
+            now = (
+                self._tracks[folder].now
+                if folder in self._tracks
+                else disk.state_at(self.project, folder, 0)[0]
+            )
+            if now.kind is not Kind.FOLDER:
+                return "" if now.absent else f"{folder} is now a link or a file"
+        return ""
+
+    def is_private(self, change: Change) -> bool:
+        return self._privacy.hides(change)
 
     def read(self, state: State) -> bytes:
         return self.project.objects.get(state.blob)

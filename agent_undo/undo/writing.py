@@ -6,10 +6,11 @@ import contextlib
 import errno
 import os
 
-from agent_undo.model import Change, Kind, parents
+from agent_undo.model import Change, Kind
 from agent_undo.store.project import Project
 from agent_undo.system.files import TEMP_PREFIX
 from agent_undo.undo import disk
+from agent_undo.undo.folders import Folders
 
 
 class ChangedMeanwhile(OSError):
@@ -22,15 +23,15 @@ def temp_prefix(step: int) -> str:
 
 
 class Writer:
-    def __init__(self, project: Project, write: Change, temp: str) -> None:
-        self._project, self.write, self._temp = project, write, temp
+    def __init__(self, project: Project, folders: Folders, write: Change, temp: str) -> None:
+        self._project, self._folders, self.write, self._temp = project, folders, write, temp
         self._name = os.path.basename(write.path)
-        self._staged = False
+        self._staged = self.written = False
 
     def stage(self) -> None:
-        """Put the new contents beside the old. If their folder has yet to be made, `commit` does it."""
-        with contextlib.suppress(disk.NotAFolder), disk.folder_of(self._project, self.write.path) as folder:
-            self._stage(folder)
+        """Put the new contents beside the old. If a file has their folder's place yet, `commit` does it."""
+        with contextlib.suppress(disk.NotAFolder):
+            self._prepare()
 
     def check(self) -> None:
         now = disk.state_at(self._project, self.write.path)[0]
@@ -39,19 +40,27 @@ class Writer:
 
     def commit(self) -> None:
         write = self.write
-        made = [] if write.after.absent else self._make_parents()
+        self._prepare()
+        if write.after.kind is Kind.FOLDER and not write.before.blob:
+            self._folders.provide(write.path, write.after.mode)
+            self.written = True
+            return
         with disk.folder_of(self._project, write.path) as folder:
-            self._stage(folder)
             # Last of all, after every wait. A save between this and the rename is the one that can be lost.
-            now = disk.read(folder, self._name)[0]
-            if now == write.before:
+            now = disk.read_steady(folder, self._name)
+            if now == write.before or now.kind is write.before.kind is Kind.FOLDER:
                 self._swap(folder)
+                self.written = True
             elif now != write.after:
                 raise ChangedMeanwhile
-        for path, mode in made:
-            self._set_folder_mode(path, mode)
         if write.after.absent:
-            self._prune()
+            self._folders.prune_above(write.path)
+
+    def _prepare(self) -> None:
+        self._folders.open_above(self.write.path, make=not self.write.after.absent)
+        if self.write.after.blob and not (self._staged or self.write.sets_mode_only):
+            with disk.folder_of(self._project, self.write.path) as folder:
+                self._stage(folder)
 
     def clean_up(self) -> None:
         if self._staged:
@@ -60,8 +69,6 @@ class Writer:
 
     def _stage(self, folder: int) -> None:
         after = self.write.after
-        if self._staged or not after.blob:
-            return
         data, self._staged = self._project.objects.get(after.blob), True
         if after.kind is Kind.LINK:
             os.symlink(data, os.fsencode(self._temp), dir_fd=folder)
@@ -90,20 +97,21 @@ class Writer:
 
     def _swap(self, folder: int) -> None:
         before, after, name = self.write.before, self.write.after, self._name
+        if self.write.sets_mode_only:
+            disk.set_mode(folder, name, after.mode)  # in place, so that its times and hard links stay
+            return
         if before.blob and after.blob:
             os.replace(self._temp, name, src_dir_fd=folder, dst_dir_fd=folder)
             self._staged = False
             return
         if before.blob:
             os.unlink(name, dir_fd=folder)
-        elif before.kind is Kind.FOLDER and after.kind is not Kind.FOLDER:
+        elif before.kind is Kind.FOLDER:
             os.rmdir(name, dir_fd=folder)
         if after.blob:
             self._create(folder)
         elif after.kind is Kind.FOLDER:
-            if before.kind is not Kind.FOLDER:
-                os.mkdir(name, 0o700, dir_fd=folder)
-            self._set_folder_mode(self.write.path, after.mode)
+            self._folders.provide(self.write.path, after.mode)
 
     def _create(self, folder: int) -> None:
         """Unlike a rename, a link fails if someone has just made the file."""
@@ -115,31 +123,3 @@ class Writer:
             if getattr(error, "errno", None) in (errno.ENOSPC, errno.EIO):
                 raise
             os.rename(self._temp, self._name, src_dir_fd=folder, dst_dir_fd=folder)  # no hard links here
-
-    def _make_parents(self) -> list[tuple[str, int]]:
-        """Returns the recorded modes, to be set once the file is in."""
-        modes, made = dict(self.write.folders), list[tuple[str, int]]()
-        for path in reversed(list(parents(self.write.path))):
-            with disk.folder_of(self._project, path) as folder:
-                if disk.find(folder, os.path.basename(path)) is None:
-                    os.mkdir(os.path.basename(path), 0o700 if path in modes else 0o777, dir_fd=folder)
-                    if path in modes:
-                        made.insert(0, (path, modes[path] | 0o700))  # or its other files could not follow
-        return made
-
-    def _set_folder_mode(self, path: str, mode: int) -> None:
-        with disk.folder_of(self._project, path) as parent:
-            flags = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
-            folder = os.open(os.path.basename(path), flags, dir_fd=parent)
-        try:
-            os.fchmod(folder, mode)
-        finally:
-            os.close(folder)
-
-    def _prune(self) -> None:
-        """Folders that came with the file go with it, if nothing else is in them."""
-        came_with_it = dict(self.write.folders)
-        with contextlib.suppress(OSError):
-            for path in (path for path in parents(self.write.path) if path in came_with_it):
-                with disk.folder_of(self._project, path) as folder:
-                    os.rmdir(os.path.basename(path), dir_fd=folder)

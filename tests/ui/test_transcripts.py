@@ -80,3 +80,31 @@ t1 TIME rename it  <- the code is here
 t0 the session's start
 Move the code: /agent-undo goto t0   and the conversation: /agent-undo rewind t0"""
     )
+
+
+def test_a_dry_run_names_whole_files_and_cuts_long_diffs(play):
+    play.save("gone.py", numbered(500))
+    play.save("long.txt", numbered(50))
+    play.prompt()
+    play.bash("rm gone.py; seq 50 > long.txt")
+
+    lines = said(play, "goto t0 --dry-run").split("\n")
+    assert lines[0] == "agent-undo: would move the code to t0 (2 files). Nothing was changed."
+    assert lines[3:7] == ["gone.py (new)", "long.txt", "@@ -1,50 +1,50 @@", "-1"]
+    assert lines[-2:] == ["-29", "… 71 more lines"]
+
+
+def test_new_files_that_stay_are_named_and_ignored_ones_are_counted(play):
+    play.save(".gitignore", "*.log\n")
+    play.save("a.py", "a\n")
+    play.prompt()
+    play.bash("echo b > a.py; for name in run.log z.txt NOTES.txt b.log; do echo $name > $name; done")
+
+    assert (
+        said(play, "1")
+        == """\
+agent-undo: undid 1.2 in a.py. Changed your mind? /agent-undo redo
+The new file NOTES.txt stays. To remove it: /agent-undo 1.1 --delete-created
+The new file z.txt stays. To remove it: /agent-undo 1.5 --delete-created
+2 new ignored files stay."""
+    )

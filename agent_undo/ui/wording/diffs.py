@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from agent_undo.app.showing import Diff, FileDiff
 from agent_undo.ui.lines import Line, Style
@@ -10,6 +11,7 @@ from agent_undo.ui.wording.phrases import count
 
 _STYLES = {"+": Style.ADDED, "-": Style.REMOVED, "\\": Style.DIM}
 _LONGEST_LINE = 1000
+_PREVIEW_LINES, _PREVIEW_LINES_A_FILE = 100, 30
 
 
 def diff(result: Diff, stat: bool) -> Iterator[Line]:
@@ -32,6 +34,18 @@ def files(diffs: Sequence[FileDiff]) -> Iterator[Line]:
             for line in hunk.lines:
                 cut = line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}…"
                 yield Line(cut, _STYLES.get(line[0], Style.PLAIN))
+
+
+def preview(diffs: Sequence[FileDiff]) -> Iterator[Line]:
+    """What a dry run would write, in about a screen or two."""
+    room = _PREVIEW_LINES
+    for file in diffs:
+        title, *lines = files([file if file.change == "changed" else replace(file, hunks=())])
+        shown = lines[: min(room, _PREVIEW_LINES_A_FILE)]
+        room -= len(shown)
+        yield from (title, *shown)
+        if len(shown) < len(lines):
+            yield Line(f"… {count(len(lines) - len(shown), 'more line')}", Style.DIM)
 
 
 def file_title(file: FileDiff) -> str:

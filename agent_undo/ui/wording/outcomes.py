@@ -37,7 +37,7 @@ def outcome(result: Outcome, command: str, switches: bool = False) -> Iterator[L
     for notice in result.cautions:
         yield from _caution(notice)
     yield from refusals.left(result, command)
-    yield from diffs.files(result.diffs)
+    yield from diffs.preview(result.diffs)
     if result.branch:
         yield from _branch(result, result.branch, switches)
 
@@ -55,7 +55,8 @@ def _done(result: Outcome, command: str) -> Iterator[Line]:
         Verb.RECOVER: (f"recovered {where}", f"recover {where}"),
     }.get(result.verb) or _going(result, where)
     if result.verb is Verb.REDO and result.target not in ("", "undo"):
-        past, present = (f"{verb} the {result.target} ({where})" for verb in ("reversed", "reverse"))
+        partly = "partly " * any(left.refused for left in result.left)
+        past, present = (f"{partly}{verb} the {result.target} ({where})" for verb in ("reversed", "reverse"))
     if result.dry_run:
         yield Line(f"agent-undo: would {present}. Nothing was changed.", Style.TITLE)
     else:
@@ -72,7 +73,7 @@ def _going(result: Outcome, where: str) -> tuple[str, str]:
     partly = "partly " * any(left.refused and left.cause.is_conflict for left in result.left)
     return (
         f"{partly}moved the code to {result.target} ({where})",
-        f"move the code to {result.target} ({where})",
+        f"{partly}move the code to {result.target} ({where})",
     )
 
 
@@ -89,10 +90,7 @@ def _in_order(ref: str) -> list[int]:
 
 
 def _caution(notice: Notice) -> Iterator[Line]:
-    said = (
-        _CONCERNS.get(notice.concern)
-        or f"it parsed before, and no longer does: {notice.detail or 'see the file'}"
-    )
+    said = _CONCERNS.get(notice.concern) or f"it parsed before, and {notice.detail or 'no longer does'}."
     yield Line(
         f"In {notice.path}, {said if notice.lines else said.replace('sense:', 'sense.')}", Style.WARNING
     )

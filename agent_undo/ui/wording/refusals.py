@@ -3,21 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from agent_undo.app.outcome import InTheWay, NotDone, Outcome
+from agent_undo.model import is_within
+from agent_undo.patch.reason import Reason
 from agent_undo.store.records import Verb
 from agent_undo.ui.lines import Line, Style
 from agent_undo.ui.wording.phrases import count, some
-from agent_undo.undo.plan import Cause
+from agent_undo.undo.plan import CHANGED_SINCE, GONE, Cause
 
 _IN_FULL, _MOST_LINES = 5, 8
 _TRAVELS = (Verb.GOTO, Verb.REWIND)
+_NEW_FILES = (Cause.CREATED, Cause.CREATED_AND_CHANGED)
+_SETTLED = (Cause.ALREADY, Cause.REVERTED, Cause.UNRECORDED)
 
 
 def left(result: Outcome, command: str) -> Iterator[Line]:
     by_cause: dict[Cause, list[NotDone]] = {}
-    for each in sorted(result.left, key=lambda each: (not each.refused, each.cause is Cause.SAME_FILE)):
-        by_cause.setdefault(each.cause, []).append(each)
+    # Logs and caches, beside something that matters more.
+    noise = {each for each in result.left if each.ignored and each.cause in _NEW_FILES}
+    noise = noise if result.done or len(noise) < len(result.left) else set()
+    for each in sorted(
+        result.left, key=lambda each: (not each.refused, each.cause is Cause.SAME_FILE, each.path)
+    ):
+        if each not in noise:
+            by_cause.setdefault(each.cause, []).append(each)
     # Among things that were done, what had been undone already is no news.
     if result.done and len(result.left) > 3:
         by_cause.pop(Cause.ALREADY, None)
@@ -35,6 +46,8 @@ def left(result: Outcome, command: str) -> Iterator[Line]:
                 f"… and likewise {count(len(rest), 'more', 'more')}: {some([e.path or e.ref for e in rest])}",
                 Style.DIM,
             )
+    if noise:
+        yield Line(f"{count(len(noise), 'new ignored file stays', 'new ignored files stay')}.", Style.DIM)
     if result.held_back:
         yield from _ways_on(result, command, set(by_cause))
 
@@ -42,58 +55,80 @@ def left(result: Outcome, command: str) -> Iterator[Line]:
 def _sentence(result: Outcome, each: NotDone, command: str) -> str:
     where = f"{each.ref} in {each.path}" if each.ref and each.path else each.path or f"#{each.ref}"
     verb = "move" if result.verb in _TRAVELS else result.verb.value
-    cause, again, cannot = each.cause, _again(result, each, command), f"cannot {verb} {where}"
+    cause, again, cannot = each.cause, partial(_again, result, each, command), f"cannot {verb} {where}"
+    if cause is Cause.CREATED and each.detail:
+        removal = again("--delete-created", "--uncertain")
+        return f"the new file {each.path} stays, and is uncertain: {each.detail}. To remove it: {removal}"
     if cause is Cause.CREATED:
-        return f"the new file {each.path} stays. To remove it: {again} --delete-created"
+        return f"the new file {each.path} stays. To remove it: {again('--delete-created')}"
     if cause is Cause.CREATED_AND_CHANGED:
-        return f"the new file {each.path} stays, as it has changed since the agent made it."
+        stays = f"the new file {each.path} stays, as it has changed since the agent made it."
+        if verb == "undo" and (flags := _cascade(each)):
+            return f"{stays} To undo those changes and remove it: {again('--delete-created', *flags)}"
+        return stays
     if cause is Cause.ALREADY and result.verb is Verb.REDO:
         return f"{where} is not undone, so there is nothing to redo."
     if cause is Cause.ALREADY:
         return f"{where} is already undone. To put it back: {command} redo {each.ref}"
+    if cause is Cause.REVERTED and verb == "move":
+        return f"{where} stays out: it was put back outside agent-undo. To have it: {command} redo {each.ref}"
     if cause is Cause.REVERTED:
         return f"{where} was already put back outside agent-undo; the file is left as it is."
     if cause is Cause.SAME_FILE:
         return f"left {where} too: a file is done whole or not at all."
     if cause is Cause.UNCERTAIN:
-        consent = f"{command} {each.ref}{' --uncertain' * ('.' not in each.ref)}"
-        return f"skipped {where}: {each.detail}." + f" To undo it anyway: {consent}" * (verb != "move")
+        alone = "." in each.ref and sum(other.path == each.path for other in result.left) == 1
+        consent = again() if alone and verb == "undo" else again("--uncertain")
+        return f"skipped {where}: {each.detail}." + f" To undo it anyway: {consent}" * (not result.held_back)
     if cause is Cause.UNRECORDED:
         return f"{cannot}: it was not recorded, as {each.detail}."
     if cause is Cause.HARD_LINK:
-        return f"{cannot}: {each.detail}. To split it from them: {again} --force"
+        return f"{cannot}: {each.detail}. To split it from them: {again('--force')}"
     if cause is Cause.IN_THE_WAY:
-        created = any(other.cause is Cause.CREATED for other in result.left)
-        step = f"or: {again} --delete-created" if created else "and try again."
+        step = f"or: {again('--delete-created')}" if _new_files_at(result, each) else "and try again."
         return f"{cannot}: {each.detail}. Move that away, {step}"
     return f"{cannot}: {_obstacle(each)}."
 
 
-def _again(result: Outcome, each: NotDone, command: str) -> str:
-    if result.verb in _TRAVELS:
-        return f"{command} {result.verb.value} {result.target}"
-    if result.verb is Verb.REDO:
-        return f"{command} redo {'' if result.target else each.ref}".rstrip()
-    in_the_way = each.cause is Cause.IN_THE_WAY
-    same_file = (
-        e.ref for e in result.left if e.path == each.path or (in_the_way and e.cause is Cause.CREATED)
-    )
-    refs = dict.fromkeys(ref for refs in same_file for ref in refs.split())
-    return f"{command} {' '.join(refs) if len(refs) <= 6 else '--file ' + each.path}"
+def _new_files_at(result: Outcome, each: NotDone) -> list[NotDone]:
+    """The agent's new files that have taken the place of this one, or of its folder."""
+    created = (other for other in result.left if other.cause is Cause.CREATED)
+    return [new for new in created if is_within(new.path, each.path) or is_within(each.path, new.path)]
+
+
+def _again(result: Outcome, each: NotDone | None, command: str, *flags: str) -> str:
+    """The request once more, for this file, with these flags beside those that it had."""
+    if result.verb in _TRAVELS or each is None:
+        words = [result.typed or result.verb.value, result.target]
+        flags += ("--partial",) * (not result.held_back)
+    elif result.verb is Verb.REDO and result.target:
+        words = ["redo"]
+    else:
+        new = _new_files_at(result, each) if each.cause is Cause.IN_THE_WAY else []
+        along = [e for e in result.left if any(is_within(e.path, other.path) for other in new)]
+        own = [other for other in result.left if other.path == each.path and other.cause not in _SETTLED]
+        words = ["redo"] * (result.verb is Verb.REDO) + [r for e in (*own, *along) for r in e.ref.split()]
+        if any(other.cause is Cause.UNCERTAIN for other in own) and each.cause is not Cause.UNCERTAIN:
+            flags += ("--uncertain",)
+    return " ".join([command, *dict.fromkeys((*words, *result.flags, *flags))])
+
+
+def _cascade(each: NotDone) -> tuple[str, ...]:
+    """The flags that would undo all that is in the way, if that is this session's own."""
+    if not each.blockers or any(not b.ref or b.session or b.is_undo for b in each.blockers):
+        return ()
+    return ("--cascade", *["--uncertain"] * any(b.uncertain for b in each.blockers))
 
 
 def _obstacle(each: NotDone) -> str:
-    lines = bool(each.before or each.after or each.now)
     if not each.blockers:
         return each.detail
     names = some(list(dict.fromkeys(map(_name, each.blockers))))
-    if lines and "changed" not in each.detail:
-        return f"{each.detail} (by {names})"
-    return (
-        f"{each.detail} ({names})"
-        if "gone" in each.detail
-        else f"{names} changed {'these lines' if lines else 'it since'}"
-    )
+    if each.detail == Reason.CHANGED.value:
+        return f"{names} changed these lines"
+    if each.detail in (CHANGED_SINCE, Reason.BINARY.value):
+        return f"{names} changed it since"
+    return f"{each.detail} ({'removed ' * (each.detail == GONE)}by {names})"
 
 
 def _name(blocker: InTheWay) -> str:
@@ -113,15 +148,16 @@ def _conflict(result: Outcome, each: NotDone, command: str) -> Iterator[Line]:
             yield from _side("now", each.now, Style.PLACE, f"  (line {each.line})")
     if result.verb in _TRAVELS:
         return
-    again, own = _again(result, each, command), [b for b in each.blockers if b.ref and not b.session]
-    later, undone = [b for b in own if not b.is_undo], [b.ref for b in own if b.is_undo]
-    if later and len(later) == len(each.blockers) and result.verb is Verb.UNDO:
-        turns = some([str(turn) for turn in sorted({b.turn for b in later if b.turn})])
-        names = some([b.ref for b in later]) + f" (turn {turns})" * bool(turns)
-        yield Line(f"   Undo {names} as well: {again} --cascade")
+    again = partial(_again, result, each, command)
+    undone = [b.ref for b in each.blockers if b.ref and b.is_undo and not b.session]
+    flags = _cascade(each)
+    if flags and result.verb is Verb.UNDO and not set(flags) <= set(result.flags):
+        turns = some([str(turn) for turn in sorted({b.turn for b in each.blockers if b.turn})])
+        names = some(list(dict.fromkeys(b.ref for b in each.blockers))) + f" (turn {turns})" * bool(turns)
+        yield Line(f"   Undo {names} as well: {again(*flags)}")
     elif undone:
-        yield Line(f"   Put that back first: {command} redo {' '.join(undone[:6])}")
-    yield Line(f"   Overwrite what is there now (redo returns it): {again} --force")
+        yield Line(f"   Put that back first: {command} redo {' '.join(undone)}")
+    yield Line(f"   Overwrite what is there now (redo returns it): {again('--force')}")
 
 
 def _side(label: str, lines: Sequence[str], style: Style, note: str = "") -> Iterator[Line]:
@@ -134,9 +170,12 @@ def _side(label: str, lines: Sequence[str], style: Style, note: str = "") -> Ite
 
 
 def _ways_on(result: Outcome, command: str, causes: set[Cause]) -> Iterator[Line]:
-    again = f"{command} {result.verb.value} {result.target}"
-    if Cause.UNCERTAIN in causes:
-        yield Line(f"Take the uncertain changes along: {again} --uncertain")
-    yield Line(f"Move the other files only: {again} --partial")
+    """Only those that would get somewhere."""
+    again = partial(_again, result, None, command)
+    consent = ["--uncertain"] * (Cause.UNCERTAIN in causes)
+    if consent and Cause.CONFLICT not in causes:
+        yield Line(f"Take the uncertain changes along: {again(*consent)}")
+    if result.others_could:
+        yield Line(f"Move the other files only: {again('--partial')}")
     if Cause.CONFLICT in causes:
-        yield Line(f"Overwrite the lines in the way (redo returns them): {again} --force")
+        yield Line(f"Overwrite the lines in the way (redo returns them): {again(*consent, '--force')}")

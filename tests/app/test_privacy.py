@@ -1,0 +1,63 @@
+"""No reply that Claude sees holds a private file's contents."""
+
+import pytest
+
+SEEN = {"seen_by_claude": True}
+READS = ["show t1", "show t1 --patch", "diff t0", "diff t0 --patch", "diff t1 t0", "blame {}"]
+WRITES = ["1", "2 --dry-run", "goto t0", "goto t0 --force --dry-run", "goto t0 --exact --dry-run"]
+
+
+def assert_withheld(play, commands, path):
+    """The user's own terminal shows them, so each command does have something to hide."""
+    for command in (command.format(path) for command in commands):
+        assert "hunter" in play.run(f"{command} --json").text, command
+        for flag in ("", "--json"):
+            assert "hunter" not in play.run(f"{command} {flag}", **SEEN).text, command
+
+
+@pytest.fixture(params=[".env", "ignored.json", "by-setting.json"])
+def secret(request, play):
+    play.settings(secrets=["by-setting.*"])
+    play.save(".gitignore", "ignored.*\n")
+    play.save(request.param, '[\n"hunter1",\n"hunter-b",\n"-",\n"hunter-c"\n]\n')
+    play.save("open.py", "a\n")
+    play.prompt()
+    play.edit(request.param, "hunter1", "hunter2")
+    play.edit(request.param, "hunter-c", "hunter-d")
+    play.edit("open.py", "a", "b")
+    return request.param
+
+
+def test_diffs_conflicts_and_cautions_hold_no_lines(play, secret):
+    assert_withheld(play, READS, secret)
+    assert play.json("list --grep hunter", **SEEN)["entries"] == []
+    assert "hunter" not in play.run("list --all --json", **SEEN).text
+    play.change(secret, "hunter2", "hunter3")
+    play.change(secret, '"-"', '"hunter-e"')
+    assert_withheld(play, WRITES, secret)
+    said = play.run("2", **SEEN).text
+    assert "right next to it" in said
+    assert "hunter" not in said
+
+
+def test_a_private_file_stays_private_under_a_new_name(play, secret):
+    play.bash(f"mv {secret} notes.txt")
+    assert_withheld(play, [*READS, "1 --dry-run", "goto t0 --dry-run", "4 --dry-run"], "notes.txt")
+    play.change("notes.txt", "hunter2", "hunter3")
+    assert_withheld(play, ["1"], "notes.txt")
+
+
+def test_recovering_a_private_file_shows_nothing_and_claude_cannot_copy_it(play, secret):
+    play.bash(f"rm {secret}")
+    assert_withheld(play, ["show 4", "recover {} --dry-run", "recover {} --to copy --dry-run"], secret)
+    assert play.run(f"recover {secret} --to copy", is_claude=True, **SEEN).status == 1
+    assert play.run(f"recover {secret} --to copy", **SEEN).status == 0
+    assert_withheld(play, ["diff t0", "redo --dry-run"], "copy")
+
+
+def test_a_patch_says_what_it_leaves_out_and_still_applies(play, secret):
+    patch = play.run("show t1 --patch", **SEEN).text
+    assert f"# Left out, as it is private or was not recorded: '{secret}'" in patch
+    play.save("../out.patch", patch)
+    play.sh("git apply -R ../out.patch")
+    assert play.read("open.py") == "a\n"
