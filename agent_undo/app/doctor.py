@@ -12,6 +12,7 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, replace
 from importlib import import_module
+from pathlib import Path
 
 from agent_undo.app.context import Caller, NothingRecorded, reading
 from agent_undo.app.rehearsal import rehearsal
@@ -73,7 +74,8 @@ def _run(name: str, check: Callable[[], Check]) -> Check:
     except (OSError, sqlite3.Error) as error:
         fix = f"See that {places.store()} is writable and has room, or set AGENT_UNDO_HOME."
         result = Check(missed.reason_for(error), fix)
-    return replace(result, name=name, ok=not result.fix)
+    detail = re.sub(rf"(?<!\S){re.escape(str(Path.home()))}/", "~/", result.detail)
+    return replace(result, detail=detail, name=name, ok=not result.fix)
 
 
 def _git() -> Check:
@@ -83,12 +85,12 @@ def _git() -> Check:
 
 
 def _packages() -> Check:
-    names = ("filelock", "platformdirs", "unidiff")
     try:
-        versions = [getattr(import_module(name), "__version__", "") for name in names]
+        packages = [import_module(name) for name in ("filelock", "platformdirs", "unidiff")]
     except ImportError as error:
         return Check(str(error), f"Delete {places.runtime()}, and run this again.")
-    return Check(", ".join(f"{name} {version}".strip() for name, version in zip(names, versions)))
+    versions = (getattr(each, "VERSION", None) or getattr(each, "__version__", "") for each in packages)
+    return Check(", ".join(f"{each.__name__} {version}".strip() for each, version in zip(packages, versions)))
 
 
 def _settings() -> Check:

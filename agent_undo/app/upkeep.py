@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import shutil
+import sqlite3
 import time
 from collections import defaultdict
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 
 from agent_undo.app.context import Caller, choose_session, find_project
 from agent_undo.app.outcome import guard
-from agent_undo.errors import UsageError
+from agent_undo.errors import Fault, UsageError
+from agent_undo.record import missed
 from agent_undo.record.calls import OpenWork
 from agent_undo.store import retention, sessions
 from agent_undo.store.history import newest_entries
@@ -18,6 +21,7 @@ from agent_undo.store.journal import Journal, TooNew
 from agent_undo.store.project import Project, all_projects, project_around
 from agent_undo.store.records import Turn
 from agent_undo.system import files, places, processes, settings
+from agent_undo.system.git import GitFailed
 from agent_undo.system.settings import MIB
 
 _EVERY = 3600
@@ -64,13 +68,16 @@ def collect(thorough: bool = True) -> Freed:
     chosen, before = settings.load(), _store_size()
     _stamp()
     limit, horizon = chosen.max_store_mib * MIB, time.time() - chosen.keep_days * 86400
-    idle = sorted(
-        (view for p in all_projects() for view in _sessions_of(p) if not view.alive), key=lambda v: v.time
-    )
-    removed = [view for view in idle if view.time < horizon]
-    _remove(removed)
+    faults: list[Fault] = []
+    views: list[SessionView] = []
     for project in all_projects():
-        with closing(project), suppress(TooNew):
+        with _tending(project, faults):
+            views += _sessions_of(project)
+    idle = sorted((view for view in views if not view.alive), key=lambda view: view.time)
+    removed = [view for view in idle if view.time < horizon]
+    _remove(removed, faults)
+    for project in all_projects():
+        with _tending(project, faults):
             _tidy(project, thorough or _store_size() > limit)
     while (excess := _store_size() - limit) > 0 and len(removed) < len(idle):
         # A size is an upper bound on what a session frees, so this never drops one too many.
@@ -79,7 +86,9 @@ def collect(thorough: bool = True) -> Freed:
             removed.append(oldest := idle[len(removed)])
             is_last = all(view.project != oldest.project for view in idle[len(removed) :])
             excess = 0 if is_last else excess - oldest.size
-        _remove(removed[start:])
+        _remove(removed[start:], faults)
+    if faults:
+        raise faults[0]
     after = _store_size()
     return Freed(tuple(view.session for view in removed), max(0, before - after), after, after > limit)
 
@@ -127,12 +136,23 @@ def _store_size() -> int:
     return files.disk_usage(places.store() / "projects")
 
 
-def _remove(views: list[SessionView]) -> None:
+@contextmanager
+def _tending(project: Project, faults: list[Fault]) -> Iterator[None]:
+    """One damaged project must not keep the others from expiring."""
+    try:
+        with closing(project), suppress(TooNew):
+            yield
+    except (GitFailed, OSError, sqlite3.Error) as error:
+        cause = f"Cannot tidy the store of {project.root}: {missed.reason_for(error)}."
+        faults.append(Fault(cause, "To start afresh, run there: /agent-undo purge --project"))
+
+
+def _remove(views: list[SessionView], faults: list[Fault]) -> None:
     by_project: dict[str, list[str]] = defaultdict(list)
     for view in views:
         by_project[view.project].append(view.session)
     for root, names in by_project.items():
-        with closing(Project(root)) as project:
+        with _tending(project := Project(root), faults):
             _forget(project, names)
 
 

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 
 from agent_undo.model import Change
 from agent_undo.record.calls import Call, Claim, OpenWork
+from agent_undo.store.coverage import AGENT_WORK_TREES
 
 OVERLAP = "another call ran at the same time"
 LONG = "the command ran long and does not name it, so it may be your save"
@@ -17,8 +19,11 @@ UNWATCHED = "it may hold a save of yours from while the permission question was 
 
 # A start worked out from a call's duration is late by the time that the hook took to start.
 USUALLY_LATE_BY = 0.15
-AT_MOST_LATE_BY = 0.5
+_RARELY_LATE_BY = 0.5
+AT_MOST_LATE_BY = 3.0
+_SLOW_START = 1.0
 _STAMPS_LAG = 0.05
+_REMOVES_WORK_TREES = re.compile(r"worktree|\.claude|\bgit\b.*\bclean\b")
 
 
 class Attribution:
@@ -31,12 +36,15 @@ class Attribution:
         """Give a change to the calls or jobs that may have made it. False if it is the user's."""
         path = claim.change.path
         writing = (call for call in self._work.calls if not call.superseded and call.path in ("", path))
-        holders = self._holders([call for call in writing if _was_able(call, claim)], path)
+        able = [call for call in writing if _was_able(call, claim)]
+        if tree := _tidied_work_tree(claim.change):
+            able = [call for call in able if call.root == tree or _REMOVES_WORK_TREES.search(call.command)]
+        holders = self._holders(able, path)
         for call in holders:
             others = (other for other in holders if other is not call)
             rivals = tuple(other.id for other in others if self._rank(other, path) >= self._rank(call, path))
             call.claims.append(replace(claim, doubt=self._job_doubt(call, path), rivals=rivals))
-        return bool(holders) or self.give_to_jobs(claim)
+        return bool(holders) or (not tree and self.give_to_jobs(claim))
 
     def give_to_jobs(self, claim: Claim) -> bool:
         path, jobs = claim.change.path, self._work.jobs
@@ -50,9 +58,9 @@ class Attribution:
 
     def judge(self, call: Call, began: float, long: bool) -> tuple[list[Claim], list[Claim]]:
         """Now that the call's times are known: its own claims, and those that it gives up."""
-        own, others = [], []
+        own, others, too_early = [], [], self._before_the_answer(call, began)
         for claim in call.claims:
-            if not _was_able(call, claim):
+            if not _was_able(call, claim) or claim.change.id in too_early:
                 others.append(claim)
             else:
                 doubt = claim.doubt or call.doubt or self._timing_doubt(call, claim, began, long)
@@ -79,12 +87,22 @@ class Attribution:
         unheld = (claim for claim in claims if claim.change.id not in held and not claim.rivals)
         return [claim for claim in unheld if not self.give_to_jobs(claim)]
 
+    def _before_the_answer(self, call: Call, began: float) -> set[int]:
+        """On a busy machine a guessed start is very late, so a file's last change may be the call's still."""
+        if not call.asked or call.path or call.started >= began:
+            return set()
+        early = [claim.change for claim in call.claims if claim.when < began - _RARELY_LATE_BY]
+        last = {claim.change.path: claim.change for claim in call.claims}
+        has_no_other = len(early) == len(call.claims)
+        likely = (each for each in early if has_no_other or self._names(call, each.path))
+        return {each.id for each in early} - {each.id for each in likely if last[each.path] is each}
+
     def _timing_doubt(self, call: Call, claim: Claim, began: float, long: bool) -> str:
         if call.path:
             return ""
         guessed = call.asked and call.started < began
         # With no question, only a slow hook or classifier stands between PreToolUse and the start.
-        if claim.when < began - (USUALLY_LATE_BY if guessed else 2 * AT_MOST_LATE_BY):
+        if claim.when < began - (USUALLY_LATE_BY if guessed else _SLOW_START):
             return UNPLACED
         if call.ended and claim.when > call.ended + _STAMPS_LAG:
             return UNPLACED
@@ -119,6 +137,12 @@ class Attribution:
 
     def _job_doubt(self, call: Call, path: str) -> str:
         return JOB_WROTE_IT if not call.path and any(path in job.written for job in self._work.jobs) else ""
+
+
+def _tidied_work_tree(change: Change) -> str:
+    """Claude Code itself removes a finished agent's work tree, while other agents' calls run."""
+    is_within = change.after.absent and change.path.startswith(f"{AGENT_WORK_TREES}/")
+    return "/".join(change.path.split("/")[:3]) if is_within else ""
 
 
 def _without_rival(claims: list[Claim], rival: Call, ids: set[int]) -> list[Claim]:

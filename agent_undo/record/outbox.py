@@ -7,9 +7,11 @@ Delivering one twice is harmless: replay goes by number and id.
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from agent_undo.model import Change
 from agent_undo.patch.hunks import Edit
 from agent_undo.record.naming import Named, words_of
 from agent_undo.store import codec
@@ -18,7 +20,7 @@ from agent_undo.store.database import damage
 from agent_undo.store.diffs import edits_of
 from agent_undo.store.journal import TooNew
 from agent_undo.store.project import Project
-from agent_undo.store.records import Entry, Header, Record
+from agent_undo.store.records import Entry, Header, Outside, Record
 from agent_undo.system.git import GitFailed
 
 WITHHELD = "… (the rest is withheld: it writes a private file)"
@@ -41,6 +43,8 @@ def deliver(project: Project, coverage: Coverage) -> None:
             opened[session], line = record.id, b""
         elif isinstance(record, Entry):
             line = codec.encode(_completed(project, coverage, record))
+        elif isinstance(record, Outside):
+            line = codec.encode(Outside(tuple(_with_ignored(coverage, record.changes, all_of_them=True))))
         lines[session].append(line)
     for session, own in lines.items():
         with suppress(TooNew):  # that session's own hooks say so; the others must go on
@@ -49,15 +53,20 @@ def deliver(project: Project, coverage: Coverage) -> None:
         project.db.execute("DELETE FROM outbox")
 
 
+def _with_ignored(coverage: Coverage, changes: Sequence[Change], all_of_them: bool) -> list[Change]:
+    """A scan asks the ignore rules only about new files, and an Edit does not ask at all."""
+    unasked = (each.path for each in changes if not each.ignored and (all_of_them or not each.before.absent))
+    try:
+        ignored = coverage.ignored(unasked)
+    except GitFailed:
+        ignored = set()  # a record that cannot be delivered would hold up all later ones
+    return [replace(change, ignored=True) if change.path in ignored else change for change in changes]
+
+
 def _completed(project: Project, coverage: Coverage, entry: Entry) -> Entry:
     """With all that is too slow for the call's path."""
-    changes = [part.change for part in entry.parts]
-    # A scan asks the ignore rules only about files that are there, and an Edit does not ask at all.
-    unasked = (each.path for each in changes if not each.ignored and (entry.is_edit or each.after.absent))
+    changes = _with_ignored(coverage, [part.change for part in entry.parts], entry.is_edit)
     edits: list[tuple[Edit, ...]] = [() for _ in changes]
-    with suppress(GitFailed):  # an entry that cannot be delivered would hold up all later ones
-        ignored = coverage.ignored(unasked)
-        changes = [replace(change, ignored=True) if change.path in ignored else change for change in changes]
     with suppress(GitFailed):
         edits = edits_of(project.objects, changes)
     parts = (

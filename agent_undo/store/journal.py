@@ -12,7 +12,7 @@ from typing import TypeVar
 from agent_undo.errors import Fault
 from agent_undo.store import codec
 from agent_undo.store.records import Header, Record
-from agent_undo.system.files import private_folder
+from agent_undo.system.files import flush_to_the_drive, private_folder
 
 R = TypeVar("R")
 _BLOCK = 1 << 16
@@ -61,7 +61,7 @@ class Journal:
             file.write(lines)
             file.flush()
             if durable:
-                os.fsync(file.fileno())
+                flush_to_the_drive(file.fileno())
 
     def raw(self) -> bytes:
         self.check_format()

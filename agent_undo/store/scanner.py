@@ -14,7 +14,7 @@ from agent_undo.model import ABSENT, Change, Kind, State, parents
 from agent_undo.store.coverage import Coverage
 from agent_undo.store.position import FOLDER, Position, Row, join
 from agent_undo.store.project import Project
-from agent_undo.store.reader import Reader, Sighting, Suspect, is_current
+from agent_undo.store.reader import Reader, Sighting, Suspect, is_current, signature
 from agent_undo.system import files
 from agent_undo.system.settings import MIB
 from agent_undo.system.watcher import Watcher
@@ -64,7 +64,7 @@ class Scanner:
             # A new hard link: its other names may have changed with no event of their own.
             self._queue = sorted(Visit(root, deep=True) for root in self._roots)
             self._walk()
-        self._classify(self._suspects)
+        self._classify([each for each in self._suspects if self._hangs_on_rules(each)])
         self._check_size()
         reader = Reader(self._project, self._position, self._coverage)
         return self._sightings + reader.read_all(self._suspects, patience)
@@ -155,7 +155,9 @@ class Scanner:
                 old = None
             if not is_folder and is_current(old, found):
                 continue
-            suspect = Suspect(path, found, old, visit.quiet, visit.folders, arrived)
+            suspect = Suspect(
+                path, found, old, visit.quiet, visit.folders, arrived, bool(old and old.ignored)
+            )
             if not is_folder:
                 self._suspects.append(suspect)
             elif old is None or old.state.reason == UNREADABLE:
@@ -212,6 +214,13 @@ class Scanner:
 
     def _see(self, path: str, before: State, after: State, when: float) -> None:
         self._sightings.append(Sighting(Change(0, path, before, after), when))
+
+    def _hangs_on_rules(self, suspect: Suspect) -> bool:
+        """Asking takes a process. For a known small file it can wait until the call has its answer."""
+        old, limit = suspect.old, self._coverage.settings.max_ignored_kib * 1024
+        if old is None or suspect.found.st_size > limit:
+            return True
+        return old.ignored and old.signature != signature(suspect.found)
 
     def _classify(self, suspects: list[Suspect]) -> None:
         ignored = self._coverage.ignored((suspect.path for suspect in suspects), self._roots)

@@ -76,11 +76,7 @@ class Snapshot:
         if holder is None:
             return self._project.key(tree or folder) if key.startswith("/") else ""
         if tree and is_within(inner := self._project.key(tree), holder) and holder in self.roots.ready:
-            # A work tree that the scan around it passes over: a subagent's, or one in an ignored folder.
-            passed_over = any(
-                self.coverage.is_unseen(p) or not self.state(p).known for p in (inner, *parents(inner))
-            )
-            return inner if passed_over else holder
+            return inner if self._is_passed_over(inner, holder) else holder
         return holder
 
     def covers(self, path: str) -> bool:
@@ -115,6 +111,13 @@ class Snapshot:
         position.drop(path)
         position.distrust(split(path)[0])
         return Sighting(Change(0, path, old.state, ABSENT, ignored=old.ignored), time.time())
+
+    def _is_passed_over(self, tree: str, holder: str) -> bool:
+        """By the scan around it, as a subagent's work tree is, or one in an ignored folder."""
+        way = [path for path in (tree, *parents(tree)) if is_within(path, holder) and path != holder]
+        if any(self.coverage.is_unseen(path) or not self.state(path).known for path in way):
+            return not self.coverage.is_excluded(tree, is_folder=True)
+        return bool(self.coverage.ignored(filter(lambda path: self.state(path).absent, way), [holder]))
 
     def _scan(self, visits: Iterable[Visit], everything: bool = False) -> list[Sighting]:
         scanner = Scanner(self._project, self._position, self.coverage, self.roots.ready, self._watcher)

@@ -91,6 +91,17 @@ def make_durable(paths: Iterable[Path | str]) -> None:
             os.close(descriptor)
 
 
+def flush_to_the_drive(descriptor: int) -> None:
+    """On macOS, fsync leaves data in the drive's cache. A full one also covers what was synced before."""
+    if sys.platform == "darwin":
+        import fcntl
+
+        with contextlib.suppress(OSError):  # not every file system has it
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
+
+
 def disk_usage(folder: Path) -> int:
     found = (lstat(f"{parent}/{name}") for parent, _, names in os.walk(folder) for name in names)
     return sum(each.st_size for each in found if each)

@@ -103,6 +103,21 @@ def test_with_neither_a_file_that_may_hold_a_save_is_uncertain(play):
     assert listed(play) == [["a?", "c"]]
 
 
+@pytest.mark.parametrize(
+    ("command", "writes", "expected"),
+    [(SED, "true", ["a?"]), ("make", "true", ["a?"]), ("make", "echo 1 > c", ["c"])],
+)
+def test_a_change_a_little_before_a_guessed_start_is_kept_if_it_is_likely(play, command, writes, expected):
+    ask(begun(play), call := start(play, command))
+    play.sh(SED)
+    later(0.6)
+    approve(call)
+    play.sh(writes)
+    play.end(call)
+
+    assert listed(play) == [expected]
+
+
 def test_a_question_answered_at_once_casts_no_doubt(either):
     ask(begun(either), call := start(either, SED))
     either.sh(SED)
