@@ -35,6 +35,7 @@ async function switchTo($, answer) {
 // It must not throw once the command may have run: the Python hook would then run it again.
 async function command($, e) {
   let answer
+  $.clock.after(1000, () => answer || $.ui.status('working…'))
   try {
     const result = await run($, 'slash', { args: e.args }, 600000)
     answer = result.exitCode === 0 ? JSON.parse(result.stdout) : { text: result.stderr.trim() }

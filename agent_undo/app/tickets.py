@@ -7,12 +7,13 @@ from __future__ import annotations
 
 import os
 from contextlib import closing
+from itertools import chain
 
 from agent_undo.app.context import Caller
 from agent_undo.claude.events import Event
 from agent_undo.errors import Refused
 from agent_undo.store import sessions
-from agent_undo.store.project import Project, project_around
+from agent_undo.store.project import Project, project_around, root_for
 
 _KEPT = 32
 
@@ -23,13 +24,20 @@ def issue(project: Project, event: Event) -> None:
 
 
 def redeem(call: str, folder: str, writes: bool) -> Caller:
-    session, cwd, mode = os.environ.get("CLAUDE_CODE_SESSION_ID"), folder, ""
-    with closing(project_around(folder)) as project:
-        if project.folder.exists():
-            with project.locked():
-                ticket = next((each for each in project.db.note("tickets", []) if each[0] == call), None)
-                own = (each.session for each in sessions.living(project) if each.pid == os.getppid())
-                session, cwd, mode = ticket[1:] if ticket else (next(own, session), cwd, mode)
+    # The second is for a session whose work tree has had its top moved since it began.
+    projects = (Project(root_for(folder)), project_around(folder))
+    found = next(filter(None, (_ticket(project, call, folder) for project in projects)), None)
+    session, cwd, mode = found or (os.environ.get("CLAUDE_CODE_SESSION_ID"), folder, "")
     if writes and mode == "plan":
         raise Refused("Files are not changed in plan mode.", "The user can type /agent-undo themselves.")
     return Caller(cwd, session, seen_by_claude=True, is_claude=True)
+
+
+def _ticket(project: Project, call: str, folder: str) -> tuple[str, str, str] | None:
+    """If the hook failed, the session that our own Claude Code was last heard from in."""
+    if not project.folder.exists():
+        return None
+    with closing(project), project.locked():
+        issued = (tuple(each[1:]) for each in project.db.note("tickets", []) if each[0] == call)
+        own = ((each.session, folder, "") for each in sessions.living(project) if each.pid == os.getppid())
+        return next(chain(issued, own), None)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
 
 from agent_undo.app.context import Caller
 from agent_undo.ui import commands, lines
@@ -22,15 +24,11 @@ def run(words: Sequence[str]) -> int:
     except FileNotFoundError:
         cwd = os.environ.get("PWD", "/")
     session, is_claude = os.environ.get("CLAUDE_CODE_SESSION_ID") or None, inside_claude()
-    caller = Caller(
-        cwd,
-        session,
-        seen_by_claude=is_claude or bool(os.environ.get("CLAUDECODE") and not os.isatty(1)),
-        is_claude=is_claude,
-    )
-    reply = commands.run(
-        words, commands.FrontEnd(caller, TERMINAL, has_terminal=os.isatty(0) and os.isatty(1))
-    )
+    is_read = is_claude or (bool(os.environ.get("CLAUDECODE")) and not os.isatty(1))
+    caller = Caller(cwd, session, seen_by_claude=is_read, is_claude=is_claude)
+    front = commands.FrontEnd(caller, TERMINAL, has_terminal=os.isatty(0) and os.isatty(1))
+    with _progress() if os.isatty(2) and "review" not in words else contextlib.nullcontext():
+        reply = commands.run(words, front)
     stream = sys.stderr if reply.is_error else sys.stdout
     if reply.verbatim is not None:
         shown = (
@@ -45,3 +43,23 @@ def run(words: Sequence[str]) -> int:
         stream.buffer.write(text.encode(stream.encoding, "replace") + b"\n")
     stream.flush()
     return reply.status
+
+
+@contextlib.contextmanager
+def _progress() -> Iterator[None]:
+    """A word on the terminal while a command takes long, wiped when it ends."""
+    word, done = "working...", threading.Event()
+
+    def show() -> None:
+        if not done.wait(1):
+            os.write(2, word.encode())
+            done.wait()
+            os.write(2, f"\r{' ' * len(word)}\r".encode())
+
+    shower = threading.Thread(target=show)
+    shower.start()
+    try:
+        yield
+    finally:
+        done.set()
+        shower.join()

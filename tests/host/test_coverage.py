@@ -2,15 +2,17 @@
 
 import re
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
-from tests.host.harness import pause, tool
+from tests.host.harness import ALLOW, pause, tool
 from tests.host.scripting import bash, changed, edit, entries, until
 from tests.play import numbered
 
 QUESTION = "Do you want to"
+MONITOR = pytest.param("Monitor", marks=pytest.mark.shim)  # the client with no mods has no Monitor either
 
 
 @pytest.mark.parametrize("mode", ["default", "acceptEdits", "dontAsk", "bypassPermissions"])
@@ -108,12 +110,27 @@ def test_a_subagent_in_its_own_work_tree_is_covered(host):
     assert host.read(path) == "one\n"
 
 
-@pytest.mark.parametrize("how", [{"run_in_background": True}, {"timeout": 1000}])
+def test_two_sessions_in_one_checkout_each_keep_their_own_change(host):
+    def work(mine, theirs):
+        meet = "touch {0}/{1}{3}; until [ -e {0}/{2}{3} ]; do sleep 0.05; done"
+        first, last = (meet.format(host.root, mine, theirs, step) for step in (1, 2))
+        return host.run("go", [bash(f"{first}; echo x > {mine}.txt; {last}")]).session_id
+
+    with ThreadPoolExecutor() as pool:
+        one, two = pool.map(work, "ab", "ba")
+
+    assert changed(host, "--session", one) == [{"a.txt": False}]
+    assert changed(host, "--session", two) == [{"b.txt": False}]
+
+
+@pytest.mark.parametrize("how", [{"run_in_background": True}, {"timeout": 1000}, MONITOR])
 def test_a_background_jobs_later_write_is_its_own_entry(host, how):
     go = host.root / "go"
-    job = bash(f"until [ -e {go} ]; do echo .; sleep 0.1; done; echo late > late.txt; sleep 20", **how)
-    script = [job, bash("echo 1 > plain.txt"), "waiting"]
-    with host.tui({"GO": script, "NEXT": [[pause(0.2), bash("ls")], "all done"]}) as tui:
+    command = f"until [ -e {go} ]; do sleep 0.1; done; echo late > late.txt; sleep 20"
+    monitor = tool("Monitor", command=command, description="d", timeout_ms=60000)
+    job = monitor if how == "Monitor" else bash(f"echo begun; {command}", **how)
+    scripts = {"GO": [job, bash("echo 1 > plain.txt"), "waiting"], "NEXT": [bash("ls"), "all done"]}
+    with host.tui(scripts, allow=[*ALLOW, "Monitor"]) as tui:
         tui.say("GO")
         tui.wait("waiting")
         go.touch()
