@@ -36,7 +36,7 @@ class Controls:
     @property
     def sheet(self) -> Report | None:
         """A question waits while the user types, or a letter of the note would answer it."""
-        return self._desk.sheets[0] if self._desk.sheets and not self.prompt else None
+        return self._desk.sheets[0] if self._desk.sheets and not (self.prompt or self.leaving) else None
 
     def press(self, key: str) -> None:
         """A printable key is its character; any other is its name."""
@@ -44,6 +44,8 @@ class Controls:
         if self.prompt:
             self._type(self.prompt, key)
         elif key == "ctrl+c":
+            if self.sheet:
+                self._desk.sheets.popleft()
             self.leaving = True
         elif self.sheet:
             self._answer(self.sheet, key, repeated=key == last and self._last[1] - then < _BOUNCE)
@@ -105,8 +107,7 @@ class Controls:
         elif key == "?":
             self._desk.tell(legend.HELP)
         elif key == "r":
-            feed.reload()
-            self._desk.status = Line("Refreshed.")
+            feed.refresh()
         else:
             return False
         return True

@@ -18,6 +18,7 @@ from agent_undo.ui.review.reports import Report, failure
 from agent_undo.ui.wording import phrases
 
 _POLL = 0.25
+LOADING = Page([Line("Loading…", Style.DIM)])
 _WAITING = Page([Line("No changes yet. They appear here as Claude makes them.", Style.DIM)])
 
 
@@ -29,15 +30,14 @@ class Feed:
         self.changes = self.cursor = Cursor()
         self.timeline = Cursor()
         self.keeping: set[str] = set()  # kept on the screen, before the journal says so
-        self.page = Page()
         self._changed, self._tell, self._outliner = changed, tell, Outliner()
         self._stamp: object = None
         self._around = int(first.entries[0].ref) if first.entries else 0
-        self._paged: object = None
-        self._reading = False
+        self._reading = self._asked = False
         self._remarks = Remarks()
         self._stale, self._moved = _Bell(), _Bell()
         self._load(self._outliner.changes(first))
+        self.page, self._paged = self._page(self.cursor.row), self._subject()  # in time for the first frame
 
     @property
     def pending(self) -> int:
@@ -59,12 +59,18 @@ class Feed:
 
     async def run(self) -> None:
         self._remark(self.overview.remarks)
-        await self._turn_page()
+        await self._load_colours()
         await asyncio.gather(self._follow(), self._follow_selection())
 
     def reload(self) -> None:
         self._stamp = None
         self._stale.ring()
+
+    def refresh(self) -> None:
+        """A reload that the user asked for, and hears of."""
+        self._asked = True
+        self._tell(Report([Line("Refreshing…", Style.PLACE)]))
+        self.reload()
 
     def moved(self) -> None:
         row = self.changes.row
@@ -78,7 +84,10 @@ class Feed:
             try:
                 if (stamp := self.follower.stamp()) != self._stamp:
                     self._stamp, self._reading = stamp, True
+                    asked, self._asked = self._asked, False
                     await self._read()
+                    if asked:
+                        self._tell(Report([Line("Refreshed.")]))
             except Exception as error:
                 self._stamp = self._stamp or ()
                 self._tell(replace(failure(error), title=""))
@@ -121,28 +130,30 @@ class Feed:
 
     async def _follow_selection(self) -> None:
         while True:
-            if await asyncio.to_thread(marking.load_lexers, [file.path for file in self.page.files]):
-                self._changed()
             while self.page_is_current:
                 await self._moved.wait()
-            await self._turn_page()
+            subject = self._subject()
+            page = await asyncio.to_thread(self._page, self.cursor.row)
+            if subject == self._subject():
+                self.page, self._paged = page, subject
+                self._changed()
+                await self._load_colours()
+
+    async def _load_colours(self) -> None:
+        if await asyncio.to_thread(marking.load_lexers, [file.path for file in self.page.files]):
+            self._changed()
 
     def _subject(self) -> object:
         row = self.cursor.row
         return (row.shows, row.about, self.overview.rewrites) if row else bool(self.overview.entries)
 
-    async def _turn_page(self) -> None:
-        subject, row = self._subject(), self.cursor.row
+    def _page(self, row: Row | None) -> Page:
+        if row is None:
+            return LOADING if self.overview.entries else _WAITING
         try:
-            page = await asyncio.to_thread(self._page, row) if row else Page() if subject else _WAITING
+            files, more = self.follower.diffs(row.shows)
         except Exception as error:
-            page = Page(failure(error).lines)
-        if subject == self._subject():
-            self.page, self._paged = page, subject
-            self._changed()
-
-    def _page(self, row: Row) -> Page:
-        files, more = self.follower.diffs(row.shows)
+            return Page(failure(error).lines)
         # What is undone changes under a page, so it is looked up as each hunk is drawn.
         files = tuple(replace(file, undone=False) for file in files)
         rest = f"… and {phrases.count(more, 'more file')}. Each has its own row under Changes." * bool(more)

@@ -37,8 +37,11 @@ def load_lexers(paths: Iterable[str]) -> bool:
 
     names = {os.path.basename(path) for path in paths} - _lexers.keys()
     for name in names:
-        kind = find_lexer_class_for_filename(name)
-        _lexers[name] = kind and kind()
+        try:
+            kind = find_lexer_class_for_filename(name)
+            _lexers[name] = kind and kind()
+        except Exception:  # Pygments loads other packages' plugins, and colours are not worth a crash
+            _lexers[name] = None
     return bool(names)
 
 

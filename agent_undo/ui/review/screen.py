@@ -14,14 +14,13 @@ from agent_undo.ui.lines import Line, Style, clean
 from agent_undo.ui.review import legend, marking
 from agent_undo.ui.review.controls import Controls
 from agent_undo.ui.review.desk import Desk
-from agent_undo.ui.review.feed import Feed
+from agent_undo.ui.review.feed import LOADING, Feed
 from agent_undo.ui.review.page import STYLES, Page
 from agent_undo.ui.review.reports import Report
 from agent_undo.ui.review.widgets import Bar, Pager, RowList
 
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 _TICK = 0.1
-_LOADING = Page([Line("Loading…", Style.DIM)])
 
 
 class ReviewApp(App[None], inherit_bindings=False):
@@ -60,7 +59,7 @@ class ReviewApp(App[None], inherit_bindings=False):
         yield from (self._bars[0], Horizontal(self.rows, self.diff), *self._bars[1:], self.sheet)
 
     def on_mount(self) -> None:
-        self.run_worker(self.feed.run())
+        self.call_after_refresh(self.run_worker, self.feed.run)
         self.set_interval(_TICK, self._tick)
         self.redraw()
 
@@ -100,7 +99,7 @@ class ReviewApp(App[None], inherit_bindings=False):
 
     def _leave(self) -> None:
         """What was asked for is finished first, and what went wrong with it is not lost."""
-        unread = (sheet for sheet in self.desk.sheets if sheet is not self._on_sheet and not sheet.parting)
+        unread = (sheet for sheet in self.desk.sheets if not sheet.parting)
         self.desk.parting += (line for sheet in unread for line in sheet.lines)
         self.desk.sheets.clear()
         self.exit()
@@ -117,7 +116,7 @@ class ReviewApp(App[None], inherit_bindings=False):
             # The last diff stays for an instant, or each step would flicker.
             self._loading_since = self._loading_since or time.monotonic()
             if time.monotonic() - self._loading_since > _TICK:
-                self.diff.open(_LOADING)
+                self.diff.open(LOADING)
             return
         self._loading_since = 0
         self.diff.open(page)

@@ -32,19 +32,20 @@ class Canvas(Widget):
 
     def __init__(self, id: str) -> None:
         super().__init__(id=id)
-        self._frame: Sequence[Text] = ()
+        self._frame: Sequence[Strip] = ()
 
     def draw(self, width: int, height: int) -> Sequence[Text]:
         raise NotImplementedError
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        self._frame = self.draw(*self.size)
+        (width, height), style, console = self.size, self.rich_style, self.app.console
+        texts = [*self.draw(width, height), *[Text()] * height][:height]
+        strips = (Strip(Text.assemble(text).render(console)) for text in texts)
+        self._frame = [strip.apply_style(style).adjust_cell_length(width, style) for strip in strips]
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
-        text, style = self._frame[y] if y < len(self._frame) else Text(), self.rich_style
-        segments = Text.assemble(text).render(self.app.console)
-        return Strip(segments).apply_style(style).adjust_cell_length(self.size.width, style)
+        return self._frame[y] if y < len(self._frame) else Strip.blank(self.size.width)
 
 
 class Bar(Canvas):
