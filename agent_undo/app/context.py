@@ -53,7 +53,7 @@ class Context:
     def __init__(self, caller: Caller, recorder: Recorder, session: str) -> None:
         """Hold the project's lock."""
         self.caller, self.recorder, self.project = caller, recorder, recorder.project
-        self.settings, self.privacy = recorder.settings, Privacy(recorder.settings)
+        self.settings = recorder.settings
         self.journal = self.project.journal(session)
         self.journal.check_format()
         self.steps = Steps(self.project.steps)
@@ -61,6 +61,10 @@ class Context:
             self.steps = close_interrupted(recorder, session)
         recorder.catch_up(session, idle=caller.idle)
         self.uncovered = next((root.gap for root in recorder.snapshot.roots.all.values() if root.gap), "")
+
+    @cached_property
+    def privacy(self) -> Privacy:
+        return Privacy(self.settings)
 
     @cached_property
     def session(self) -> Session:
@@ -141,7 +145,7 @@ def reading(caller: Caller) -> Iterator[Context]:
 @contextmanager
 def writing(caller: Caller) -> Iterator[Context]:
     project, chosen = find_project(caller), settings.load()
-    with closing(project), project.locked():
+    with closing(project), project.locked(), project.objects.remembering():
         yield Context(caller, Recorder(project, chosen), choose_session(project, caller, must_be_sure=True))
 
 

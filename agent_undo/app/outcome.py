@@ -121,7 +121,9 @@ def carry_out(
         paths = list(writes_of(plan.moves))
         transaction.apply(context.project, step, plan, all_or_nothing)
         _settle_snapshot(context, paths)
-    writes = [replace(write, ignored=path in private) for path, write in writes_of(plan.moves).items()]
+    writes = [
+        replace(write, ignored=path in private) for path, write in sorted(writes_of(plan.moves).items())
+    ]
     done = (
         Done(m.ref, m.change.path, kind_of_change(m.change), m.change.source, m.applies) for m in plan.moves
     )

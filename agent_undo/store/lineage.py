@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from agent_undo.model import Change
@@ -50,8 +50,7 @@ def lineages(
     for journal in sorted(project.journals(), key=lambda journal: journal.session == session):
         # A change is journaled after it is seen. Allow for coarse file times.
         if journal.session == session or journal.path.stat().st_mtime > since / 1e6 - 3:
-            for record in _mentioning(journal, paths):
-                _collect(links, record, journal.session)
+            _collect(links, _mentioning(journal, paths), journal.session)
     for step in steps.done:
         links.update((move.change.id, Link(move.change, None, move, step.session)) for move in step.moves)
 
@@ -84,13 +83,14 @@ def _repeats(change: Change, previous: Change) -> bool:
     return change.after.known and change.after == previous.after
 
 
-def _collect(links: dict[int, Link], record: Record, session: str) -> None:
-    if isinstance(record, Entry):
-        for index, part in enumerate(record.parts):
-            links[part.change.id] = Link(part.change, Author(session, record, index))
-    elif isinstance(record, Outside):
-        for change in record.changes:
-            links.setdefault(change.id, Link(change))
+def _collect(links: dict[int, Link], records: Iterable[Record], session: str) -> None:
+    for record in records:
+        if isinstance(record, Entry):
+            for index, part in enumerate(record.parts):
+                links[part.change.id] = Link(part.change, Author(session, record, index))
+        elif isinstance(record, Outside):
+            for change in record.changes:
+                links.setdefault(change.id, Link(change))
 
 
 def _mentioning(journal: Journal, paths: Collection[str] | None) -> Iterator[Record]:

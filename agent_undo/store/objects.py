@@ -14,6 +14,7 @@ from agent_undo.system.files import make_durable, replace_file
 from agent_undo.system.git import GitFailed, PrivateGit
 
 MANY = 200  # from here on one pack is quicker than loose objects
+_MOST_REMEMBERED = 32 << 20
 
 
 class Damaged(Refused):
@@ -32,15 +33,35 @@ class Objects:
         self.git = git
         self._pipes: tuple[IO[bytes], IO[bytes]] | None = None
         self._reader = ExitStack()
+        self._folder = f"{git.folder}/objects"
+        self._verified: dict[str, bytes] | None = None
+        self._verified_size = 0
+
+    @contextmanager
+    def remembering(self) -> Iterator[None]:
+        """Read and check each blob once. Hold the project's lock, so that none is dropped meanwhile."""
+        self._verified, self._verified_size = {}, 0
+        try:
+            yield
+        finally:
+            self._verified = None
 
     def loose(self, name: str) -> Path:
-        return self.git.folder / "objects" / name[:2] / name[2:]
+        return Path(f"{self._folder}/{name[:2]}/{name[2:]}")
 
     def put(self, data: bytes, kind: bytes = b"blob") -> str:
         name = name_of(data, kind)
-        if self._read_loose(name) != data:
+        if name not in (self._verified or ()) and self._read_loose(name) != data:
             replace_file(self.loose(name), zlib.compress(b"%s %d\0%s" % (kind, len(data), data), 1))
+        self._remember(name, data)
         return name
+
+    def ensure(self, name: str, data: bytes) -> None:
+        """Like `put`, for bytes that are likely to be in a pack already."""
+        try:
+            self.get(name)
+        except Damaged:
+            self.put(data)
 
     @contextmanager
     def batch(self, count: int) -> Iterator[Callable[[bytes], str]]:
@@ -62,9 +83,12 @@ class Objects:
         make_durable([*paths, *{path.parent for path in paths}, self.git.folder / "objects"])
 
     def get(self, name: str) -> bytes:
+        if self._verified and name in self._verified:
+            return self._verified[name]
         for read in (self._read_loose, self._read_packed):
             data = read(name)
             if data is not None and name_of(data) == name:
+                self._remember(name, data)
                 return data
         raise Damaged
 
@@ -73,9 +97,17 @@ class Objects:
         with suppress(GitFailed):  # it died on a damaged object, which `get` has reported
             self._reader.close()
 
+    def _remember(self, name: str, data: bytes) -> None:
+        if self._verified is not None and name not in self._verified:
+            self._verified_size += len(data)
+            if self._verified_size > _MOST_REMEMBERED:
+                self._verified, self._verified_size = {}, len(data)
+            self._verified[name] = data
+
     def _read_loose(self, name: str) -> bytes | None:
         try:
-            return zlib.decompress(self.loose(name).read_bytes()).partition(b"\0")[2]
+            with open(f"{self._folder}/{name[:2]}/{name[2:]}", "rb", 0) as file:
+                return zlib.decompress(file.read()).partition(b"\0")[2]
         except (OSError, zlib.error):
             return None
 
@@ -85,7 +117,8 @@ class Objects:
         try:
             questions.write(name.encode() + b"\n")
             questions.flush()
-            return answers.read(int(answers.readline().split()[2]) + 1)[:-1]
+            head = answers.readline().split()
+            return None if head[1] == b"missing" else answers.read(int(head[2]) + 1)[:-1]
         except (OSError, IndexError, ValueError):
             self.close()
             return None

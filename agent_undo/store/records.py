@@ -11,6 +11,7 @@ from agent_undo.model import Change
 from agent_undo.patch.hunks import Edit, group
 
 EDIT_TOOLS = frozenset({"Edit", "MultiEdit", "Write", "NotebookEdit"})
+_ONE_HUNK = frozenset({0})
 
 
 @dataclass(frozen=True)
@@ -21,14 +22,18 @@ class Part:
     edits: tuple[Edit, ...] = ()  # none for a binary, a link, a rename or a mode
     doubt: str = ""  # why the change may be someone else's
 
-    @cached_property
+    @property
     def hunks(self) -> list[tuple[Edit, ...]]:
         """What can be undone by itself. A change with no lines is one hunk."""
-        return group(self.edits) if len(self.edits) > 1 else [self.edits]
+        return self._groups if len(self.edits) > 1 else [self.edits]
 
     @property
     def all_hunks(self) -> frozenset[int]:
-        return frozenset(range(len(self.hunks)))
+        return frozenset(range(len(self._groups))) if len(self.edits) > 1 else _ONE_HUNK
+
+    @cached_property
+    def _groups(self) -> list[tuple[Edit, ...]]:
+        return group(self.edits)
 
 
 @dataclass(frozen=True)

@@ -20,12 +20,13 @@ def find(project: Project, plan: Plan, options: Options) -> dict[str, Left]:
     travelling = folders.travelling(writes.values())
     removed = {path for path, write in writes.items() if write.after.absent}
     going = removed | {folder for path in removed for folder in parents(path) if folder in travelling}
+    renamed = {move.change.source for move in plan.moves}
     reasons = {}
     for path, write in writes.items():
         trouble = _parent_trouble(project, write, writes, travelling) or _folder_trouble(
             project, write, going
         )
-        if trouble := trouble or _own_trouble(project, write, options):
+        if trouble := trouble or _own_trouble(project, write, path in renamed, options):
             reasons[path] = Left("", path, *trouble)
     return reasons
 
@@ -60,13 +61,15 @@ def _folder_trouble(project: Project, write: Change, going: set[str]) -> tuple[C
     return Cause.IN_THE_WAY, "a folder stands there now"
 
 
-def _own_trouble(project: Project, write: Change, options: Options) -> tuple[Cause, str] | None:
+def _own_trouble(
+    project: Project, write: Change, renamed: bool, options: Options
+) -> tuple[Cause, str] | None:
     if write.after.blob:
         try:
             project.objects.get(write.after.blob)
         except Damaged:
             return Cause.CANNOT, DAMAGED
-    found = files.lstat(project.locate(write.path)) if write.rewrites_file else None
-    if found and found.st_nlink > 1 and not (options.force or options.exact):
-        return Cause.HARD_LINK, "it has other hard links, which would keep the present text"
+    found = files.lstat(project.locate(write.path)) if write.rewrites_file or renamed else None
+    if found and stat.S_ISREG(found.st_mode) and found.st_nlink > 1 and not (options.force or options.exact):
+        return Cause.HARD_LINK, "it has other hard links, which would stay with the present file"
     return None

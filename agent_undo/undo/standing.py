@@ -63,17 +63,23 @@ class Standing:
             if step.id not in recoveries and step.redoes not in recoveries:
                 changes.update((move.change.id, move.change) for move in step.moves)
         self._erased = _erased(changes, {change.id: change for change in setbacks}, now)
+        self._flipped = {part for part, _ in steps.flips}
         # The parts that were put back outside agent-undo.
-        self.reverted = self._erased - {part for part, _ in steps.flips}
+        self.reverted = self._erased - self._flipped
         self.reverted.update(h[0] for h in steps.flips if steps.is_applied(h) and not self.is_applied(h))
 
     def is_applied(self, hunk: Hunk) -> bool:
         move = self._last_move(hunk)
         return move.applies if move else hunk[0] not in self._erased
 
+    def is_untouched(self, part: Part) -> bool:
+        return part.change.id not in self._flipped and part.change.id not in self._erased
+
     def undone(self, part: Part) -> frozenset[int]:
         own = part.change.id
-        return frozenset(index for index in range(len(part.hunks)) if not self.is_applied((own, index)))
+        if own not in self._flipped:
+            return part.all_hunks if own in self._erased else frozenset()
+        return frozenset(index for index in part.all_hunks if not self.is_applied((own, index)))
 
     def _last_move(self, hunk: Hunk) -> Move | None:
         for move, _ in reversed(self.steps.flips.get(hunk, ())):

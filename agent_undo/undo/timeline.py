@@ -44,10 +44,12 @@ class Timeline:
 
     def way_to(self, turn: int, exact: bool = False) -> Way:
         """Only an exact way brings back what the user rejected."""
-        steps, end = self._standing.steps, self._ends.get(turn, 0)
+        steps, end = self._standing.steps, self.moment(turn) if exact else self._ends.get(turn, 0)
         way = Way([], [], [])
         for target in self._parts:
             part = target.part
+            if target.entry.turn <= turn and self._standing.is_untouched(part):
+                continue
             hunks = [(part.change.id, index) for index in target.hunks] if target.entry.turn <= turn else []
             then = (hunk for hunk in hunks if steps.was_applied(hunk, end))
             wanted = {hunk[1] for hunk in then if exact or not steps.is_rejected(hunk)}

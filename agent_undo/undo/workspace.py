@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from agent_undo.model import Change, Kind, State, parents
 from agent_undo.store.coverage import EXCLUDED, Coverage, Privacy
@@ -80,8 +81,11 @@ class Track:
 class Workspace:
     def __init__(self, project: Project, coverage: Coverage, lineages: Mapping[str, Sequence[Link]]) -> None:
         self.project, self._coverage, self._lineages = project, coverage, lineages
-        self._privacy = Privacy(coverage.settings)
         self._tracks: dict[str, Track] = {}
+
+    @cached_property
+    def _privacy(self) -> Privacy:
+        return Privacy(self._coverage.settings)
 
     def track(self, path: str) -> Track:
         if path not in self._tracks:
@@ -148,5 +152,5 @@ class Workspace:
             return State.unknown(EXCLUDED)
         state, data = disk.state_at(self.project, path, self._coverage.settings.max_file_mib * MIB)
         if state.blob:
-            self.project.objects.put(data)
+            self.project.objects.ensure(state.blob, data)
         return state

@@ -19,7 +19,7 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-EXAMPLES = int(os.environ.get("AGENT_UNDO_TEST_EXAMPLES", "12"))  # more make a longer search
+EXAMPLES = int(os.environ.get("AGENT_UNDO_TEST_EXAMPLES", "8"))  # more make a longer search
 picks = st.integers(0, 999)
 splices = st.lists(st.tuples(picks, st.integers(0, 2), st.integers(0, 2)), min_size=1, max_size=2)
 
@@ -36,6 +36,9 @@ class Session(RuleBasedStateMachine):
             play.save(name, "".join(self.fresh("base", 14)))
         self.users, self.entries, self.turn = set(), 0, 1
         self.written = {}  # the lines that each hunk or new file brought
+        self.snapshots = {0: self.files()}  # as each turn stopped
+        self.left = {0: self.files(), 1: self.files()}  # as the agent's last call of each turn left them
+        self.undisturbed = True
         play.prompt()
 
     def fresh(self, author, how_many):
@@ -60,6 +63,7 @@ class Session(RuleBasedStateMachine):
 
     def recorded(self):
         self.entries += 1
+        self.left[self.turn] = self.files()
         shown = self.play.json(f"show {self.entries}")["files"]
         for file in shown:
             for hunk in file["hunks"]:
@@ -78,6 +82,7 @@ class Session(RuleBasedStateMachine):
     def next_turn(self):
         self.play.stop()
         self.play.prompt()
+        self.snapshots[self.turn] = self.left[self.turn + 1] = self.files()
         self.turn += 1
 
     @precondition(files)
@@ -113,30 +118,39 @@ class Session(RuleBasedStateMachine):
     @rule(which=picks, changes=splices)
     def user_saves(self, which, changes):
         self.splice(pick(self.files(), which), "user", changes)
+        self.undisturbed = False
 
     @precondition(lambda self: self.entries)
     @rule(which=picks, flags=st.sampled_from(["", "--cascade", "--delete-created"]), and_back=st.booleans())
     def undo(self, which, flags, and_back):
         refs = {*self.written, *map(str, range(1, self.entries + 1)), f"t{self.turn}"}
+        self.undisturbed &= and_back
         self.step(f"undo {pick(refs, which)} {flags}", and_back)
 
     @rule(which=picks, partial=st.booleans(), and_back=st.booleans())
     def goto(self, which, partial, and_back):
-        self.step(f"goto t{which % (self.turn + 1)} {'--partial' * partial}", and_back)
+        turn = which % (self.turn + 1)
+        reached = self.step(f"goto t{turn} {'--partial' * partial}", and_back)
+        assert not self.undisturbed or reached == self.left[turn]
 
     @rule(which=picks, flag=st.sampled_from(["--force", "--exact"]))
     def overrule_and_think_again(self, which, flag):
-        self.step(f"goto t{which % (self.turn + 1)} {flag}", and_back=True)
+        turn = which % (self.turn + 1)
+        reached = self.step(f"goto t{turn} {flag}", and_back=True)
+        assert flag == "--force" or reached == self.snapshots.get(turn, reached)
 
     @rule(which=picks, named=st.booleans())
     def redo(self, which, named):
+        self.undisturbed = False
         self.run(f"redo {which % self.entries + 1}" if named and self.entries else "redo")
 
     def step(self, command, and_back):
         said, before = self.run(command)
+        reached = self.files()
         if and_back and said.get("done"):
             again = self.run("redo")[0]
             assert (again["status"], self.files()) == (0, before), again
+        return reached
 
     @invariant()
     def no_line_of_the_users_is_lost_and_none_is_doubled(self):

@@ -159,6 +159,15 @@ def test_exact_goes_forward_to_a_snapshot_with_the_users_edit_of_the_time(three)
     does(three, "goto t4 --exact", {"a.py": then})
 
 
+def test_exact_reaches_a_turn_as_it_stopped_with_an_undo_made_during_it(three):
+    three.prompt()
+    three.edit("b.py", "b", "agent")
+    three.run("4")
+    three.stop()
+    take_turns(three, 5)
+    does(three, "goto t4 --exact", {"a.py": with_turns(1, 2, 3)})
+
+
 def test_after_a_built_in_rewind_nothing_is_undone_twice(three):
     three.save("a.py", with_turns(1))
     assert (current(three), undone(three)) == ("t1", {"2.1", "3.1"})

@@ -322,6 +322,9 @@ def test_a_mode_comes_back_in_place(edited):
 def test_a_hard_linked_file_is_split_only_by_force(edited):
     edited.sh("ln src/a.py twin.py")
     does(edited, suggestion(refuses(edited, "1", "hard links")), {"src/a.py": TEXT})
+    edited.bash("mv b.py c.py")
+    edited.sh("ln c.py other.py")
+    does(edited, suggestion(refuses(edited, "2", "hard links")), {"b.py": "b\n", "c.py": None})
 
 
 def test_a_read_only_file_is_undone_and_an_unwritable_folder_is_named(edited):

@@ -1,0 +1,195 @@
+"""Whole commands through bin/agent-undo, beside their targets: `python -m tests.benchmarks.commands [WORD]`.
+
+Each time is the best of three runs. A word picks the cases whose names hold it.
+"""
+
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+from agent_undo.model import Change, Kind, State
+from agent_undo.patch.hunks import Edit
+from agent_undo.store import codec
+from agent_undo.store.project import Project
+from agent_undo.store.records import Entry, Part, Turn
+from tests.play import Play, numbered
+
+LAUNCHER = Path(__file__).resolve().parents[2] / "bin" / "agent-undo"
+RUNS = 3
+# A child's peak memory starts at its parent's, so a small process starts the command.
+METER = """
+import os, subprocess, sys, time
+began = time.perf_counter()
+child = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL)
+_, status, used = os.wait4(child.pid, 0)
+seconds = time.perf_counter() - began
+megabytes = used.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+print(seconds, used.ru_utime + used.ru_stime, megabytes, os.waitstatus_to_exitcode(status))
+"""
+
+
+class Cost(NamedTuple):
+    seconds: float
+    cpu: float
+    megabytes: float
+    status: float
+
+
+def once(play, arguments):
+    command = [sys.executable, "-I", "-S", "-c", METER, LAUNCHER, *arguments.split()]
+    return Cost(*map(float, subprocess.check_output(command, cwd=play.root).split()))
+
+
+def best(play, arguments, writes=True, may_refuse=False):
+    costs = []
+    for _ in range(RUNS):
+        before = play.tree()
+        costs.append(cost := once(play, arguments))
+        assert cost.status in (0, may_refuse), f"{arguments} exited with {cost.status}"
+        assert (play.tree() != before) == (writes and not cost.status)
+        if writes and not cost.status:
+            assert play.run("redo").status == 0
+            assert play.tree() == before
+    return min(costs)
+
+
+def row(name, cost, target="", met=True):
+    verdict = ("met" if met else "MISSED") if target else ""
+    name += ", refused" * bool(cost.status)
+    print(
+        f"{name:58}{cost.seconds:7.3f}{cost.cpu:7.3f}{cost.megabytes:6.0f}  {target:24}{verdict}", flush=True
+    )
+    return met
+
+
+def journal_edits(play, files, edits, per_turn):
+    """Journals one-line Edits as the recorder would, which is far quicker than playing each."""
+    for name, lines in files.items():
+        play.save(name, "".join(lines))
+    play.prompt()
+    with closing(Project(str(play.root))) as project, project.locked():
+
+        def stored(name):
+            mode = (play.root / name).stat().st_mode & 0o777
+            return State(Kind.FILE, project.objects.put("".join(files[name]).encode()), mode)
+
+        ids = iter(range(first := project.next_id(2 * len(edits)), first + 2 * len(edits)))
+        states, records = {name: stored(name) for name in files}, []
+        for index, (name, line) in enumerate(edits):
+            turn = index // per_turn + 1
+            if turn > 1 and not index % per_turn:
+                records.append(Turn(turn, next(ids), time.time(), f"prompt {turn}", "", ""))
+            files[name][line] = f"written by edit {index}\n"
+            before, states[name] = states[name], stored(name)
+            part = Part(Change(next(ids), name, before, states[name]), (Edit(line, 1, line, 1),))
+            records.append(Entry(index + 1, time.time(), turn, "Edit", f"toolu_{index:024}", (part,)))
+        project.journal(play.session).append(b"".join(map(codec.encode, records)), 0)
+    for name, lines in files.items():
+        play.save(name, "".join(lines))
+    assert play.run("diff t0 --stat").status == 0  # brings the snapshot up to date
+
+
+def one_hunk(new_play):
+    play = new_play()
+    play.save("big.py", "".join(f"value_{number} = {number}\n" for number in range(10_000)))
+    play.prompt()
+    play.edit("big.py", "value_5000 = 5000\n", "value_5000 = None\n")
+    for number in range(250, 10_000, 490):
+        play.edit("big.py", f"value_{number} = {number}\n", f"added_{number} = 0\nvalue_{number} = 1\n")
+    # A redone hunk has no later versions, so each run takes the next entry, and leaves one more version.
+    costs = [once(play, f"{ref}.1") for ref in range(1, RUNS + 1)]
+    assert not any(each.status for each in costs)
+    yield row("one hunk, 10,000 lines, 20 later versions", min(costs), "0.3 s", min(costs).seconds <= 0.3)
+
+
+def many_files(new_play):
+    for name, command in (("changed", "sed -i.b s/number/no./ */*; rm */*.b"), ("deleted", "rm -r ./*")):
+        play = new_play()
+        for number in range(1000):
+            play.save(f"d{number % 40}/f{number}.py", f"# file {number}\n" + "number = 1\n" * 100)
+        play.prompt()
+        play.bash(command)
+        cost = best(play, "1")
+        yield row(f"1,000 {name} files", cost, "3 s", cost.seconds <= 3)
+
+
+def huge_file(new_play):
+    chance = random.Random(1)
+    shapes = {
+        "distinct lines": numbered(100_000).splitlines(keepends=True),
+        "one line repeated": ["x\n"] * 100_000,
+        "two lines at random": [chance.choice(("0\n", "1\n")) for _ in range(100_000)],
+        "a block repeated": [f"line {number % 50}\n" for number in range(100_000)],
+    }
+    for name, lines in shapes.items():
+        for places in (1, 200):
+            play = new_play()
+            play.save("huge.txt", "".join(lines))
+            play.prompt()
+            changed = list(lines)
+            for author in ("agent", "user"):
+                for place in chance.sample(range(len(changed) - 500), places):
+                    changed[place : place + 2] = [f"{author} {place}\n"]
+                (play.write if author == "agent" else play.save)("huge.txt", "".join(changed))
+            cost = max(best(play, "1", may_refuse=True), best(play, "1 --force"))
+            met = cost.seconds <= 3 and cost.megabytes <= 300
+            yield row(f"100,000 lines, {name}, {places} changed", cost, "3 s, 300 MB", met)
+
+
+def long_session(new_play):
+    for count in (100, 1):
+        play = new_play()
+        files = {f"f{number}.py": numbered(200).splitlines(keepends=True) for number in range(count)}
+        journal_edits(play, files, [(f"f{n % count}.py", n * 7 % 199) for n in range(10_000)], per_turn=20)
+        for command in ("turns", "blame f0.py"):
+            cost = best(play, command, writes=False)
+            yield row(
+                f"{command}, 500 turns, 10,000 entries over {count} files", cost, "1 s", cost.seconds < 1
+            )
+
+
+def stacked_edits(new_play):
+    for command in ("goto t0", "1 --cascade"):
+        costs = []
+        for count in (250, 1000):
+            play = new_play()
+            journal_edits(play, {"a.py": numbered(300).splitlines(keepends=True)}, [("a.py", 99)] * count, 10)
+            play.change("a.py", "line number 200\n", "the user's\n")
+            costs.append(cost := best(play, command))
+            growth = cost.cpu / costs[0].cpu
+            target = f"at most 4x: {growth:.1f}x" * (len(costs) > 1)
+            yield row(f"{command}, {count:,} stacked edits", cost, target, growth <= 4)
+
+
+def main(word=""):
+    with tempfile.TemporaryDirectory() as scratch:
+        home = Path(scratch).resolve() / "home"
+        home.mkdir()
+        for name in [
+            name for name in os.environ if name.startswith(("CLAUDE", "AGENT_UNDO", "XDG_", "GIT_"))
+        ]:
+            del os.environ[name]
+        path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+        os.environ.update(HOME=str(home), AGENT_UNDO_HOME=str(home / "store"), PATH=path)
+        subprocess.run([LAUNCHER, "--version"], check=True, capture_output=True)  # sets itself up
+
+        def new_play():
+            play = Play(tempfile.mkdtemp(dir=home.parent))
+            play.sh("git init -q")
+            return play
+
+        print(f"{'':58}{'s':>7}{'CPU s':>7}{'MB':>6}  target")
+        row("start-up alone (--version)", best(new_play(), "--version", writes=False))
+        cases = (one_hunk, many_files, huge_file, long_session, stacked_edits)
+        results = [met for case in cases if word in case.__name__ for met in case(new_play)]
+    return int(not all(results))
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
