@@ -131,6 +131,7 @@ class Move:
     hunks: tuple[int, ...] = ()
     applies: bool = False  # it puts those hunks back in
     ref: str = ""
+    forced: bool = False  # it overwrote later changes, which return only if it is reversed whole
 
 
 @dataclass(frozen=True)

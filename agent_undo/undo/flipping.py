@@ -23,6 +23,7 @@ class Flipped:
     rebased: Sequence[State] = ()
     cautions: Sequence[Caution] = ()
     clearing: Change | None = None  # removes what stands in its way
+    forced: bool = False
 
 
 class Flipper:
@@ -110,7 +111,7 @@ class Flipper:
         start, wanted = self._ends(flip)
         if now.kind is not Kind.FILE:
             if self._options.exact or (now.absent and self._options.force):
-                return Flipped(replace(origin, before=now, after=wanted))
+                return Flipped(replace(origin, before=now, after=wanted), forced=True)
             if now.absent:
                 raise self._changed_since(origin, track)
             raise Stuck(Cause.IN_THE_WAY, f"it is now a {now.kind.value}")
@@ -121,7 +122,7 @@ class Flipper:
 
         lead = [] if start.blob == origin.after.blob else [start]
         goal = self._workspace.read(wanted)
-        for states in track.routes(origin):
+        for states in self._workspace.routes(track, origin):
             indexes, versions = self._workspace.load([*lead, *states])
             outcome = reverse(versions, goal)
             if isinstance(outcome, Reversed):
@@ -133,9 +134,9 @@ class Flipper:
             data = None if self._options.exact else force(versions, goal)
             result = self._workspace.file(goal if data is None else data, mode)
             forced = Caution(origin.path, Concern.FORCED_WHOLE if data is None else Concern.FORCED)
-            return Flipped(replace(origin, before=now, after=result), cautions=[forced])
+            return Flipped(replace(origin, before=now, after=result), cautions=[forced], forced=True)
         stood = max(0, indexes[outcome.step - 1] - len(lead))
-        blockers = self._blame.on_lines(track.since(origin)[stood:], outcome.span)
+        blockers = self._blame.on_lines(self._workspace.history(track, origin)[stood:], outcome.span)
         raise Stuck(Cause.CONFLICT, outcome.reason.value, blockers, outcome)
 
     def _ends(self, flip: Flip) -> tuple[State, State]:

@@ -108,9 +108,8 @@ class Planner:
                     stuck.update((*origin.paths, left.path))
                 continue
             part = flip.part.change.id if flip.part else 0
-            move = Move(
-                flipped.change, abs(origin.id), part, tuple(sorted(flip.hunks)), flip.applies, flip.ref
-            )
+            hunks = tuple(sorted(flip.hunks))
+            move = Move(flipped.change, abs(origin.id), part, hunks, flip.applies, flip.ref, flipped.forced)
             plan.moves += [Move(flipped.clearing), move] if flipped.clearing else [move]
             for side in flipped.change.by_path():
                 rebased = [ABSENT] if side.after.absent else flipped.rebased

@@ -94,6 +94,9 @@ class Standing:
         for index in target.hunks & undone if applies else target.hunks - undone:
             move = self._last_move((part.change.id, index))
             by_origin.setdefault(move.change.id if move else 0, (move, set()))[1].add(index)
+        for move, hunks in by_origin.values():
+            if move and move.forced:
+                hunks.update(index for index in move.hunks if self._last_move((move.part, index)) is move)
         flips = []
         applied = part.all_hunks - undone
         for _, (move, hunks) in sorted(by_origin.items(), reverse=True):

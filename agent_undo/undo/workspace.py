@@ -64,12 +64,11 @@ class Track:
                 return []
         return [version.link for version in self.versions if version.link]
 
-    def routes(self, origin: Change) -> Iterator[list[State]]:
-        """The ways from this change's version to the present. The last is the one that the file took."""
+    def shortcut(self, origin: Change) -> list[State] | None:
         index = self._index.get(origin.id)
-        if index is not None and index < self._cut < len(self.versions):
-            yield [*(version.state for version in self.versions[index : self._cut]), *self._tail]
-        yield [version.state for version in self.since(origin)]
+        if index is None or not index < self._cut < len(self.versions):
+            return None
+        return [*(version.state for version in self.versions[index : self._cut]), *self._tail]
 
     def advance(self, link: Link, origin: Change, rebased: Sequence[State]) -> None:
         """`rebased` is the origin's version and those after it, with the flip done in each."""
@@ -109,6 +108,25 @@ class Workspace:
             carried = replace(last, change=replace(last.change, after=last.change.before))
             track = Track(onward.path, [*away[:-1], carried, *new[arrival + 1 :]], onward.now)
         return track
+
+    def routes(self, track: Track, origin: Change) -> Iterator[list[State]]:
+        """The ways from this change's version to the present. The last is the one that the file took."""
+        if shortcut := track.shortcut(origin):
+            yield shortcut
+        yield [version.state for version in self.history(track, origin)]
+
+    def history(self, track: Track, origin: Change) -> list[Version]:
+        """The versions since this change, with those that the file had while it went by another name."""
+        versions, found = track.since(origin), list[Version]()
+        for version, following in zip(versions, versions[1:]):
+            away, back = version.link, following.link
+            if away and back and away.whole.source == track.path and back.whole.source == away.whole.path:
+                other = self.track(away.whole.path).versions
+                ends = [n for n, v in enumerate(other) if v.link and v.link.whole in (away.whole, back.whole)]
+                found += other[ends[0] : ends[-1]] if len(ends) > 1 else [version]
+            else:
+                found.append(version)
+        return [*found, versions[-1]]
 
     def blocked(self, path: str) -> str:
         """Why nothing can stand at this path, if a link or a file has taken a folder's place above it."""

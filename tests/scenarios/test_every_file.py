@@ -202,6 +202,17 @@ def test_an_edit_is_undone_under_the_files_new_name(furnished):
     does(furnished, "redo 1", {"a.py": mine.replace("number 5\n", "five\n")})
 
 
+def test_what_happened_under_another_name_is_followed_and_named(furnished):
+    furnished.edit("a.py", "number 5\n", "five\n")
+    furnished.bash("mv a.py z.py")
+    furnished.change("z.py", "number 6\n", "mine\n")
+    furnished.edit("z.py", "five", "cinq")
+    refuses(furnished, "1 2", "3.1 changed these lines")
+    assert "moved    z.py -> a.py" in furnished.run("2").text
+    said = refuses(furnished, "1", "3.1 changed these lines")
+    does(furnished, suggestion(said), {"a.py": numbered(30).replace("number 6\n", "mine\n")})
+
+
 def test_an_edit_is_not_looked_for_in_another_file_that_had_the_name(furnished):
     furnished.edit("lib/b.py", "b", "agent")
     furnished.bash("rm lib/b.py")

@@ -70,6 +70,15 @@ def test_the_users_change_to_the_same_lines_is_refused_until_forced(edited):
     does(edited, "redo", {"a.py": mine})
 
 
+def test_what_a_forced_undo_overwrote_returns_even_if_one_hunk_is_redone(edited):
+    edited.edit("a.py", "number 20\n", "twenty\n", "number 30\n", "thirty\n")
+    edited.change("a.py", "twenty", "mine")
+    edited.change("a.py", "thirty", "mine too")
+    mine = edited.read("a.py")
+    does(edited, "2 --force", {"a.py": TEXT.replace(FIVE, "agent\n")})
+    assert "redid 2.1, 2.2 in" in does(edited, "redo 2.1", {"a.py": mine})
+
+
 def test_on_a_branch_where_the_lines_differ_it_waits_for_the_return(edited):
     edited.sh("git commit -qam agent && git checkout -qb other HEAD~ && sed -i.bak 5s/.*/theirs/ a.py")
     edited.sh("git commit -qam theirs")

@@ -45,7 +45,7 @@ def outcome(result: Outcome, command: str, switches: bool = False) -> Iterator[L
 def _done(result: Outcome, command: str) -> Iterator[Line]:
     by_path: dict[str, list[Done]] = {}
     for done in result.done:
-        by_path.setdefault(done.path, []).append(done)
+        by_path.setdefault(done.path, []).extend((*by_path.pop(done.source, ()), done))
     refs = sorted({ref for done in result.done for ref in done.ref.split()}, key=_in_order)
     where = next(iter(by_path)) if len(by_path) == 1 else count(len(by_path), "file")
     what = f"{some(refs)} in {where}" if refs else where
@@ -62,9 +62,9 @@ def _done(result: Outcome, command: str) -> Iterator[Line]:
     else:
         again = f" Changed your mind? {command} redo" * (result.verb is not Verb.REDO)
         yield Line(f"agent-undo: {past}.{again}", Style.TITLE)
-    if len(by_path) > 1 or result.done[0].change in ("deleted", "renamed"):
+    if len(by_path) > 1 or any(done.change in ("deleted", "renamed") for done in result.done):
         for path, moves in sorted(by_path.items())[:_MOST_FILES]:
-            yield Line(f"   {_action(moves)} {path}", Style.PLAIN)
+            yield Line(f"   {_action(path, moves)}", Style.PLAIN)
         if len(by_path) > _MOST_FILES:
             yield Line(f"   … and {count(len(by_path) - _MOST_FILES, 'more file')}", Style.DIM)
 
@@ -77,12 +77,13 @@ def _going(result: Outcome, where: str) -> tuple[str, str]:
     )
 
 
-def _action(moves: Sequence[Done]) -> str:
+def _action(path: str, moves: Sequence[Done]) -> str:
+    was = next((move.source for move in moves if move.source), path)
     if moves[-1].change == "deleted":
-        return "removed "
-    if moves[0].change == "renamed":
-        return f"moved    {moves[0].source} ->"
-    return "restored" if moves[0].change == "created" else "changed "
+        return f"removed  {was}"
+    if moves[0].change == "created":
+        return f"restored {path}"
+    return f"changed  {path}" if was == path else f"moved    {was} -> {path}"
 
 
 def _in_order(ref: str) -> list[int]:
