@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import argparse
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import NoReturn
 
 from agent_undo.errors import UsageError
-from agent_undo.ui.lines import Line, Style
 
 # Each flag's value, if it takes one, and its help.
 FLAGS = {
@@ -40,7 +39,7 @@ FLAGS = {
     "--session": ("ID", "act on this session"),
     "--json": ("", "answer in JSON"),
 }
-_EVERYWHERE = ("--session", "--json")
+EVERYWHERE = ("--session", "--json")
 _TRAVEL = "--dry-run --partial --uncertain --force --exact"
 
 
@@ -144,6 +143,10 @@ class Request(argparse.Namespace):
     operands: list[str]
     guessed: bool = False  # no command was given, and the first word may be a turn's name
 
+    @property
+    def refs(self) -> list[str]:
+        return [ref for word in self.operands for ref in re.split(r"[,\s]+", word) if ref]
+
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -187,7 +190,7 @@ def _parse(name: str, words: list[str]) -> Request:
     request = Request(
         **{flag[2:].replace("-", "_"): None if value else False for flag, (value, _) in FLAGS.items()}
     )
-    for flag in (*command.flags.split(), *_EVERYWHERE):
+    for flag in (*command.flags.split(), *EVERYWHERE):
         parser.add_argument(flag, action="store" if FLAGS[flag][0] else "store_true")
     end = words.index("--") if "--" in words else len(words)
     _, rest = parser.parse_known_args(words[:end], request)
@@ -224,37 +227,3 @@ def split(text: str) -> list[str]:
             in_reason = bare and words[-1:] == ["--why"] and word not in FLAGS
             words.append(word)
     return words
-
-
-def help_lines(topic: str | None, typed: str) -> Iterator[Line]:
-    if topic is None:
-        yield from _overview(typed)
-        return
-    if topic not in COMMANDS:
-        raise not_a_command(topic)
-    command = COMMANDS[topic]
-    yield Line(f"{typed} {topic} {command.operands}".rstrip(), Style.TITLE)
-    yield from (Line(f"{command.summary[0].upper()}{command.summary[1:]}."), Line(""))
-    for flag in (*command.flags.split(), *_EVERYWHERE):
-        meaning = {("sessions", "--all"): "of every project", ("purge", "--all"): "every project's history"}
-        yield Line(f"  {f'{flag} {FLAGS[flag][0]}':18} {meaning.get((topic, flag), FLAGS[flag][1])}")
-    yield from (Line(""), Line("Examples:", Style.TITLE))
-    yield from (Line(f"  {typed} {example}".rstrip()) for example in command.examples)
-
-
-def _overview(typed: str) -> Iterator[Line]:
-    yield Line("Take back any one change that Claude made, and keep your own work.", Style.TITLE)
-    yield Line("")
-    for ref, meaning in (
-        ("3", "entry 3: all that one tool call changed"),
-        ("3.2", "its second hunk, or a command's second file"),
-        ("3.2.1", "the first hunk of that file"),
-        ("t4", "turn 4: one prompt, and all that it caused"),
-    ):
-        yield Line(f"  {f'{typed} {ref}':22} undoes {meaning}")
-    yield Line("")
-    yield from (
-        Line(f"  {f'{name} {each.operands}'.replace('INSTRUCTIONS...', 'HOW'):22} {each.summary}")
-        for name, each in COMMANDS.items()
-    )
-    yield from (Line(""), Line(f"Flags and examples: {typed} help COMMAND", Style.DIM))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 import time
@@ -27,6 +28,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _dispatch(words: list[str]) -> int:
     # Each job imports only its own part, since start-up is most of its time.
     job = words[0] if words else ""
+    if job not in ("serve", "upkeep") and "review" not in words:
+        gc.disable()  # a short run makes no cycles worth the collector's passes over a long journal
     if job == "hook" or words == ["statusline"]:
         from agent_undo.system import wire
         from agent_undo.ui.hook import answer_alone

@@ -47,7 +47,7 @@ def test_with_no_textual_it_names_the_fix(play, monkeypatch):
 
 
 def test_no_other_command_imports_textual():
-    code = "import sys, agent_undo.ui.occasional; print({'textual', 'rich'} & set(sys.modules))"
+    code = "import sys, agent_undo.ui.review.launch; print({'textual', 'rich'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 

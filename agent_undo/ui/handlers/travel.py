@@ -1,0 +1,46 @@
+from __future__ import annotations
+
+import re
+
+from agent_undo.app import blame as blaming
+from agent_undo.app import recover as recovering
+from agent_undo.app import travel
+from agent_undo.errors import UsageError
+from agent_undo.ui.commands import FrontEnd, Reply, answer
+from agent_undo.ui.grammar import COMMANDS, Request
+from agent_undo.ui.handlers.undoing import answer_outcome
+from agent_undo.ui.wording import history
+
+
+def turns(request: Request, front: FrontEnd) -> Reply:
+    result = travel.turns(front.caller)
+    return answer(result, history.turns(result, front.command, request.all), front)
+
+
+def mark(request: Request, front: FrontEnd) -> Reply:
+    if request.operands[0] in COMMANDS:
+        raise UsageError(f'"{request.operands[0]}" is a command, so it cannot be a name.', "Pick another.")
+    result = travel.mark(front.caller, *request.operands)
+    return Reply([history.marked(result, front.command)], result)
+
+
+def goto(request: Request, front: FrontEnd) -> Reply:
+    result = travel.goto(front.caller, request.operands[0], way_of(request), request.why or "")
+    return answer_outcome(result, front)
+
+
+def blame(request: Request, front: FrontEnd) -> Reply:
+    path, line = request.operands[0], None
+    if match := re.fullmatch(r"(.+):([0-9]{1,9})", path, re.DOTALL):
+        path, line = match[1], int(match[2])
+    result = blaming.blame(front.caller, path, line)
+    return answer(result, history.blame(result, front.command), front)
+
+
+def recover(request: Request, front: FrontEnd) -> Reply:
+    result = recovering.recover(front.caller, request.operands[0], request.at, request.to, request.dry_run)
+    return answer_outcome(result, front)
+
+
+def way_of(request: Request) -> travel.Way:
+    return travel.Way(request.partial, request.exact, request.uncertain, request.force, request.dry_run)

@@ -1,0 +1,55 @@
+from __future__ import annotations
+
+from dataclasses import replace
+
+from agent_undo.app import status, statusline_setup, upkeep
+from agent_undo.app.demo import demo as play_demo
+from agent_undo.app.doctor import doctor as examine
+from agent_undo.errors import UsageError
+from agent_undo.ui.commands import FrontEnd, Reply, answer
+from agent_undo.ui.grammar import Request
+from agent_undo.ui.lines import Line
+from agent_undo.ui.wording import entries
+from agent_undo.ui.wording import upkeep as wording
+
+
+def statusline(request: Request, front: FrontEnd) -> Reply:
+    if request.install and request.uninstall:
+        raise UsageError("--install and --uninstall are opposites.", "Give one.")
+    if request.install or request.uninstall:
+        result = statusline_setup.install() if request.install else statusline_setup.uninstall()
+        return answer(result, wording.set_up(result, front.command), front)
+    found = status.status(front.caller)
+    text = entries.status_line(found)
+    return Reply([Line(text)] * bool(text), {"text": text, **vars(found)})
+
+
+def sessions(request: Request, front: FrontEnd) -> Reply:
+    result = upkeep.list_sessions(front.caller, request.all)
+    return answer(result, wording.sessions(result, front.command, request.all), front)
+
+
+def gc(request: Request, front: FrontEnd) -> Reply:
+    result = upkeep.collect()
+    return answer(result, wording.freed(result), front)
+
+
+def purge(request: Request, front: FrontEnd) -> Reply:
+    session = next(iter(request.operands), request.session)
+    scopes = [
+        scope
+        for scope, given in (("session", session), ("project", request.project), ("all", request.all))
+        if given
+    ]
+    result = upkeep.purge(replace(front.caller, session=session), scopes[0] if len(scopes) == 1 else None)
+    return answer(result, wording.freed(result), front)
+
+
+def doctor(request: Request, front: FrontEnd) -> Reply:
+    result = examine(front.caller)
+    return answer(result, wording.report(result), front)
+
+
+def demo(request: Request, front: FrontEnd) -> Reply:
+    result = play_demo()
+    return replace(answer(result, wording.demo(result), front), status=result.outcome.status)
