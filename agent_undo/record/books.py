@@ -141,6 +141,7 @@ class Books:
         if edit is None or any(call.opened < claim.when and not call.superseded for call in self.work.calls):
             return False
         edit.rewrites.append(claim)
+        edit.left = claim.change.after.blob
         self._outside.append(claim.change)
         return True
 
@@ -151,5 +152,5 @@ class Books:
 
 
 def _continues(edit: RecentEdit, claim: Claim) -> bool:
-    last = edit.rewrites[-1].change if edit.rewrites else edit.entry.parts[-1].change
-    return claim.change.path == last.path and claim.change.before == last.after and claim.when <= edit.until
+    change = claim.change
+    return (change.path, change.before.blob) == (edit.path, edit.left) and claim.when <= edit.until

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,9 +10,8 @@ from agent_undo.model import Change
 from agent_undo.record.naming import Named
 from agent_undo.store import codec
 from agent_undo.store.database import Database, damage
-from agent_undo.store.records import Entry
 
-_REMEMBERED = 5000
+_REMEMBERED = 1000
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,7 @@ class Call:
     transcript: str = ""
     offset: int = 0  # its result cannot stand earlier in the transcript
     gap: str = ""
+    scanned: float = 0  # when the look before it was over
     superseded: bool = False  # its agent has begun another, and writing calls run one after another
     asked: bool = False  # a permission question was put
     waiting: bool = False  # and nothing says that it was answered
@@ -67,7 +68,11 @@ class RecentEdit:
     """An Edit whose file a formatter hook may still rewrite."""
 
     session: str
-    entry: Entry
+    agent: str
+    call: str
+    path: str
+    left: str  # the blob that it, or the latest rewrite, left there
+    line: str  # its entry. Every event reads and writes these, and hardly any needs more than the above
     until: float  # a later change is not a hook's
     rewrites: list[Claim]
 
@@ -114,12 +119,16 @@ class Closed:
 
     def add(self, call_id: str, reported: bool) -> None:
         reported = reported or self.was_reported(call_id)
-        added = self._db.execute("INSERT OR REPLACE INTO closed VALUES (?, ?)", (ascii(call_id), reported))
+        added = self._db.execute("INSERT OR REPLACE INTO closed VALUES (?, ?)", (_short(call_id), reported))
         self._db.execute("DELETE FROM closed WHERE rowid <= ?", ((added.lastrowid or 0) - _REMEMBERED,))
 
     def _find(self, call_id: str) -> int | None:
-        found = self._db.execute("SELECT reported FROM closed WHERE call = ?", (ascii(call_id),)).fetchone()
+        found = self._db.execute("SELECT reported FROM closed WHERE call = ?", (_short(call_id),)).fetchone()
         return found[0] if found else None
 
 
-codec.register(Claim, Call, Job, RecentEdit, Entry)
+def _short(call_id: str) -> int:
+    return int.from_bytes(hashlib.sha256(ascii(call_id).encode()).digest()[:7], "big")
+
+
+codec.register(Claim, Call, Job, RecentEdit)

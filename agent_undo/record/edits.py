@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from dataclasses import replace
 
@@ -11,6 +12,7 @@ from agent_undo.patch import text
 from agent_undo.record.books import Books
 from agent_undo.record.calls import Call, Claim, RecentEdit
 from agent_undo.record.parts import parts_of
+from agent_undo.store import codec
 from agent_undo.store.project import Project
 from agent_undo.store.records import Entry
 from agent_undo.system import files
@@ -23,7 +25,7 @@ def path_of(project: Project, event: Event) -> str:
 
 
 def before_edit(books: Books, call: Call) -> None:
-    if books.snapshot.covers(call.path) or _is_recent(books, call.path):
+    if books.snapshot.covers(call.path) or any(edit.path == call.path for edit in books.work.edits):
         books.observe_file(call.path)
     else:
         books.observe_around([call.path])  # its folder may be new
@@ -48,34 +50,28 @@ def without_late_save(books: Books, call: Call, event: Event, claims: list[Claim
 
 
 def remember(books: Books, call: Call, entry: Entry, now: float) -> None:
-    others = [edit for edit in books.work.edits if edit.entry.time > now - 600][-_RECENT:]
-    books.work.edits = [
-        *others,
-        RecentEdit(call.session, entry, now + books.settings.long_command_seconds, []),
-    ]
+    others = [edit for edit in books.work.edits if edit.until > now - 600][-_RECENT:]
+    left, until = entry.parts[-1].change.after.blob, now + books.settings.long_command_seconds
+    edit = RecentEdit(call.session, call.agent, call.id, call.path, left, codec.dumps(entry), until, [])
+    books.work.edits = [*others, edit]
 
 
 def hooks_are_over(books: Books, event: Event) -> None:
     """The agent went on, so all hooks of its earlier edits have ended."""
     for edit in books.work.edits:
-        if (edit.session, edit.entry.agent) == (event.session, event.agent):
+        if (edit.session, edit.agent) == (event.session, event.agent):
             edit.until = min(edit.until, event.time)
 
 
 def take_in_formatters(books: Books, event: Event) -> None:
     """What other hooks did to an edited file before the batch ended is part of that edit."""
-    finished = [edit for edit in books.work.edits if edit.entry.call in event.batch and edit.entry.parts]
+    finished = [edit for edit in books.work.edits if edit.call in event.batch]
     for edit in finished:
         edit.until = min(edit.until, event.time)
-        books.observe_file(edit.entry.parts[-1].change.path)
+        books.observe_file(edit.path)
     for edit in finished:
         books.work.edits.remove(edit)
         if rewrites := [claim for claim in edit.rewrites if claim.when <= edit.until]:
-            own = [Claim(part.change, 0, part.doubt) for part in edit.entry.parts]
-            books.journal(
-                edit.session, replace(edit.entry, parts=parts_of(own + rewrites) or edit.entry.parts)
-            )
-
-
-def _is_recent(books: Books, path: str) -> bool:
-    return any(part.change.path == path for edit in books.work.edits for part in edit.entry.parts)
+            entry = codec.build(Entry, json.loads(edit.line))
+            own = [Claim(part.change, 0, part.doubt) for part in entry.parts]
+            books.journal(edit.session, replace(entry, parts=parts_of(own + rewrites) or entry.parts))

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from agent_undo.claude import outcomes, start_signal
@@ -12,6 +14,7 @@ from agent_undo.record import closing, edits, missed
 from agent_undo.record.attribution import UNPLACED
 from agent_undo.record.books import Books
 from agent_undo.record.calls import Call
+from agent_undo.store import sessions
 from agent_undo.store.project import Project
 from agent_undo.store.records import EDIT_TOOLS, Stop
 from agent_undo.store.roots import UNFINISHED
@@ -20,6 +23,7 @@ from agent_undo.system import files, places
 NO_HOOKS = "neither of its hooks reached the recorder"
 START_MISSED = "its start was missed"
 UNDER_VERSION_CONTROL = "agent-undo leaves what lies under .git and .jj alone"
+_ESTIMATE_EARLY_BY = 0.02
 
 
 def question_flag(project: Project) -> Path:
@@ -54,6 +58,8 @@ def account_for_missed(books: Books, session: str, notes: list[missed.Missed]) -
             call.ended, call.doubt = note.time, UNPLACED if call.waiting else call.doubt
             call.waiting = False
             books.closed.add(call.id, reported=True)
+        else:
+            call.gap = call.gap or note.reason
 
 
 def _session_start(books: Books, event: Event) -> None:
@@ -61,7 +67,8 @@ def _session_start(books: Books, event: Event) -> None:
     if event.text("source") != "compact":
         if event.text("source") != "clear":
             closing.settle(books, lambda call: call.session == event.session, event.time)
-        books.snapshot.roots.try_again(event.time)
+        alone = all(other.session == event.session for other in sessions.living(books.project))
+        books.snapshot.roots.start_session(alone and event.text("source") == "startup")
     if event.env_file and launcher:
         flag = question_flag(books.project)
         session.signals = start_signal.arm(event.env_file, flag, launcher, event.project_folder)
@@ -126,6 +133,7 @@ def _before_call(books: Books, event: Event) -> None:
         edits.before_edit(books, call)
     else:
         books.observe()
+    call.scanned = time.time()
     books.work.calls.append(call)
 
 
@@ -155,6 +163,8 @@ def _after_call(books: Books, event: Event) -> None:
     call = books.work.find(event.call)
     if call is None or not call.cwd:
         call = _call_with_no_start(books, event, call)
+    elif call.opened < (event.started or 0) < call.scanned - _ESTIMATE_EARLY_BY:
+        call.gap = call.gap or START_MISSED  # its hook died or gave up, and the call did not wait for us
     closing.close_reported(books, call, event)
 
 
@@ -164,6 +174,7 @@ def _call_with_no_start(books: Books, event: Event, stub: Call | None) -> Call:
     call.opened, call.doubt = event.started or event.time, UNPLACED
     call.started = call.opened - 1 if event.started else 0
     call.gap = call.gap or (stub.gap if stub else START_MISSED)
+    edits.hooks_are_over(books, replace(event, time=call.started))
     if stub:
         books.work.calls.remove(stub)
         call.claims = [claim for claim in stub.claims if call.path in ("", claim.change.path)]
@@ -177,13 +188,16 @@ def _call_with_no_start(books: Books, event: Event, stub: Call | None) -> Call:
 def _batch_end(books: Books, event: Event) -> None:
     batch = event.batch
     closing.settle(books, lambda call: call.id in batch, event.time)
-    edits.take_in_formatters(books, event)
     for each in missed.calls_that_ran(event):
         if is_recorded(each) and each.call not in books.closed:
             call = _new_call(books, each)
             call.gap = NO_HOOKS
             books.enter(call, [], event.time)
             books.closed.add(call.id, reported=False)
+            edits.hooks_are_over(
+                books, replace(event, time=0)
+            )  # what looks like a formatter may be this call
+    edits.take_in_formatters(books, event)
 
 
 def _new_call(books: Books, event: Event) -> Call:

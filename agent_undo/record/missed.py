@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import os
 import re
 import sqlite3
 from collections.abc import Iterator
@@ -13,7 +14,8 @@ from pathlib import Path
 from agent_undo.claude.events import Event
 from agent_undo.errors import UndoError
 from agent_undo.store.project import checked
-from agent_undo.system import files, places
+from agent_undo.system import files
+from agent_undo.system.wire import runtime_folder
 
 _NEVER_RAN = re.compile(r"<tool_use_error>|The user doesn.?'t want to|\[Request interrupted")
 
@@ -28,8 +30,8 @@ class Missed:
     reason: str
 
 
-def _folder(session: str) -> Path:
-    return places.runtime() / "missed" / checked(session)
+def _folder(session: str) -> str:
+    return f"{runtime_folder()}/missed/{checked(session)}"
 
 
 def reason_for(error: BaseException) -> str:
@@ -52,14 +54,16 @@ def calls_that_ran(batch: Event) -> Iterator[Event]:
 def leave_note(event: Event, reason: str) -> None:
     note = Missed(event.name, event.call, event.tool, event.agent, event.time, reason)
     with contextlib.suppress(OSError, UndoError):
-        files.replace_file(_folder(event.session) / f"{event.time:.6f}.json", json.dumps(vars(note)).encode())
+        files.replace_file(
+            Path(_folder(event.session), f"{event.time:.6f}.json"), json.dumps(vars(note)).encode()
+        )
 
 
 def notes(session: str) -> dict[Path, Missed]:
     """Oldest first."""
     found = {}
-    if _folder(session).is_dir():
-        for path in sorted(_folder(session).glob("*.json")):
+    if os.path.isdir(folder := _folder(session)):
+        for path in sorted(Path(folder).glob("*.json")):
             with contextlib.suppress(OSError, ValueError, TypeError):
                 found[path] = Missed(**json.loads(path.read_bytes()))
     return found

@@ -29,6 +29,7 @@ class Recorder:
         self.project, self.settings, self.watcher = project, settings, watcher
         self.snapshot = Snapshot(project, settings, watcher)
         self.open_calls: list[Call] = []
+        self._flag = handlers.question_flag(project)
 
     def prepare(self, event: Event) -> float:
         """See that the folders where this event happens are covered. Says how long a command should wait."""
@@ -48,8 +49,8 @@ class Recorder:
         with self.project.db.transaction():
             self._follow_settings()
             for key in (self.project.key(os.path.realpath(folder)) for folder in folders):
-                if key.startswith("/") and self.snapshot.roots.holding(key) in (None, key):
-                    self.snapshot.roots.want(key, retry=True)
+                if key.startswith("/"):
+                    self.snapshot.roots.add(key)
 
     @contextmanager
     def handling(self, event: Event) -> Iterator[Books]:
@@ -121,11 +122,10 @@ class Recorder:
             books.close()
 
     def _flag_questions(self) -> None:
-        flag = handlers.question_flag(self.project)
         if not any(call.waiting and call.signals for call in self.open_calls):
-            flag.unlink(missing_ok=True)
-        elif not flag.exists():
-            files.replace_file(flag, b"")
+            self._flag.unlink(missing_ok=True)
+        elif not self._flag.exists():
+            files.replace_file(self._flag, b"")
 
 
 def _still_runs(books: Books, call: Call) -> bool:

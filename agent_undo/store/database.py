@@ -29,8 +29,8 @@ CREATE TABLE paths (
 CREATE TABLE folders (path BLOB PRIMARY KEY, digest INT, restless INT) WITHOUT ROWID;
 CREATE INDEX restless_folders ON folders (restless) WHERE restless;
 CREATE TABLE unindexed (path BLOB);
-CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT);
-CREATE TABLE closed (call TEXT UNIQUE, reported INT);
+CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID;
+CREATE TABLE closed (call INT UNIQUE, reported INT);
 CREATE TABLE outbox (session TEXT, line BLOB);
 PRAGMA user_version = {codec.FORMAT};
 COMMIT;
@@ -82,7 +82,12 @@ class Database:
             raise damage(f'the note "{name}"') from error
 
     def set_note(self, name: str, value: object) -> None:
-        self.execute("INSERT OR REPLACE INTO notes VALUES (?, ?)", (name, codec.dumps(value)))
+        # Writing what is already there would cost a transaction that has nothing else to write.
+        self.execute(
+            "INSERT OR REPLACE INTO notes SELECT :name, :value"
+            " WHERE NOT EXISTS (SELECT 1 FROM notes WHERE name = :name AND value = :value)",
+            {"name": name, "value": codec.dumps(value)},
+        )
 
     def drop_note(self, name: str) -> None:
         self.execute("DELETE FROM notes WHERE name = ?", (name,))

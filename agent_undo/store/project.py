@@ -8,6 +8,7 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 
 from agent_undo.errors import UsageError
@@ -16,7 +17,7 @@ from agent_undo.store.journal import Journal
 from agent_undo.store.objects import Objects
 from agent_undo.system import files, places
 from agent_undo.system.git import PrivateGit
-from agent_undo.system.locks import locked
+from agent_undo.system.locks import Lock
 
 OWN_WRITES = "own writes"  # the note that keeps a scan from crediting our writes to a call
 _SESSION_ID = re.compile(r"\w[\w.-]{0,127}", re.ASCII)
@@ -31,6 +32,8 @@ class Project:
         self.git = PrivateGit(self.folder / "git")
         self.objects = Objects(self.git)
         self.steps = Journal(self.folder / "steps.jsonl")
+        self._state_file = self.folder / "state.db"
+        self._journal_files: dict[str, Path] = {}  # making a path is slow, for a call that waits
         self._prefix = root.rstrip("/") + "/"
         self._database: Database | None = None
         self._identity = ""
@@ -44,7 +47,9 @@ class Project:
         return key if key.startswith("/") else self._prefix + key if key else self.root
 
     def journal(self, session: str) -> Journal:
-        return Journal(self.folder / "sessions" / f"{checked(session)}.jsonl")
+        if session not in self._journal_files:
+            self._journal_files[session] = self.folder / "sessions" / f"{checked(session)}.jsonl"
+        return Journal(self._journal_files[session])
 
     def journals(self) -> list[Journal]:
         """The one written to last comes first."""
@@ -62,7 +67,7 @@ class Project:
         if self._held:
             yield
             return
-        with locked(self.lock_file("lock"), patience):
+        with self._lock.held(patience):
             self._held = True
             try:
                 self._open()
@@ -92,8 +97,12 @@ class Project:
             self._database.close()
         self._database = None
 
+    @cached_property
+    def _lock(self) -> Lock:
+        return Lock(self.lock_file("lock"))
+
     def _open(self) -> None:
-        path = self.folder / "state.db"
+        path = self._state_file
         if self._database and self._identity == _file_identity(path) and self.git.exists():
             return
         self.close()  # another process purged the project, or this is the first use

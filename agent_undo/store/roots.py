@@ -76,10 +76,21 @@ class Roots:
         else:
             self._start(path, Root(now, UNFINISHED, now))
 
-    def try_again(self, now: float) -> None:
-        """A session starts. An added folder that failed is forgotten, unless this session has added it."""
-        self.drop(path for path, root in self.all.items() if root.gap and root.since < now - _STARTING)
+    def add(self, path: str) -> None:
+        """A directory that a session was given."""
+        holder = self.holding(path)
+        self._project.db.set_note("added", {**self._lately_added(), holder or path: time.time()})
+        self.want(holder or path, retry=holder == path)
+
+    def start_session(self, alone: bool) -> None:
+        """Let go of what other sessions added: all if none of them runs, else what could not be covered."""
+        added = self._lately_added()
+        self.drop(path for path, root in self.all.items() if (alone or root.gap) and path not in added)
         self.want("", retry=True)
+
+    def _lately_added(self) -> dict[str, float]:
+        noted = self._project.db.note("added", {})
+        return {path: when for path, when in noted.items() if when > time.time() - _STARTING}
 
     def note_settings(self) -> bool:
         """Whether they cover other files than those last noted."""

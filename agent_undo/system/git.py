@@ -56,7 +56,7 @@ class PrivateGit:
         }
 
     def exists(self) -> bool:
-        return (self.folder / "objects").is_dir()
+        return os.path.isdir(f"{self.folder}/objects")
 
     def create(self) -> None:
         # Backups and clean-up tools drop empty folders, and git needs `refs`.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 import filelock
@@ -16,18 +16,27 @@ class Busy(Fault):
     pass
 
 
-@contextmanager
-def locked(path: Path, patience: float) -> Iterator[None]:
-    private_folder(path.parent)
-    lock = filelock.FileLock(path, mode=0o600)
-    try:
-        lock.acquire(timeout=max(patience, 0), poll_interval=0.002)
-    except filelock.Timeout:
-        raise Busy("Another agent-undo process is using the store.", "Try again in a moment.") from None
-    try:
-        yield
-    finally:
-        lock.release()
+class Lock:
+    """For one who takes it again and again: making it costs more than taking it."""
+
+    def __init__(self, path: Path) -> None:
+        self._folder, self._lock = path.parent, filelock.FileLock(path, mode=0o600)
+
+    @contextmanager
+    def held(self, patience: float) -> Iterator[None]:
+        private_folder(self._folder)
+        try:
+            self._lock.acquire(timeout=max(patience, 0), poll_interval=0.002)
+        except filelock.Timeout:
+            raise Busy("Another agent-undo process is using the store.", "Try again in a moment.") from None
+        try:
+            yield
+        finally:
+            self._lock.release()
+
+
+def locked(path: Path, patience: float) -> AbstractContextManager[None]:
+    return Lock(path).held(patience)
 
 
 def is_held(path: Path) -> bool:

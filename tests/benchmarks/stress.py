@@ -168,7 +168,8 @@ class Stress:
 
 # With its PreToolUse killed, a call's write looks like a save of the user's during another call.
 BYSTANDER = "exact, but also holding the write of a call whose start was killed"
-FINE = ("exact", "exact, marked uncertain", BYSTANDER, "listed as not recorded")
+RAN_ON = "joined to the next call, whose start was killed, and marked uncertain"
+FINE = ("exact", "exact, marked uncertain", BYSTANDER, RAN_ON, "listed as not recorded")
 
 
 def judge(project, call, entries, unannounced):
@@ -185,7 +186,8 @@ def judge(project, call, entries, unannounced):
     except Damaged:
         return "stored copy missing"
     if sides != [call.before, call.after]:
-        return "wrong bytes"
+        ran_on = sides and sides[0] == call.before and name_of(sides[1]) in unannounced and own[-1].doubt
+        return RAN_ON if ran_on else "wrong bytes"
     if others := {part.change.after.blob for part in entry.parts if part not in own and not part.doubt}:
         return BYSTANDER if others <= unannounced else "holds another call's file as certain"
     return "exact, marked uncertain" if any(part.doubt for part in entry.parts) else "exact"

@@ -137,6 +137,28 @@ def test_a_call_whose_start_was_missed_says_so(busy):
     assert (listed(busy), gaps(busy)) == ([["a?"]], [handlers.START_MISSED])
 
 
+def test_a_call_that_did_not_wait_for_its_first_hook_says_so(busy):
+    call = unheard("Bash", command="make")
+    payload = busy.payload("PreToolUse", **call)
+    late = Event("PreToolUse", busy.session, call["began"] - 1, str(busy.root), busy.pid, payload=payload)
+    busy.save("a", "built\n")
+    later(0.5)
+    (desk := Desk()).handle(late)
+    desk.reset()
+    busy.end(call)
+
+    assert (listed(busy), gaps(busy)) == ([[]], [handlers.START_MISSED])
+
+
+def test_an_unheard_calls_write_is_not_taken_for_a_formatters(busy):
+    with busy.call("Edit", {"file_path": str(busy.root / "a")}) as edit:
+        busy.change("a", "line number 5", "five")
+    busy.change("a", "number 20", "twenty")
+    end_batch(busy, edit, unheard("Bash", command="make"))
+
+    assert (listed(busy), gaps(busy)) == ([["a"], []], ["", handlers.NO_HOOKS])
+
+
 def test_an_edit_whose_start_was_missed_is_not_taken_for_a_new_file(busy, home):
     call = unheard("Edit", file_path=str(home / "notes"))
     (home / "notes").write_text("edited\n")

@@ -265,6 +265,19 @@ def test_an_added_directory_is_covered(either, home, how):
     assert (added / "a").read_text() == "a\n"
 
 
+def test_an_added_directory_is_let_go_once_no_session_has_it(play, make_play, home):
+    play.save(home / "library/a", "a\n")
+    play.bash("ls", cwd=str(home / "library"))
+    (second := make_play()).hook("SessionStart", source="startup")
+    play.bash(f"echo 1 >> {home}/library/a")
+    for each in (play, second):
+        each.hook("SessionEnd", reason="other")
+    (third := make_play()).hook("SessionStart", source="startup")
+    third.bash(f"echo 2 >> {home}/library/a")
+
+    assert (listed(play), listed(third)) == ([[f"{home}/library/a"]], [])
+
+
 def test_an_added_directory_above_the_project_lists_no_file_twice(make_play, home):
     play = make_play(home / "work/project")
     play.save("a", "a\n")

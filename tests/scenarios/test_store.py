@@ -14,7 +14,6 @@ from agent_undo.record import handlers, recorder
 from agent_undo.store import index, roots
 from agent_undo.system import files, places, processes
 from agent_undo.system.locks import locked
-from tests.play import numbered
 from tests.record.staging import (
     commit,
     entries,
@@ -35,6 +34,7 @@ def test_in_a_home_folder_edits_are_recorded_and_the_user_hears_once_what_is_not
     play.save("notes", "old\n")
     told = [play.hook("SessionStart", source="startup"), play.prompt()]
     play.edit("notes", "old", "new")
+    play.bash("ls")
     size = files.disk_usage(places.store())
     for _ in range(50):
         play.end(start(play, "ls"))
@@ -380,10 +380,9 @@ def test_with_a_read_only_store_the_user_is_told_once_and_the_call_is_listed_lat
 
 
 def test_with_no_git_the_user_is_told_and_recording_resumes_with_it(either, monkeypatch):
-    either.save("a", numbered(3))
     either.prompt()
     call = start(either, "make")
-    either.change("a", "number 2", "two")
+    either.save("a", "built\n")
     with monkeypatch.context() as patch:
         patch.setenv("PATH", "/nowhere")
         if either.desk:

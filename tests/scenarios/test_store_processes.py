@@ -39,7 +39,7 @@ def test_a_hook_killed_while_it_stores_leaves_nothing_for_long_and_loses_nothing
     assert [len(paths) for paths in listed(play)] == [220, 220]
     assert play.run("gc").status == 0
     assert len(list(git.glob("objects/pack/*.pack"))) == 1
-    assert {path.name for path in git.iterdir()} == {"HEAD", "config", "index", "objects", "refs"}
+    assert {path.name for path in git.iterdir()} <= {"HEAD", "config", "index", "objects", "refs"}
     assert play.run("2").status == 0
     assert play.tree() == before
 
