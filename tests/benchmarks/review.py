@@ -42,7 +42,10 @@ class Terminal:
         """Seconds since the start, or the last key."""
         while not re.search(pattern, text := ESCAPES.sub(b"", self.output).decode(errors="replace")):
             assert select.select([self.fd], [], [], 60)[0], f"no {pattern} in {text[-2000:]}"
-            self.output += os.read(self.fd, 1 << 16)
+            try:
+                self.output += os.read(self.fd, 1 << 16)
+            except OSError:
+                raise SystemExit(f"The review ended early: {text[-2000:]}") from None
         return time.perf_counter() - self.began
 
     def restart_clock(self):

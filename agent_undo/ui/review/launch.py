@@ -19,7 +19,7 @@ from agent_undo.ui.wording.phrases import SLASH
 def review(request: Request, front: FrontEnd) -> Reply:
     if request.json:
         return Reply([], listing.list_entries(front.caller, listing.Query(all=True, pending=True)))
-    if not front.has_terminal and front.command != SLASH:
+    if not front.has_terminal and not front.command.startswith(SLASH):
         raise Refused("The review screen needs a terminal.", f"Without one, use {SLASH} list --pending")
     return _open(front) if front.has_terminal else _open_elsewhere(front)
 

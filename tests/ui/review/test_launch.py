@@ -64,6 +64,11 @@ def test_the_slash_command_prints_the_command_outside_tmux(play):
     assert typed == [home, str(places.launcher()), "review", "--session", play.session]
 
 
+def test_the_slash_command_passes_on_a_session_that_it_was_given(play, make_play):
+    three_hunks(play)
+    assert make_play().run(f"review --session {play.session[:8]}").text.endswith(f"--session {play.session}")
+
+
 class Tmux:
     """A server of our own, whose environment is Claude Code's and names another store."""
 
