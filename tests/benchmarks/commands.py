@@ -5,6 +5,7 @@ Each time is the best of three runs. A word picks the cases whose names hold it.
 
 import os
 import random
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -47,15 +48,24 @@ def once(play, arguments):
 
 
 def best(play, arguments, writes=True, may_refuse=False):
-    costs = []
+    """Each run starts from the same files and store: after a redo, the next undo would be an easier one."""
+    store, before, costs = Project(str(play.root)).folder, play.tree(), []
+    if writes:
+        shutil.copytree(store, kept := Path(tempfile.mkdtemp(dir=play.root.parent), "store"))
     for _ in range(RUNS):
-        before = play.tree()
         costs.append(cost := once(play, arguments))
+        after = play.tree()
         assert cost.status in (0, may_refuse), f"{arguments} exited with {cost.status}"
-        assert (play.tree() != before) == (writes and not cost.status)
-        if writes and not cost.status:
-            assert play.run("redo").status == 0
-            assert play.tree() == before
+        assert (after != before) == (writes and not cost.status)
+        if after != before:
+            for name in after.keys() - before.keys():
+                (play.root / name).unlink()
+            for folder in (path for path in play.root.iterdir() if path.is_dir() and not os.listdir(path)):
+                folder.rmdir()
+            for name, (data, _) in before.items():
+                play.save(name, data)
+            shutil.rmtree(store)
+            shutil.copytree(kept, store)
     return min(costs)
 
 
@@ -102,10 +112,8 @@ def one_hunk(new_play):
     play.edit("big.py", "value_5000 = 5000\n", "value_5000 = None\n")
     for number in range(250, 10_000, 490):
         play.edit("big.py", f"value_{number} = {number}\n", f"added_{number} = 0\nvalue_{number} = 1\n")
-    # A redone hunk has no later versions, so each run takes the next entry, and leaves one more version.
-    costs = [once(play, f"{ref}.1") for ref in range(1, RUNS + 1)]
-    assert not any(each.status for each in costs)
-    yield row("one hunk, 10,000 lines, 20 later versions", min(costs), "0.3 s", min(costs).seconds <= 0.3)
+    cost = best(play, "1.1")
+    yield row("one hunk, 10,000 lines, 20 later versions", cost, "0.3 s", cost.seconds <= 0.3)
 
 
 def many_files(new_play):
