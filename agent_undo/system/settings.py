@@ -35,13 +35,15 @@ def load() -> Settings:
     path = places.settings_file()
     try:
         data = path.read_bytes()
-        return parse(json.loads(data, object_pairs_hook=_without_repeats) if data.strip() else {})
+        if not data.strip():  # perhaps in the middle of a save, and the defaults exclude nothing
+            raise ValueError("it is empty")
+        return parse(json.loads(data, object_pairs_hook=_without_repeats))
     except (FileNotFoundError, NotADirectoryError):
         return Settings()
     except OSError as error:
         cause = explain(error)
     except json.JSONDecodeError as error:
-        cause = f"line {error.lineno} is not valid JSON ({error.msg})"
+        cause = f"line {error.lineno} is not valid JSON, which has no comments and no trailing commas"
     except UnicodeDecodeError:
         cause = "it is not UTF-8 text"
     except RecursionError:
@@ -80,7 +82,7 @@ def _checked(name: str, value: object) -> Any:
             raise ValueError(f'"{name}" must be a list of patterns, such as ["*.log"]')
         return tuple(value)
     elif isinstance(value, bool) or not isinstance(value, (int, float)) or not value > 0:
-        raise ValueError(f'"{name}" must be a number above 0')
+        raise ValueError(f'"{name}" must be a number above 0, with no quotes')
     elif value > _LARGEST:
         raise ValueError(f'"{name}" is too large')
     return value

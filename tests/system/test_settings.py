@@ -10,8 +10,8 @@ def load(data):
     return settings.load()
 
 
-def test_no_file_and_an_empty_one_give_the_defaults(home):
-    assert settings.load() == load(b" \n") == Settings()
+def test_no_file_gives_the_defaults(home):
+    assert settings.load() == Settings()
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -26,6 +26,7 @@ def test_a_file_is_read_however_an_editor_saved_it(home, encoding):
     [
         (b'{\n"keep_days": 3,\n"a" 1}', "line 3 is not valid JSON"),
         (b'{"exclude": ["caf\xe9"]}', "it is not UTF-8 text"),
+        (b" \n", "it is empty"),
         (b"[]", "it must hold one JSON object"),
         (b"[" * 100_000, "it must hold one JSON object"),
         (b'{"keep_day": 3}', '"keep_day" is not a setting (did you mean "keep_days"?)'),
