@@ -81,7 +81,7 @@ class Flipper:
             change = replace(origin, path=origin.source, source="", before=ABSENT, after=origin.before)
         else:
             raise self._changed_since(origin, track)
-        return Flipped(change, [change.after], clearing=clearing)
+        return Flipped(change, [change.after], clearing=clearing, forced=not now.blob)
 
     def _put_mode_back(self, origin: Change, track: Track) -> Flipped:
         if track.now.mode == origin.before.mode:
@@ -101,7 +101,7 @@ class Flipper:
         same_kind = now.absent or now.kind in (origin.before.kind, origin.after.kind)
         if self._options.exact or (self._options.force and same_kind):
             forced = Caution(origin.path, Concern.FORCED_WHOLE)
-            return Flipped(replace(origin, before=now, after=origin.before), cautions=[forced])
+            return Flipped(replace(origin, before=now, after=origin.before), cautions=[forced], forced=True)
         if not same_kind:
             raise Stuck(Cause.IN_THE_WAY, f"it is now a {now.kind.value}")
         raise self._changed_since(origin, track)

@@ -82,10 +82,16 @@ class Standing:
         return frozenset(index for index in part.all_hunks if not self.is_applied((own, index)))
 
     def _last_move(self, hunk: Hunk) -> Move | None:
-        for move, _ in reversed(self.steps.flips.get(hunk, ())):
-            if move.change.id not in self._erased:
-                return move
-        return None
+        """A forced move and its reversal cancel: the lines that the reversal returned are not the agent's."""
+        moves: list[Move] = []
+        for move, _ in self.steps.flips.get(hunk, ()):
+            if move.change.id in self._erased:
+                continue
+            if moves and moves[-1].forced and move.reverses == moves[-1].change.id and not move.forced:
+                moves.pop()
+            else:
+                moves.append(move)
+        return moves[-1] if moves else None
 
     def flips(self, target: Target, applies: bool) -> list[Flip]:
         """For those of the target's hunks that are not that way already."""

@@ -70,6 +70,19 @@ def test_the_users_change_to_the_same_lines_is_refused_until_forced(edited):
     does(edited, "redo", {"a.py": mine})
 
 
+@pytest.mark.parametrize("overruling", ["goto t0 --force", "goto t0 --exact"])
+def test_lines_that_a_redo_returned_to_the_user_are_theirs_again(edited, overruling):
+    edited.write("new.py", "agent\n")
+    edited.write("other.py", b"\0agent")
+    edited.change("a.py", "agent\n", "agent, and mine\n")
+    edited.save("new.py", "agent\nmine\n")
+    edited.save("other.py", b"\0mine")
+    for command in (overruling, "redo"):
+        assert edited.run(command).status == 0
+    for command in ("1", "2 --delete-created", "3", "goto t0 --partial"):
+        refuses(edited, command)
+
+
 def test_what_a_forced_undo_overwrote_returns_even_if_one_hunk_is_redone(edited):
     edited.edit("a.py", "number 20\n", "twenty\n", "number 30\n", "thirty\n")
     edited.change("a.py", "twenty", "mine")
