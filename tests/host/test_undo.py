@@ -1,12 +1,15 @@
 """Recording, listing and undoing, in the real client."""
 
 import json
+import os
 import sys
 from pathlib import Path
 
 import pytest
 
 from tests.host.harness import ALLOW, tool
+from tests.host.harness.client import client
+from tests.host.harness.tui import Tui
 from tests.host.scripting import (
     HISTORY_TOOL,
     UNDO_TOOL,
@@ -17,6 +20,7 @@ from tests.host.scripting import (
     conversation,
     edit,
     entries,
+    until,
 )
 from tests.play import numbered
 
@@ -190,3 +194,33 @@ def test_the_status_line_setting_keeps_the_one_that_was_there(make_host):
         tui.say("/agent-undo doctor")
         screen = tui.wait("recent gaps")
         assert "FAULT" not in screen and "it answers" in screen
+
+
+def test_under_tmux_the_review_opens_beside_claude_code_and_claude_hears_of_its_undo(host):
+    host.write("a.txt", "one\n")
+    claude = [
+        client(),
+        "--plugin-dir",
+        host.plugins[0],
+        "--allowedTools",
+        "Bash",
+        "--permission-mode",
+        "default",
+    ]
+    scripts = {"GO": [bash("echo two >> a.txt"), "all done"], "NEXT": ["next done"]}
+    job = host.job(
+        ["tmux", "-u", "-f", os.devnull, "-S", host.root / "inner", "new-session", *claude], scripts
+    )
+    with Tui(job, (180, 40)) as tui:
+        tui.say("GO")
+        tui.wait("all done")
+        tui.say("/agent-undo review")
+        tui.wait("1 pending", timeout=60)
+        tui.keys("u")
+        until(lambda: host.read("a.txt") == "one\n")
+        tui.keys("q")
+        until(lambda: "Timeline" not in tui.screen())
+        tui.say("NEXT")
+        tui.wait("next done")
+
+        assert "undid your change 1.1" in conversation(tui.requests)
