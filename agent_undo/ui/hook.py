@@ -9,6 +9,7 @@ import sys
 import tempfile
 from datetime import date
 from pathlib import Path
+from typing import NamedTuple
 
 from agent_undo.app.context import Caller
 from agent_undo.app.hooks import Desk, bring_index_up_to_date
@@ -20,6 +21,24 @@ from agent_undo.ui import tools
 from agent_undo.ui.lines import clean
 from agent_undo.ui.slash import answer_hook
 from agent_undo.ui.wording import entries, outcomes, phrases
+
+
+class _Request(NamedTuple):
+    verb: str
+    time: str
+    folder: str
+    pid: str
+    env_file: str
+    payload: bytes
+
+    @classmethod
+    def read(cls, request: bytes) -> _Request:
+        *fields, payload = request.split(b"\0", 5)
+        verb, time, folder, pid, env_file = map(os.fsdecode, fields)
+        return cls(verb, time, folder, pid, env_file, payload)
+
+    def event(self) -> Event:
+        return Event.parse(self.payload, float(self.time), self.folder, self.pid, self.env_file)
 
 
 def answer_alone(request: bytes) -> None:
@@ -35,22 +54,29 @@ def answer_alone(request: bytes) -> None:
 
 
 def respond(desk: Desk, request: bytes) -> bytes:
-    *fields, payload = request.split(b"\0", 5)
-    verb, time, folder, pid, env_file = map(os.fsdecode, fields)
-    if verb == "ping":
+    asked = _Request.read(request)
+    if asked.verb == "ping":
         watchers = {root: recorder.watcher for root, recorder in desk.recorders.items()}
         return json.dumps(
             {root: w.trouble if w else "the watcher setting is off" for root, w in watchers.items()}
         ).encode()
-    if verb == "statusline":
-        return _status_line(desk, payload, folder)
+    if asked.verb == "statusline":
+        return _status_line(desk, asked.payload, asked.folder)
     try:
-        event = Event.parse(payload, float(time), folder, pid, env_file)
+        event = asked.event()
     except (ValueError, RecursionError) as error:
-        answer = _tell_once(pid or date.today().isoformat(), f"a hook's input was not understood ({error})")
+        answer = _tell_once(asked.pid or str(date.today()), f"a hook's input was not understood ({error})")
     else:
         answer = _answer(desk, event)
     return json.dumps(answer).encode() + b"\n" if answer else b""
+
+
+def note_unanswered(request: bytes) -> None:
+    """The hook was gone before its answer, so the call may have run ahead of the scan."""
+    with contextlib.suppress(ValueError, RecursionError):
+        event = _Request.read(request).event()
+        if event.name == "PreToolUse" and handlers.is_recorded(event):
+            missed.leave_note(event, handlers.START_MISSED)
 
 
 def _answer(desk: Desk, event: Event) -> answers.Answer:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from agent_undo.app.hooks import Desk, bring_index_up_to_date
 from agent_undo.system import files, processes, wire
-from agent_undo.ui.hook import respond
+from agent_undo.ui.hook import note_unanswered, respond
 
 _INDEX_AFTER = 0.5  # seconds of quiet
 _LONGEST_PAUSE = 2.0
@@ -89,8 +89,10 @@ class Resident:
             except OSError:
                 return  # the hook gave up on us, and does the work itself
             reply = respond(self._desk, request)
-            with contextlib.suppress(OSError):
+            try:
                 connection.sendall(reply + wire.DONE)
+            except OSError:
+                note_unanswered(request)
         if request.startswith(b"hook"):
             self._desk.finish()
             self._last_look = time.monotonic()
