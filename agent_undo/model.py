@@ -77,9 +77,8 @@ class Change:
         """A rename as a removal and a creation; any other change as itself."""
         if not self.source:
             return (self,)
-        return replace(self, path=self.source, after=ABSENT, source=""), replace(
-            self, before=ABSENT, source=""
-        )
+        removal = replace(self, path=self.source, after=ABSENT, source="")
+        return removal, replace(self, before=ABSENT, source="")
 
 
 def parents(path: str) -> Iterator[str]:

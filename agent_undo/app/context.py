@@ -13,7 +13,7 @@ from functools import cached_property
 from agent_undo.errors import Refused
 from agent_undo.model import Change
 from agent_undo.record.recorder import Recorder
-from agent_undo.store import codec, sessions
+from agent_undo.store import sessions
 from agent_undo.store.coverage import Privacy
 from agent_undo.store.history import Session, Steps
 from agent_undo.store.project import OWN_WRITES, Project, all_projects, project_around, project_of_session
@@ -93,7 +93,7 @@ class Context:
             if not (state.absent and os.path.lexists(self.project.locate(path)))
         }
         oldest = min((entry.number for entry in entries), default=0)
-        later = self.journal.newest_first(Outside, until=codec.opening(Entry) + b'"number":%d,' % oldest)
+        later = self.journal.newest_first(Outside, since_entry=oldest)
         outside = (change for record in later for change in record.changes)
         recorded = (part.change for entry in entries for part in entry.parts)
         return Standing(

@@ -15,7 +15,7 @@ from agent_undo.patch.hunks import Edit
 from agent_undo.store import codec
 from agent_undo.store.history import Session, newest_entries
 from agent_undo.store.objects import Damaged
-from agent_undo.store.records import Entry, Kept, Part
+from agent_undo.store.records import Kept, Part
 
 PAGE = 20
 
@@ -77,7 +77,7 @@ def newest(context: Context, most: int = PAGE + 1) -> Iterator[EntryView]:
     entries = list(islice(newest_entries(context.journal), most))
     standing, oldest = context.standing(entries), entries[-1].number if entries else 0
     # A hunk is kept after its entry is journaled.
-    tail = context.journal.newest_first(Kept, until=codec.opening(Entry) + b'"number":%d,' % oldest)
+    tail = context.journal.newest_first(Kept, since_entry=oldest)
     kept = {hunk for record in tail for hunk in record.hunks}
     return (entry_view(context, standing, entry, kept) for entry in entries)
 

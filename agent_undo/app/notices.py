@@ -11,7 +11,7 @@ from agent_undo.store.sessions import Presence
 
 
 @dataclass(frozen=True)
-class Flipped:
+class Moved:
     ref: str
     path: str
     applied: bool
@@ -22,7 +22,7 @@ class News:
     verb: Verb
     target: str
     why: str
-    flipped: tuple[Flipped, ...]
+    moved: tuple[Moved, ...]
 
 
 def take_news(project: Project, presence: Presence) -> list[News]:
@@ -53,5 +53,5 @@ def _news(step: Step, session: Session, unheard_of: int) -> News | None:
     moves = list(filter(concerns_it, step.moves))
     if not moves and not (step.verb is Verb.REWIND and session.made(step)):
         return None
-    flipped = dict.fromkeys(Flipped(move.ref, move.change.path, move.applies) for move in moves)
-    return News(step.verb, step.target, step.why, tuple(flipped))
+    moved = dict.fromkeys(Moved(move.ref, move.change.path, move.applies) for move in moves)
+    return News(step.verb, step.target, step.why, tuple(moved))

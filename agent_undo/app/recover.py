@@ -27,7 +27,7 @@ def recover(
             guard(caller.is_claude, "--to outside the project")
         context.look_at([key, place])
         links = lineages(context.project, context.steps, context.session.id, [key]).get(key, [])
-        standing = Standing(context.steps, (), lambda path: None)
+        standing = Standing(context.steps)
         state = _version_at(context, standing, key, links, at) if at else _last_seen(context, key, links)
         if not state.blob:
             cause = (

@@ -20,7 +20,7 @@ from agent_undo.app.context import (
     reading,
 )
 from agent_undo.app.references import Filter
-from agent_undo.app.showing import FileDiff, _of_target
+from agent_undo.app.showing import FileDiff, of_target
 from agent_undo.app.views import EntryView, entry_view
 from agent_undo.model import State
 from agent_undo.store.history import Hunk, Session, newest_entries
@@ -105,8 +105,8 @@ class Follower:
         """The first files that these references name, and how many more there are."""
         with self._as_last_read() as context:
             targets = references.select(context, refs, Filter()) if refs else []
-            standing = Standing(context.steps, (), lambda path: None)
-            shown = tuple(_of_target(context, standing, target, False) for target in targets[:_MOST_FILES])
+            standing = Standing(context.steps)
+            shown = tuple(of_target(context, standing, target, False) for target in targets[:_MOST_FILES])
             return shown, len(targets) - len(shown)
 
     def search(self, needle: str) -> Iterator[list[str]]:

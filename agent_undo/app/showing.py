@@ -71,7 +71,7 @@ def show(caller: Caller, refs: Sequence[str], stat: bool = False, patch: bool = 
         entries = [entry for ref in refs for entry in references.entries_of(session, ref)]
         paths = {path for target in targets for path in target.part.change.paths}
         standing = context.standing(session.entries.values(), paths)
-        files = tuple(_of_target(context, standing, target, stat or patch) for target in targets)
+        files = tuple(of_target(context, standing, target, stat or patch) for target in targets)
         gaps = tuple(f"#{entry.number} was not fully recorded: {entry.gap}" for entry in entries if entry.gap)
         exported = _patch(context, _in_rounds(context, targets)) if patch else None
         return Diff(session.id, files, context.remarks(), gaps, exported)
@@ -82,7 +82,7 @@ def diff(caller: Caller, start: str, end: str | None, stat: bool = False, patch:
     with reading(caller) as context:
         context.look_everywhere()
         session = context.session
-        line = timeline.Timeline(session, Standing(context.steps, (), lambda path: None))
+        line = timeline.Timeline(session, Standing(context.steps))
         moments = [line.moment(references.turn_number(session, word)) for word in (start, end) if word]
         first, last = (*moments, timeline.NOW)[:2]
         known = lineages(context.project, context.steps, session.id, since=min(first, last))
@@ -99,7 +99,7 @@ def of_changes(context: Context, changes: Sequence[Change], stat: bool = False) 
     return tuple(_file(context, change, own, group(own), stat) for change, own in zip(changes, edits))
 
 
-def _of_target(context: Context, standing: Standing, target: Target, stat: bool) -> FileDiff:
+def of_target(context: Context, standing: Standing, target: Target, stat: bool) -> FileDiff:
     entry, part, chosen = target.entry, target.part, sorted(target.hunks)
     undone = standing.undone(part)
     shown = _file(context, part.change, part.edits, [part.hunks[index] for index in chosen], stat)

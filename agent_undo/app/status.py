@@ -44,7 +44,7 @@ def _of_context(context: Context) -> Status:
     entry = next(
         (e for e in recent if e.gap or not all(is_noise(context, e, p.change) for p in e.parts)), None
     )
-    standing = Standing(context.steps, (), lambda path: None)
+    standing = Standing(context.steps)
     view = entry_view(context, standing, entry, previews=False) if entry else None
     starting = context.uncovered == UNFINISHED
     return Status(view, uncovered="" if starting else context.uncovered, starting=starting)

@@ -6,7 +6,7 @@ import json
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from agent_undo.claude import start_signal
@@ -15,6 +15,7 @@ OWN_TOOLS = "mcp__plugin_agent-undo_undo__"
 COMMAND_TOOLS = frozenset({"Bash", "PowerShell", "Monitor"})
 _OWN_COMMAND = re.compile(r"\s*/agent-undo(:agent-undo)?(\s|$)")
 _NOTIFICATION = re.compile(r"<task-notification>(.*?)(?:</task-notification>|$)", re.DOTALL)
+_NEVER_RAN = re.compile(r"<tool_use_error>|The user doesn.?'t want to|\[Request interrupted")
 _LONGEST_TEXT = 100_000
 
 
@@ -111,6 +112,13 @@ class Event:
     @property
     def batch(self) -> set[str]:
         return {_text(_mapping(call), "tool_use_id") for call in self.payload.get("tool_calls") or ()}
+
+    @property
+    def calls_that_ran(self) -> Iterator[Event]:
+        """A batch also lists calls that Claude Code turned down before any hook, and those it cancelled."""
+        for call in self.payload.get("tool_calls") or ():
+            if isinstance(call, dict) and not _NEVER_RAN.search(str(call.get("tool_response"))[:200]):
+                yield replace(self, payload={**self.payload, **call})
 
     @property
     def running_tasks(self) -> set[str] | None:

@@ -21,7 +21,6 @@ _CALL_ID = re.compile(
     rb'|id": ?"([\w-]+)", ?"type": ?"tool_use")'
 )
 _PROMPT_ID = re.compile(rb'"promptId": ?"([\w-]+)"')
-_ROW_ID = re.compile(rb'"uuid": ?"([\w-]+)"')
 _STOPPED_BY_USER = "The user doesn't want to proceed with this tool use."
 
 
@@ -29,7 +28,6 @@ _STOPPED_BY_USER = "The user doesn't want to proceed with this tool use."
 class Outcome:
     ended: float  # epoch seconds
     ran: bool | None  # None: the row reads the same for No at the question and Esc during the run
-    interrupted: bool  # it was cut short while it ran, or may have been
 
 
 def transcript_of(session_transcript: str, agent: str | None) -> str:
@@ -72,11 +70,6 @@ def prompt_ids(transcript: str) -> set[str]:
     return _ids(transcript, _PROMPT_ID)
 
 
-def row_ids(transcript: str) -> set[str]:
-    """Every row's id. They survive every kind of fork, so they can name a parent that called no tool."""
-    return _ids(transcript, _ROW_ID)
-
-
 def epoch(timestamp: str) -> float:
     """A row's timestamp in seconds. Raises ValueError if it is not one."""
     return datetime.fromisoformat(timestamp.replace("Z", "+00:00")).timestamp()
@@ -86,19 +79,17 @@ def _judge(row: dict[str, Any], result: dict[str, Any]) -> Outcome:
     ended = epoch(row["timestamp"])
     denial, text = row.get("toolDenialKind"), str(result.get("content"))
     if row.get("toolCallEnded") == "stopped_during_run" or denial == "interrupted":
-        return Outcome(ended, ran=True, interrupted=True)
+        return Outcome(ended, ran=True)
     if row.get("toolDenialBeforeRun") or "userFeedback" in row:
-        return Outcome(ended, ran=False, interrupted=False)
+        return Outcome(ended, ran=False)
     if denial is None:
-        response = row.get("toolUseResult")
-        cut_short = isinstance(response, dict) and response.get("interrupted") is True
-        return Outcome(ended, ran=True, interrupted=cut_short)
+        return Outcome(ended, ran=True)
     if denial == "user-rejected":
         # Under -p this kind also means that there was no one to ask; the text then names the tool.
         stopped = _STOPPED_BY_USER in text or row.get("toolUseResult") == "User rejected tool use"
-        return Outcome(ended, ran=None if stopped else False, interrupted=stopped)
+        return Outcome(ended, ran=None if stopped else False)
     never_ran = denial == "permission-rule" or denial.startswith("automode-")
-    return Outcome(ended, ran=False if never_ran else None, interrupted=not never_ran)
+    return Outcome(ended, ran=False if never_ran else None)
 
 
 def _ids(transcript: str, pattern: re.Pattern[bytes]) -> set[str]:

@@ -188,15 +188,14 @@ def _call_with_no_start(books: Books, event: Event, stub: Call | None) -> Call:
 def _batch_end(books: Books, event: Event) -> None:
     batch = event.batch
     closing.settle(books, lambda call: call.id in batch, event.time)
-    for each in missed.calls_that_ran(event):
+    for each in event.calls_that_ran:
         if is_recorded(each) and each.call not in books.closed:
             call = _new_call(books, each)
             call.gap = NO_HOOKS
             books.enter(call, [], event.time)
             books.closed.add(call.id, reported=False)
-            edits.hooks_are_over(
-                books, replace(event, time=0)
-            )  # what looks like a formatter may be this call
+            # What looks like a formatter may be this call.
+            edits.hooks_are_over(books, replace(event, time=0))
     edits.take_in_formatters(books, event)
 
 

@@ -5,10 +5,8 @@ from __future__ import annotations
 import contextlib
 import json
 import os
-import re
 import sqlite3
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from agent_undo.claude.events import Event
@@ -16,8 +14,6 @@ from agent_undo.errors import UndoError
 from agent_undo.store.project import checked
 from agent_undo.system import files
 from agent_undo.system.wire import runtime_folder
-
-_NEVER_RAN = re.compile(r"<tool_use_error>|The user doesn.?'t want to|\[Request interrupted")
 
 
 @dataclass(frozen=True)
@@ -42,13 +38,6 @@ def reason_for(error: BaseException) -> str:
     if isinstance(error, OSError):
         return files.explain(error) + (f" ({error.filename})" if error.filename else "")
     return str(error) if isinstance(error, sqlite3.Error) else f"a fault in agent-undo ({error!r:.200})"
-
-
-def calls_that_ran(batch: Event) -> Iterator[Event]:
-    """A batch also lists calls that Claude Code turned down before any hook, and those it cancelled."""
-    for call in batch.payload.get("tool_calls") or ():
-        if isinstance(call, dict) and not _NEVER_RAN.search(str(call.get("tool_response"))[:200]):
-            yield replace(batch, payload={**batch.payload, **call})
 
 
 def leave_note(event: Event, reason: str) -> None:

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from agent_undo.errors import Fault
 from agent_undo.store import codec
-from agent_undo.store.records import Header, Record
+from agent_undo.store.records import Entry, Header, Record
 from agent_undo.system.files import flush_to_the_drive, private_folder
 
 R = TypeVar("R")
@@ -76,12 +76,11 @@ class Journal:
     def read_only(self, kind: type[R]) -> Iterator[R]:
         return self._of_kind(kind, self.raw().split(b"\n"))
 
-    def newest_first(self, kind: type[R], until: bytes = b"\n") -> Iterator[R]:
-        """Reads from the end, no further than the caller goes, nor past a line that starts with `until`."""
+    def newest_first(self, kind: type[R], since_entry: int = 0) -> Iterator[R]:
+        """Reads from the end, no further than the caller goes, nor past the entry of that number."""
         self.check_format()
-        return self._of_kind(
-            kind, takewhile(lambda line: not line.startswith(until), self._lines_backwards())
-        )
+        last = codec.opening(Entry) + b'"number":%d,' % since_entry
+        return self._of_kind(kind, takewhile(lambda line: not line.startswith(last), self._lines_backwards()))
 
     def decode(self, lines: Iterable[bytes]) -> Iterator[Record]:
         for line in filter(None, lines):

@@ -16,7 +16,7 @@ from agent_undo.undo.workspace import Version, Workspace
 Span = tuple[int, int]
 
 
-class Blame:
+class Blockers:
     def __init__(
         self,
         workspace: Workspace,

@@ -10,7 +10,7 @@ from agent_undo.patch import text
 from agent_undo.patch.force import force
 from agent_undo.patch.hunks import revert
 from agent_undo.patch.reverse import Conflict, Reversed, reverse
-from agent_undo.undo.blockers import Blame
+from agent_undo.undo.blockers import Blockers
 from agent_undo.undo.plan import CHANGED_SINCE, GONE, Cause, Caution, Concern, Flip, Options, Stuck
 from agent_undo.undo.workspace import Track, Workspace
 
@@ -27,8 +27,8 @@ class Flipped:
 
 
 class Flipper:
-    def __init__(self, workspace: Workspace, blame: Blame, options: Options) -> None:
-        self._workspace, self._blame, self._options = workspace, blame, options
+    def __init__(self, workspace: Workspace, blockers: Blockers, options: Options) -> None:
+        self._workspace, self._blockers, self._options = workspace, blockers, options
         self._overrules = options.force or options.exact
 
     def flip(self, flip: Flip, more_to_come: bool, makes_room: bool) -> Flipped:
@@ -59,7 +59,7 @@ class Flipper:
         if track.now.absent:
             raise Stuck(Cause.REVERTED)
         if not _same_content(track.now, origin.after):
-            raise Stuck(Cause.CREATED_AND_CHANGED, blockers=self._blame.on_file(track.since(origin)))
+            raise Stuck(Cause.CREATED_AND_CHANGED, blockers=self._blockers.on_file(track.since(origin)))
         if not (self._options.delete_created or makes_room):
             raise Stuck(Cause.CREATED)
 
@@ -136,7 +136,7 @@ class Flipper:
             forced = Caution(origin.path, Concern.FORCED_WHOLE if data is None else Concern.FORCED)
             return Flipped(replace(origin, before=now, after=result), cautions=[forced], forced=True)
         stood = max(0, indexes[outcome.step - 1] - len(lead))
-        blockers = self._blame.on_lines(self._workspace.history(track, origin)[stood:], outcome.span)
+        blockers = self._blockers.on_lines(self._workspace.history(track, origin)[stood:], outcome.span)
         raise Stuck(Cause.CONFLICT, outcome.reason.value, blockers, outcome)
 
     def _ends(self, flip: Flip) -> tuple[State, State]:
@@ -177,7 +177,7 @@ class Flipper:
         if _was_put_back(origin, track):
             return Stuck(Cause.REVERTED)
         detail = GONE if track.now.absent else CHANGED_SINCE
-        return Stuck(Cause.CONFLICT, detail, self._blame.on_file(track.since(origin)))
+        return Stuck(Cause.CONFLICT, detail, self._blockers.on_file(track.since(origin)))
 
 
 def _same_content(one: State, other: State) -> bool:

@@ -15,7 +15,7 @@ from agent_undo.store.objects import Damaged
 from agent_undo.store.project import Project
 from agent_undo.store.records import Move
 from agent_undo.undo import cautions, obstacles
-from agent_undo.undo.blockers import Blame
+from agent_undo.undo.blockers import Blockers
 from agent_undo.undo.flipping import Flipper
 from agent_undo.undo.plan import Cause, Flip, Left, Options, Plan, Stuck
 from agent_undo.undo.standing import Standing, Target, by_change
@@ -91,7 +91,8 @@ class Planner:
         def is_applied(hunk: Hunk) -> bool:
             return planned[hunk] if hunk in planned else self.standing.is_applied(hunk)
 
-        flipper = Flipper(workspace, Blame(workspace, self.session.id, self._parts, is_applied), self.options)
+        blockers = Blockers(workspace, self.session.id, self._parts, is_applied)
+        flipper = Flipper(workspace, blockers, self.options)
         returning = Counter(map(_brings_back, flips))
         for flip in sorted(flips, key=lambda flip: -flip.origin.id):
             origin = flip.origin

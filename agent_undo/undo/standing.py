@@ -51,8 +51,8 @@ class Standing:
     def __init__(
         self,
         steps: Steps,
-        entries: Iterable[Entry],
-        now: Callable[[str], State | None],
+        entries: Iterable[Entry] = (),
+        now: Callable[[str], State | None] = lambda path: None,
         setbacks: Iterable[Change] = (),
     ) -> None:
         self.steps = steps

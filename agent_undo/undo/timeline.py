@@ -16,7 +16,7 @@ from agent_undo.undo.standing import Standing, Target, by_change
 NOW = 2**62
 
 
-class Way(NamedTuple):
+class Journey(NamedTuple):
     undo: list[Target]
     redo: list[Target]
     spared: list[Target]  # the turn had them, but the user put them back by hand
@@ -42,10 +42,10 @@ class Timeline:
     def _extend(self, turn: int, moment: int) -> None:
         self._ends[turn] = max(self._ends.get(turn, 0), moment)
 
-    def way_to(self, turn: int, exact: bool = False) -> Way:
+    def way_to(self, turn: int, exact: bool = False) -> Journey:
         """Only an exact way brings back what the user rejected."""
         steps, end = self._standing.steps, self.moment(turn) if exact else self._ends.get(turn, 0)
-        way = Way([], [], [])
+        way = Journey([], [], [])
         for target in self._parts:
             part = target.part
             if target.entry.turn <= turn and self._standing.is_untouched(part):

@@ -1,6 +1,6 @@
 import pytest
 
-from agent_undo.claude.outcomes import Outcome, call_ids, outcome, prompt_ids, row_ids, transcript_of
+from agent_undo.claude.outcomes import Outcome, call_ids, outcome, prompt_ids, transcript_of
 from tests.claude.conversation import Conversation
 
 STOPPED = "The user doesn't want to proceed with this tool use. The tool use was rejected."
@@ -16,24 +16,24 @@ def chat(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("text", "fields", "ran", "interrupted"),
+    ("text", "fields", "ran"),
     [
-        pytest.param("ok", {"toolUseResult": {"interrupted": False}}, True, False, id="success"),
-        pytest.param("Exit code 2", {"toolUseResult": "Error: Exit code 2"}, True, False, id="failure"),
-        pytest.param(STOPPED, {}, True, False, id="output that quotes a rejection"),
-        pytest.param("denied", {"toolDenialKind": "permission-rule"}, False, False, id="rule or hook"),
-        pytest.param("denied", {"toolDenialKind": "automode-blocked"}, False, False, id="auto mode"),
-        pytest.param("needs approval", REJECTED, False, False, id="no one to ask"),
-        pytest.param(STOPPED, {**REJECTED, "toolDenialBeforeRun": True}, False, False, id="no"),
-        pytest.param(STOPPED, {**REJECTED, "userFeedback": "other"}, False, False, id="no, with feedback"),
-        pytest.param(STOPPED, {**REJECTED, "toolCallEnded": "stopped_during_run"}, True, True, id="esc"),
-        pytest.param(STOPPED, REJECTED, None, True, id="no or esc in an older client"),
-        pytest.param("?", {"toolDenialKind": "something-new"}, None, True, id="unknown kind"),
+        pytest.param("ok", {"toolUseResult": {"interrupted": False}}, True, id="success"),
+        pytest.param("Exit code 2", {"toolUseResult": "Error: Exit code 2"}, True, id="failure"),
+        pytest.param(STOPPED, {}, True, id="output that quotes a rejection"),
+        pytest.param("denied", {"toolDenialKind": "permission-rule"}, False, id="rule or hook"),
+        pytest.param("denied", {"toolDenialKind": "automode-blocked"}, False, id="auto mode"),
+        pytest.param("needs approval", REJECTED, False, id="no one to ask"),
+        pytest.param(STOPPED, {**REJECTED, "toolDenialBeforeRun": True}, False, id="no"),
+        pytest.param(STOPPED, {**REJECTED, "userFeedback": "other"}, False, id="no, with feedback"),
+        pytest.param(STOPPED, {**REJECTED, "toolCallEnded": "stopped_during_run"}, True, id="esc"),
+        pytest.param(STOPPED, REJECTED, None, id="no or esc in an older client"),
+        pytest.param("?", {"toolDenialKind": "something-new"}, None, id="unknown kind"),
     ],
 )
-def test_the_result_row_tells_how_a_call_ended(chat, text, fields, ran, interrupted):
+def test_the_result_row_tells_how_a_call_ended(chat, text, fields, ran):
     chat.result("toolu_1", text, **fields)
-    assert outcome(str(chat.path), "toolu_1") == Outcome(chat.clock, ran, interrupted)
+    assert outcome(str(chat.path), "toolu_1") == Outcome(chat.clock, ran)
 
 
 def test_a_call_is_open_until_its_own_result_is_written_whole(chat):
@@ -57,10 +57,9 @@ def test_an_unreadable_transcript_holds_nothing(tmp_path, name):
 
 def test_ids_come_from_rows_and_not_from_quoted_text(chat):
     chat.reply({"id": "toolu_2", "type": "tool_use", "name": "Read", "input": {}})
-    last = chat.result("toolu_1", '{"tool_use_id":"toolu_9","promptId":"p9","uuid":"u9"}')
+    chat.result("toolu_1", '{"tool_use_id":"toolu_9","promptId":"p9","uuid":"u9"}')
     assert call_ids(str(chat.path)) == {"toolu_1", "toolu_2"}
     assert prompt_ids(str(chat.path)) == {chat.prompt_id}
-    assert len(row_ids(str(chat.path)) - {last}) == 3
 
 
 def test_a_subagent_has_a_file_of_its_own(chat):

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from agent_undo.claude.branching import Prompt, cut_text, find_cut, write_branch
-from agent_undo.claude.outcomes import call_ids, outcome, row_ids, transcript_of
+from agent_undo.claude.outcomes import call_ids, outcome, transcript_of
 from tests.host.harness import CHECKOUT, has_mods, tool
 
 LOGGER = """
@@ -118,7 +118,6 @@ def test_a_cut_before_at_and_after_a_compaction(host):
     assert received(host, branch(host, session, 3)) == "SCRIPTED SUMMARY answer-2 ask-3 answer-3"
 
     fork = host.run("ask-5", ["answer-5"], resume=session, args=["--fork-session"]).session_id
-    assert row_ids(str(host.transcript(fork))) & row_ids(str(host.transcript(session)))
     assert received(host, branch(host, fork, 3)) == "SCRIPTED SUMMARY answer-2 ask-3 answer-3"
 
 
@@ -201,15 +200,14 @@ def test_a_prompt_queued_during_a_call(host):
         assert received(host, branch(host, session, 1)) == "ask-1"
 
 
-def ending(host, index):
+def ran(host, index):
     call = until(lambda: logged(host, "PreToolUse")[index:])[0]
-    found = until(lambda: outcome(call["transcript_path"], call["tool_use_id"]))
-    return found.ran, found.interrupted
+    return until(lambda: outcome(call["transcript_path"], call["tool_use_id"])).ran
 
 
 def test_calls_that_were_denied_never_ran(host):
     host.run("go", [bash("rm x"), bash("touch x"), bash("ls missing"), bash("ls")], allow=[])
-    assert [ending(host, index) for index in range(4)] == [(False, False)] * 2 + [(True, False)] * 2
+    assert [ran(host, index) for index in range(4)] == [False, False, True, True]
 
 
 def test_esc_at_the_question_and_esc_during_the_run(host):
@@ -222,12 +220,12 @@ def test_esc_at_the_question_and_esc_during_the_run(host):
             screen.keys(key)
 
         answer("first", "Escape")
-        asked = ending(host, 0)
+        asked = ran(host, 0)
         answer("second", "Enter")
         until(Path(host.path("y")).exists)
         screen.keys("Escape")
-        running = ending(host, 1)
-    assert [asked, running] == ([(False, False), (True, True)] if has_mods() else [(None, True)] * 2)
+        running = ran(host, 1)
+    assert [asked, running] == ([False, True] if has_mods() else [None, None])
 
 
 def test_a_summary_is_written_with_no_tools_hooks_files_or_saved_session(host):

@@ -141,6 +141,20 @@ def test_damaged_settings_are_reported_once_and_the_last_good_ones_apply(either)
     assert not store_holds(either, SECRET)
 
 
+def test_damaged_settings_that_exclude_stop_the_recording_of_a_new_project(either):
+    either.save("private", SECRET)
+    either.settings()
+    places.settings_file().write_text('{"exclude": ["private"],}')
+    told = either.prompt()
+    either.bash("echo 1 > a")
+    either.settings(exclude=["private"])
+    either.prompt()
+
+    assert "is not recording" in told["systemMessage"]
+    assert ["line 1 is not valid JSON" in gap for gap in gaps(either)] == [True]
+    assert not store_holds(either, SECRET)
+
+
 class TestFirstSnapshot:
     @pytest.fixture
     def large(self, either):

@@ -124,10 +124,10 @@ def for_claude(news: Sequence[News]) -> str:
     for item in news:
         out = [
             clean(f"{each.ref} in {each.path}".removeprefix(" in "))
-            for each in item.flipped
+            for each in item.moved
             if not each.applied
         ]
-        back = [clean(f"{each.ref} in {each.path}") for each in item.flipped if each.applied]
+        back = [clean(f"{each.ref} in {each.path}") for each in item.moved if each.applied]
         if item.target:
             told.append(
                 f"The user moved the code to how turn {item.target[1:]} left it, keeping their own edits."
