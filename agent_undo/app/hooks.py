@@ -21,6 +21,7 @@ from agent_undo.store.roots import FIRST_WAIT, UNFINISHED, take_first_snapshots
 from agent_undo.store.sessions import Presence
 from agent_undo.system import places, processes, settings
 from agent_undo.system.locks import Busy
+from agent_undo.system.scouts import Scouts
 from agent_undo.system.watcher import Watcher
 
 _LOCK_PATIENCE = 10.0
@@ -37,7 +38,7 @@ class Handled:
 
 class Desk:
     def __init__(self, resident: bool = False) -> None:
-        self._resident = resident
+        self._resident, self._scouts = resident, Scouts() if resident else None
         self.recorders: dict[str, Recorder] = {}
         self._homes: dict[str, str] = {}  # each session's project
 
@@ -71,6 +72,8 @@ class Desk:
 
     def reset(self) -> None:
         """After a fault, what the watcher has reported may have been rolled back."""
+        if self._scouts:
+            self._scouts.close()
         while self.recorders:
             _, recorder = self.recorders.popitem()
             recorder.project.close()
@@ -126,7 +129,7 @@ class Desk:
             if known and known.watcher:
                 known.watcher.close()
             watcher = Watcher() if self._resident and chosen.watcher else None
-            self.recorders[project.root] = Recorder(project, chosen, watcher)
+            self.recorders[project.root] = Recorder(project, chosen, watcher, self._scouts)
         return self.recorders[project.root], trouble
 
 

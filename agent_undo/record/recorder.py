@@ -16,6 +16,7 @@ from agent_undo.store.roots import UNFINISHED
 from agent_undo.store.snapshot import Snapshot
 from agent_undo.system import files
 from agent_undo.system.processes import is_alive
+from agent_undo.system.scouts import Scouts
 from agent_undo.system.settings import Settings
 from agent_undo.system.watcher import Watcher
 
@@ -25,9 +26,15 @@ SETTINGS_CHANGED = "the settings changed while it ran"
 class Recorder:
     """Hold the project's lock for every method."""
 
-    def __init__(self, project: Project, settings: Settings, watcher: Watcher | None = None) -> None:
+    def __init__(
+        self,
+        project: Project,
+        settings: Settings,
+        watcher: Watcher | None = None,
+        scouts: Scouts | None = None,
+    ) -> None:
         self.project, self.settings, self.watcher = project, settings, watcher
-        self.snapshot = Snapshot(project, settings, watcher)
+        self.snapshot = Snapshot(project, settings, watcher, scouts)
         self.open_calls: list[Call] = []
         self._flag = handlers.question_flag(project)
 

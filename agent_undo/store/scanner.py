@@ -6,7 +6,6 @@ import heapq
 import os
 import stat
 import time
-import zlib
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
@@ -15,7 +14,7 @@ from agent_undo.store.coverage import Coverage
 from agent_undo.store.position import FOLDER, Position, Row, join
 from agent_undo.store.project import Project
 from agent_undo.store.reader import Reader, Sighting, Suspect, is_current, signature
-from agent_undo.system import files
+from agent_undo.system import files, stamps
 from agent_undo.system.settings import MIB
 from agent_undo.system.watcher import Watcher
 
@@ -101,7 +100,7 @@ class Scanner:
             else:
                 self._position.cover(folder, 0, restless=True)
             return
-        digest = _digest(listing)
+        digest = stamps.digest(os.fsencode("/".join(listing)), listing.values())
         if digest != stored and not compared:
             linked = any(each.st_nlink > 1 and not stat.S_ISDIR(each.st_mode) for each in listing.values())
             # Nothing watches a root's parent, so look in on an empty one: it may be gone, and come back.
@@ -245,9 +244,3 @@ def _folder_row(found: os.stat_result, ignored: bool) -> Row:
 
 def _folder_state(found: os.stat_result) -> State:
     return State(Kind.FOLDER, mode=stat.S_IMODE(found.st_mode))
-
-
-def _digest(listing: dict[str, os.stat_result]) -> int:
-    """Python hashes numbers alike in every process, but not strings."""
-    stamps = [(s.st_ctime_ns, s.st_mtime_ns, s.st_size, s.st_ino, s.st_mode) for s in listing.values()]
-    return hash((zlib.crc32(os.fsencode("/".join(listing))), *stamps)) or 1

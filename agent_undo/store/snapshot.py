@@ -19,6 +19,7 @@ from agent_undo.store.reader import Reader, Sighting, Suspect, is_current
 from agent_undo.store.roots import Roots
 from agent_undo.store.scanner import Scanner, Visit
 from agent_undo.system import files, places
+from agent_undo.system.scouts import Scouts
 from agent_undo.system.settings import Settings
 from agent_undo.system.watcher import Watcher
 
@@ -26,11 +27,17 @@ PATIENCE = 8.0  # seconds that one scan may spend on storing
 
 
 class Snapshot:
-    def __init__(self, project: Project, settings: Settings, watcher: Watcher | None = None) -> None:
+    def __init__(
+        self,
+        project: Project,
+        settings: Settings,
+        watcher: Watcher | None = None,
+        scouts: Scouts | None = None,
+    ) -> None:
         self._project = project
         self.coverage = Coverage(project, settings)
         self.roots = Roots(project, self.coverage)
-        self._watcher = watcher
+        self._watcher, self._scouts = watcher, scouts
         self._watched_epoch = ""
 
     @property
@@ -53,7 +60,9 @@ class Snapshot:
             self.coverage.forget_rules()
         stirred = self._watcher.drain() if self._watcher else None
         epoch = self.roots.epoch
-        if stirred is None or thorough or epoch != self._watched_epoch:
+        if (differing := self._scouted()) is not None:
+            sightings = self._scan(map(Visit, differing))
+        elif stirred is None or thorough or epoch != self._watched_epoch:
             sightings = self._scan((Visit(root, deep=True) for root in self.roots.ready), everything=True)
             self._watched_epoch = epoch
         else:
@@ -118,6 +127,14 @@ class Snapshot:
         if any(self.coverage.is_unseen(path) or not self.state(path).known for path in way):
             return not self.coverage.is_excluded(tree, is_folder=True)
         return bool(self.coverage.ignored(filter(lambda path: self.state(path).absent, way), [holder]))
+
+    def _scouted(self) -> list[str] | None:
+        """The folders that differ from the position. A watcher needs our own walk, which sets its watches."""
+        if not self._scouts or (self._watcher and not self._watcher.trouble):
+            return None
+        digests = list(self._position.digests().items())
+        found = self._scouts.differing([(self._project.locate(folder), known) for folder, known in digests])
+        return None if found is None else [digests[index][0] for index in found]
 
     def _scan(self, visits: Iterable[Visit], everything: bool = False) -> list[Sighting]:
         scanner = Scanner(self._project, self._position, self.coverage, self.roots.ready, self._watcher)

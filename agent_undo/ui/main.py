@@ -28,7 +28,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _dispatch(words: list[str]) -> int:
     # Each job imports only its own part, since start-up is most of its time.
     job = words[0] if words else ""
-    if job not in ("serve", "upkeep") and "review" not in words:
+    if job not in ("serve", "scout", "upkeep") and "review" not in words:
         gc.disable()  # a short run makes no cycles worth the collector's passes over a long journal
     if job == "hook" or words == ["statusline"]:
         from agent_undo.system import wire
@@ -47,6 +47,10 @@ def _dispatch(words: list[str]) -> int:
         from agent_undo.app.hooks import take_first_snapshot
 
         take_first_snapshot(words[1])
+    elif words == ["scout"] and not os.isatty(0):
+        from agent_undo.system.stamps import scout
+
+        scout()
     elif words == ["upkeep"]:
         from agent_undo.app.upkeep import collect
 

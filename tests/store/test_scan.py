@@ -4,6 +4,7 @@ import contextlib
 import os
 import random
 import shutil
+import signal
 import stat
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from agent_undo.store import index, scanner
 from agent_undo.store.objects import name_of
 from agent_undo.store.position import Position, join
 from agent_undo.store.snapshot import Snapshot
+from agent_undo.system.scouts import Scouts
 from agent_undo.system.settings import Settings
 from agent_undo.system.watcher import Watcher
 from tests.record.staging import later, listed, project_of, unprivileged
@@ -112,16 +114,25 @@ def with_blobs(states):
     return {path: state for path, state in states.items() if state.blob}
 
 
-@pytest.mark.parametrize("watched", [False, True], ids=["full", "watched"])
+@pytest.fixture
+def scouts(monkeypatch):
+    monkeypatch.setattr("agent_undo.system.scouts.WORTHWHILE", 0)
+    with contextlib.closing(Scouts()) as scouts:
+        yield scouts
+
+
+@pytest.mark.parametrize("way", ["full", "watched", "scouted"])
 @pytest.mark.parametrize("seed", range(int(os.environ.get("AGENT_UNDO_TEST_SEEDS", 4))))
-def test_a_scan_brings_the_position_exactly_to_the_disk(make_play, home, monkeypatch, seed, watched):
+def test_a_scan_brings_the_position_exactly_to_the_disk(make_play, home, monkeypatch, scouts, seed, way):
     # As if every scan came long after the last write, when signatures alone must do.
     if seed % 2:
         monkeypatch.setattr("agent_undo.store.reader.is_settled", lambda found, now: True)
     play = make_play(git=False)
     churn, project, told = Churn(play.root, home / "outside", seed), project_of(play), {}
     with contextlib.closing(Watcher()) as watcher, contextlib.closing(project), project.locked():
-        snapshot = Snapshot(project, Settings(), watcher if watched else None)
+        snapshot = Snapshot(
+            project, Settings(), watcher if way == "watched" else None, None if way == "full" else scouts
+        )
         snapshot.roots.want("")
         for _ in range(40):
             later(0.011 * (seed % 2))
@@ -148,6 +159,43 @@ def test_a_scan_brings_the_position_exactly_to_the_disk(make_play, home, monkeyp
         listing = project.git.run("ls-tree", "-rz", index.write_tree(project)).split(b"\0")[:-1]
         in_tree = {os.fsdecode(line[53:]): line[12:52].decode() for line in listing}
         assert in_tree == {f"project/{path}": state.blob for path, state in with_blobs(disk).items()}
+
+
+def test_scouts_name_only_the_folders_that_changed(play, scouts):
+    for name in NAMES:
+        play.save(f"{name}/{name}", "old\n")
+    later(0.1)
+    play.prompt()
+    with contextlib.closing(project_of(play)) as project, project.locked():
+        folders = [(project.locate(path), digest) for path, digest in Position(project.db).digests().items()]
+    quiet = scouts.differing(folders)
+    play.save("b/b", "new\n")
+
+    assert (len(folders), quiet) == (len(NAMES) + 1, [])
+    assert [folders[index][0] for index in scouts.differing(folders)] == [str(play.root / "b")]
+
+
+@pytest.mark.skipif(not os.path.exists("/proc/thread-self/children"), reason="it finds the scouts in /proc")
+def test_a_killed_scout_costs_no_change_and_is_replaced(make_play):
+    def own_scouts():
+        children = Path("/proc/thread-self/children").read_text().split()
+        return [
+            int(pid) for pid in children if Path(f"/proc/{pid}/cmdline").read_bytes().endswith(b"scout\0")
+        ]
+
+    play = make_play(resident=True)
+    play.settings(watcher=False)
+    for number in range(120):
+        play.save(f"{number}/a", "old\n")
+    play.prompt()
+    first = own_scouts()
+    with play.call("Bash", {"command": "make"}):
+        play.save("7/a", "new\n")
+        os.kill(first[0], signal.SIGKILL)
+    play.bash("echo new > 8/b")
+
+    assert listed(play) == [["7/a"], ["8/b"]]
+    assert len(set(own_scouts()) - set(first)) == len(first)
 
 
 def test_a_write_through_a_hard_link_outside_the_project_is_seen(either, home):

@@ -1,0 +1,38 @@
+"""One number for all that `lstat` says of a folder's entries, and the scout process that checks it."""
+
+from __future__ import annotations
+
+import marshal
+import os
+import sys
+import zlib
+from collections.abc import Iterable
+from operator import attrgetter
+
+from agent_undo.system.files import VERSION_CONTROL
+
+_STAMPS = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino", "st_mode")
+_UNSEEN = frozenset(map(os.fsencode, VERSION_CONTROL))
+
+
+def digest(names: bytes, entries: Iterable[os.stat_result]) -> int:
+    """The names are joined by slashes. Python hashes numbers alike in every process, but not strings."""
+    return hash((zlib.crc32(names), *map(_STAMPS, entries))) or 1
+
+
+def scout() -> None:
+    """Answers each list of (folder, digest) with the indexes of those that differ, until its input ends."""
+    while size := sys.stdin.buffer.readline():
+        folders = marshal.loads(sys.stdin.buffer.read(int(size)))
+        differing = [index for index, (folder, known) in enumerate(folders) if _look(folder) != known]
+        os.chdir("/")  # or the project's disk could not be unmounted
+        print(*differing, flush=True)
+
+
+def _look(folder: str) -> int | None:
+    try:
+        os.chdir(folder)  # short names in bytes make the quickest `lstat`, and are why this is a process
+        names = [name for name in os.listdir(b".") if name not in _UNSEEN]
+        return digest(b"/".join(names), map(os.lstat, names))
+    except OSError:
+        return None
