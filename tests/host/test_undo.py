@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -208,10 +209,8 @@ def test_under_tmux_the_review_opens_beside_claude_code_and_claude_hears_of_its_
         "default",
     ]
     scripts = {"GO": [bash("echo two >> a.txt"), "all done"], "NEXT": ["next done"]}
-    job = host.job(
-        ["tmux", "-u", "-f", os.devnull, "-S", host.root / "inner", "new-session", *claude], scripts
-    )
-    with Tui(job, (180, 40)) as tui:
+    tmux = ["tmux", "-u", "-f", os.devnull, "-S", host.root / "inner"]
+    with Tui(host.job([*tmux, "new-session", *claude], scripts), (180, 40)) as tui:
         tui.say("GO")
         tui.wait("all done")
         tui.say("/agent-undo review")
@@ -219,7 +218,8 @@ def test_under_tmux_the_review_opens_beside_claude_code_and_claude_hears_of_its_
         tui.keys("u")
         until(lambda: host.read("a.txt") == "one\n")
         tui.keys("q")
-        until(lambda: "Timeline" not in tui.screen())
+        # The pane goes blank before it closes, and takes the keys until then.
+        until(lambda: len(subprocess.check_output([*tmux, "list-panes"], env=host.env).splitlines()) == 1)
         tui.say("NEXT")
         tui.wait("next done")
 
