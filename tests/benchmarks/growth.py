@@ -13,6 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from agent_undo.store.roots import FIRST_WAIT
 from tests.benchmarks import projects
 from tests.play import Play
 
@@ -62,7 +63,7 @@ def first_snapshot(size, target):
         spent = seconds(lambda: (play.hook("SessionStart"), play.begin("Bash", {"command": "true"})))
         play.stop()
         yield projects.report(f"First snapshot, {size:,} files, until a call may run", spent, target, " s")
-        if size < 50000:
+        if size < 50000 or spent >= FIRST_WAIT:  # past that wait, calls go unrecorded
             return
         for number in range(20):
             play.prompt()
