@@ -108,7 +108,8 @@ def test_branch_inherits_the_list_and_a_queued_prompt_is_a_turn(host):
     scripts = {"ALPHA": [script("ALPHA")[0], [pause(4), "ALPHA finished"]], "BRAVO": ["BRAVO finished"]}
     with host.tui(scripts) as tui:
         tui.say("write ALPHA")
-        until(lambda: "ALPHA" in host.read("log.txt"))
+        # Typed before the tool's result is sent, a prompt joins the running turn instead of queueing.
+        until(lambda: '"type": "tool_result"' in json.dumps(tui.requests))
         tui.say("write BRAVO")
         tui.wait("BRAVO finished")
         parent = json.loads(host.undo("--json").stdout)["session"]

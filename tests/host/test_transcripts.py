@@ -13,6 +13,7 @@ import pytest
 from agent_undo.claude.branching import Prompt, cut_text, find_cut, write_branch
 from agent_undo.claude.outcomes import call_ids, outcome, transcript_of
 from tests.host.harness import CHECKOUT, has_mods, tool
+from tests.host.scripting import until
 
 LOGGER = """
 import json, sys, time
@@ -60,14 +61,6 @@ def logged(host, name):
 def prompts(host):
     seen = (Prompt(e["prompt_id"], e["prompt"], e["time"]) for e in logged(host, "UserPromptSubmit"))
     return [prompt for prompt in seen if not prompt.text.startswith(("<task-notification>", "probe"))]
-
-
-def until(condition):
-    deadline = time.monotonic() + 60
-    while not (value := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
-    return value
 
 
 def words(text):
