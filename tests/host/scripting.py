@@ -51,7 +51,7 @@ def new_session(text):
     return re.search(r"resume\s+([0-9a-f-]{36})", text)[1]
 
 
-def until(condition, timeout=60):
+def until(condition, timeout=30):
     deadline = time.monotonic() + timeout
     while not (found := condition()):
         assert time.monotonic() < deadline, "it never happened"

@@ -6,14 +6,17 @@ import shlex
 import sys
 import time
 import uuid
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from agent_undo.claude.branching import Prompt, cut_text, find_cut, write_branch
 from agent_undo.claude.outcomes import call_ids, outcome, transcript_of
+from tests.host import scripting
 from tests.host.harness import CHECKOUT, has_mods, tool
-from tests.host.scripting import until
+
+until = partial(scripting.until, timeout=60)
 
 LOGGER = """
 import json, sys, time
