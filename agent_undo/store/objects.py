@@ -92,6 +92,16 @@ class Objects:
                 return data
         raise Damaged
 
+    def is_broken(self, name: str) -> bool:
+        """Its loose file is damaged, as a power cut can leave it, and no pack has a good copy."""
+        if not self.loose(name).exists():
+            return False
+        try:
+            self.get(name)
+        except Damaged:
+            return True
+        return False
+
     def close(self) -> None:
         self._pipes = None
         with suppress(GitFailed):  # it died on a damaged object, which `get` has reported

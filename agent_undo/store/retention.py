@@ -80,7 +80,10 @@ def compact(project: Project) -> None:
             live = Position(project.db).blobs()
         live |= _journaled(project, 0)
         present = object_sizes(project).keys()
-        packs = [_pack(project, live & present)]
+        # Git packs nothing if one object is unreadable. Those stay as they are: the fault may pass.
+        broken = set(filter(project.objects.is_broken, live))
+        packs = [_pack(project, (live - broken) & present)]
+        old = [path for path in old if path.parent.name + path.name not in broken]
         with locked(project.lock_file("first"), 600), project.locked():
             late = Position(project.db).blobs() | _journaled(project, began - 3) | _pending(project)
             packs.append(_pack(project, (late - live) & present))

@@ -153,10 +153,30 @@ def test_background_upkeep_sweeps_what_killed_processes_left(make_play):
     assert [path for path in leftovers if path.exists()] == []
 
 
+@pytest.mark.parametrize("left", [0, 10, SIZE // 2])
+def test_a_copy_cut_short_keeps_nothing_else_from_being_freed_or_undone(make_play, left):
+    play = finished(make_play)
+    stored = max(project_of(play).git.folder.glob("objects/??/*"), key=os.path.getsize)
+    play.save("a", "mine\n")
+    play.bash("rm a")
+    other = finished(make_play)
+    os.truncate(stored, left)
+    before = used()
+
+    assert other.run(f"purge {other.session}").status == 0
+    assert used() < before - SIZE * 0.9
+    assert (play.run("gc").status, stored.stat().st_size) == (0, left)
+    assert "damaged" in play.run("1").text
+    assert (play.run("2").status, play.read("a")) == (0, "mine\n")
+
+
 def test_a_damaged_project_does_not_keep_the_others_from_expiring(make_play, home):
-    broken, old = finished(make_play, root=home / "a"), finished(make_play, 31, root=home / "b")
-    stored = max(project_of(broken).git.folder.glob("objects/??/*"), key=os.path.getsize)
-    os.truncate(stored, SIZE // 2)
+    broken = finished(make_play, root=home / "a")
+    assert broken.run("gc").status == 0
+    old = finished(make_play, 31, root=home / "b")
+    with next(project_of(broken).git.folder.glob("objects/pack/*.pack")).open("r+b") as pack:
+        pack.seek(SIZE // 2)
+        pack.write(bytes(100))
     said = old.run("gc")
 
     assert (said.status, str(broken.root) in said.text) == (3, True)
