@@ -5,6 +5,7 @@ import re
 import time
 
 from tests.host.harness import ALLOW, tool
+from tests.host.harness.tui import PATIENCE
 
 UNDO_TOOL = "mcp__plugin_agent-undo_undo__undo"
 HISTORY_TOOL = "mcp__plugin_agent-undo_undo__history"
@@ -51,8 +52,8 @@ def new_session(text):
     return re.search(r"resume\s+([0-9a-f-]{36})", text)[1]
 
 
-def until(condition, timeout=30):
-    deadline = time.monotonic() + timeout
+def until(condition):
+    deadline = time.monotonic() + PATIENCE
     while not (found := condition()):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.1)

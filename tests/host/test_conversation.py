@@ -110,7 +110,7 @@ def test_branch_inherits_the_list_and_a_queued_prompt_is_a_turn(host):
         tui.say("write ALPHA")
         # Typed before the tool's result is sent, a prompt joins the running turn instead of queueing.
         until(lambda: '"type": "tool_result"' in json.dumps(tui.requests))
-        tui.say("write BRAVO")
+        tui.say("write BRAVO", queue=True)
         tui.wait("BRAVO finished")
         parent = json.loads(host.undo("--json").stdout)["session"]
         tui.say("/branch")
@@ -130,12 +130,13 @@ def test_rewind_switches_the_terminal_over_and_returns_the_prompt(host):
             tui.say(f"write {word}")
             tui.wait(f"{word} finished")
         tui.say("/agent-undo rewind t1")
-        until(lambda: "CHARLIE" not in tui.screen()[-2500:] and "write BRAVO" in tui.screen()[-700:])
+        tui.until(lambda: "CHARLIE" not in tui.screen()[-2500:] and tui.typed() == "write BRAVO")
         assert "moved the code to t1" in tui.wait("this is a new session")
         assert host.read("log.txt") == "start\nALPHA\n"
-        tui.keys("Enter")
-        until(lambda: "BRAVO" in host.read("log.txt"))
-        sent = conversation(tui.requests)
+        asked = len(tui.requests)
+        tui.press("Enter", lambda: tui.typed() != "write BRAVO")
+        tui.until(lambda: "BRAVO" in host.read("log.txt") and not tui.busy())
+        sent = conversation(tui.requests[asked:])
 
     assert words_in(sent) == ["ALPHA", "BRAVO"] and "BRAVO finished" not in sent
     assert len(changed(host)) == 4

@@ -39,8 +39,7 @@ def test_a_save_during_the_question_is_the_users_even_in_the_same_file(host, kin
         saved = numbered(9).replace("number 7", "the user's")
         host.write("a.txt", saved)
         host.write("other.txt", "the user's\n")
-        time.sleep(0.7)
-        tui.keys("Enter")
+        tui.choose("1. Yes")
         tui.wait("all done")
 
     assert changed(host) == [{"a.txt": False}]
@@ -54,7 +53,7 @@ def test_a_denied_call_leaves_nothing(host):
         tui.wait(QUESTION)
         time.sleep(1.5)
         host.write("mine.txt", "the user's\n")
-        tui.keys("Escape")
+        tui.refuse()
         tui.say("NEXT")
         tui.wait("all done")
 
@@ -66,9 +65,7 @@ def test_a_command_interrupted_with_esc_is_found_by_the_next_command(host):
     with host.tui({"GO": [bash("echo two >> a.txt; sleep 60")]}) as tui:
         tui.say("GO")
         until(lambda: "two" in host.read("a.txt"))
-        time.sleep(0.5)
-        tui.keys("Escape")
-        tui.wait("Interrupted")
+        tui.interrupt()
         time.sleep(0.5)
         host.write("later.txt", "the user's\n")
         tui.say("/agent-undo 1")
@@ -153,14 +150,10 @@ def test_an_added_directory_is_covered(host, how):
     else:
         with host.tui({"GO": script}) as tui:
             tui.say(f"/add-dir {added}")
-            time.sleep(2)
             if "one you trust" in tui.wait("Yes"):  # newer clients ask this first
-                tui.keys("Down", "Enter")
-            tui.wait("for this session")
-            time.sleep(1.5)
-            tui.keys("Enter")
+                tui.choose("Yes, add it")
+            tui.choose("Yes, for this session")
             tui.wait("Added")
-            time.sleep(1)
             tui.say("GO")
             tui.wait("all done")
 
@@ -185,13 +178,14 @@ def test_calls_that_never_ran_leave_no_entry(host):
     with host.tui({"GO": [*invalid, [bash("touch b"), bash("touch c")], "all done"]}, allow=["Read"]) as tui:
         tui.say("GO")
         tui.wait(QUESTION)
-        time.sleep(1.5)
-        tui.keys("Up", "Tab")
-        tui.say("not now")
-        if QUESTION in until(lambda: re.search(f"all done|touch c(?s:.*){QUESTION}", tui.screen()))[0]:
-            time.sleep(1.5)
-            tui.keys("Escape")
-        time.sleep(1)
+        tui.select(". No", "Up")
+        tui.press("Tab", lambda: "tell Claude" in tui.selected())
+        tui.type("not now")
+        tui.choose("not now")
+        if QUESTION in tui.until(lambda: re.search(f"all done|touch c(?s:.*){QUESTION}", tui.screen()))[0]:
+            tui.refuse()
+        tui.say("/agent-undo")
+        tui.wait("no changes are recorded")
 
     assert entries(host) == []
     assert not Path(host.path("b")).exists()

@@ -1,8 +1,12 @@
 """What the other tests here rely on."""
 
+import os
+import signal
+import threading
 from pathlib import Path
 
 from tests.host.harness import pause, tool
+from tests.host.scripting import bash, conversation
 
 # Leaves a process behind in a session of its own, as a daemon would.
 DAEMON = "setsid sh -c 'echo $$ >pid; exec sleep 600' >/dev/null 2>&1 & until [ -s pid ]; do :; done"
@@ -33,3 +37,19 @@ def test_the_terminal_ui_leaves_no_process(make_host):
         assert daemon_lives(host)
 
     assert not daemon_lives(host)
+
+
+def test_a_prompt_arrives_whole_and_alone_when_the_client_stalls_with_text_in_its_box(make_host):
+    host = make_host(load=False)
+
+    with host.tui({"FIRST": [bash("echo $PPID >pid"), "first done"], "SECOND": ["second done"]}) as ui:
+        ui.say("FIRST")
+        ui.wait("first done")
+        ui.type("LEFTOVER")
+        client = int(host.read("pid"))
+        os.kill(client, signal.SIGSTOP)
+        threading.Timer(3, os.kill, (client, signal.SIGCONT)).start()
+        ui.say("SECOND")
+        ui.wait("second done")
+
+        assert '"SECOND"' in conversation(ui.requests) and "LEFTOVER" not in conversation(ui.requests)

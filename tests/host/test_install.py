@@ -55,13 +55,17 @@ def test_claude_works_as_usual_when_set_up_fails(host, has_python, cause):
         add_python(host, pythons.oldest())
     pythons.set_index(host.home)
 
-    with host.tui({"tidy up": REMOVE}) as ui:
+    with host.tui({"tidy up": REMOVE, "go on": ["went on"]}) as ui:
         ui.say("tidy up")
-        screen = " ".join(ui.wait("removed").split())
+        ui.wait("removed")
+        # On a slow machine the hooks stop waiting, and say so, before set-up has failed.
+        ui.until(lambda: not has_python or (host.home / ".cache/agent-undo/core.failed").exists())
+        ui.say("go on")
+        screen = " ".join(ui.wait("went on").split())
 
     assert not (host.project / "a.py").exists()
-    assert screen.count("agent-undo is not recording") == 1
-    assert cause in screen
+    assert screen.count("agent-undo is not recording") == 1 + screen.count("still being installed")
+    assert (screen.count(cause), screen.count("still being installed")) in ((1, 0), (1, 1))
 
     asked = host.run("/agent-undo")
     assert cause in asked.text

@@ -4,19 +4,15 @@ import json
 import re
 import shlex
 import sys
-import time
 import uuid
-from functools import partial
 from pathlib import Path
 
 import pytest
 
 from agent_undo.claude.branching import Prompt, cut_text, find_cut, write_branch
 from agent_undo.claude.outcomes import call_ids, outcome, transcript_of
-from tests.host import scripting
 from tests.host.harness import CHECKOUT, has_mods, tool
-
-until = partial(scripting.until, timeout=60)
+from tests.host.scripting import bash, until
 
 LOGGER = """
 import json, sys, time
@@ -68,10 +64,6 @@ def prompts(host):
 
 def words(text):
     return " ".join(re.findall(r"(?:\b|(?<=\\n))(?:ask|answer|out|summary)-\w+|SCRIPTED SUMMARY", text))
-
-
-def bash(command):
-    return tool("Bash", command=command)
 
 
 def turns(host, *names, resume=None):
@@ -152,21 +144,18 @@ def test_parallel_calls_a_saved_result_and_a_subagent_come_along(host):
 def test_the_built_in_rewind_leaves_dead_branches_that_can_be_kept_or_left(host):
     with host.tui({f"ask-{n}": [f"answer-{n}"] for n in range(1, 6)}) as screen:
 
-        def rewind_last_prompt(*choice):
+        def rewind(prompt, choice):
             screen.say("/rewind")
-            screen.wait("(current)")
-            screen.keys("Up", "Enter")
-            screen.wait("Summarize from here")
-            screen.keys(*choice, "Enter")
-            until(lambda: "Never mind" not in (shown := screen.screen()) and "Summarizing" not in shown)
-            screen.keys("C-u")
+            screen.choose(prompt, "Up")
+            screen.choose(choice)
+            screen.until(lambda: screen.typed() == prompt)
 
         say(host, screen, "ask-1")
         say(host, screen, "ask-2")
-        rewind_last_prompt()
+        rewind("ask-2", "Restore conversation")
         say(host, screen, "ask-3")
         say(host, screen, "ask-4")
-        rewind_last_prompt("Down")
+        rewind("ask-4", "Summarize from here")
         say(host, screen, "ask-5")
         session = written(host, "answer-5")
     assert received(host, branch(host, session, 2)) == "ask-1 answer-1 ask-2 answer-2"
@@ -181,7 +170,8 @@ def test_a_prompt_queued_during_a_call(host):
     with host.tui({"ask-1": [waits, "answer-1"], "ask-3": ["answer-3"]}) as screen:
         screen.say("ask-1")
         until(Path(host.path("started")).exists)
-        screen.say("ask-2")
+        screen.until(screen.busy)
+        screen.say("ask-2", queue=True)
         path = Path(logged(host, "SessionStart")[0]["transcript_path"])
         until(lambda: path.exists() and "ask-2" in path.read_text())
         host.write("go", "")
@@ -208,18 +198,13 @@ def test_calls_that_were_denied_never_ran(host):
 
 def test_esc_at_the_question_and_esc_during_the_run(host):
     with host.tui({"first": [bash("touch x")], "second": [bash("touch y; sleep 60")]}, allow=[]) as screen:
-
-        def answer(prompt, key):
-            screen.say(prompt)
-            screen.wait("Do you want")
-            time.sleep(1.5)  # the client ignores an answer in a question's first second
-            screen.keys(key)
-
-        answer("first", "Escape")
+        screen.say("first")
+        screen.refuse()
         asked = ran(host, 0)
-        answer("second", "Enter")
+        screen.say("second")
+        screen.choose("1. Yes")
         until(Path(host.path("y")).exists)
-        screen.keys("Escape")
+        screen.interrupt()
         running = ran(host, 1)
     assert [asked, running] == ([False, True] if has_mods() else [None, None])
 

@@ -21,7 +21,6 @@ from tests.host.scripting import (
     conversation,
     edit,
     entries,
-    until,
 )
 from tests.play import numbered
 
@@ -160,6 +159,7 @@ def test_the_tool_follows_the_conversation_through_clear_and_resume(host):
         tui.wait("first done")
         session = json.loads(host.undo("--json").stdout)["session"]
         tui.say("/clear")
+        tui.until(lambda: "first done" not in tui.screen())
         tui.say("/agent-undo")
         tui.wait("no changes are recorded in this session yet")
         tui.say("SECOND")
@@ -178,6 +178,7 @@ def test_the_shim_shows_a_status_line_and_keeps_markdown_as_text(host):
     with host.tui({"GO": [bash("printf '+ two\\n```\\n' >> '**a**.md'"), "all done"]}) as tui:
         tui.say("GO")
         tui.wait("#1 Bash (1 file) · /agent-undo")
+        tui.wait("all done")
         tui.say("/agent-undo show 1")
         shown = [line.strip() for line in tui.wait("++ two").splitlines()]
         assert {"1.1 **a**.md", "++ two", "+```"} <= set(shown)
@@ -189,9 +190,10 @@ def test_the_status_line_setting_keeps_the_one_that_was_there(make_host):
     host = make_host(shim=False, settings={"statusLine": {"type": "command", "command": "echo MY-OWN-LINE"}})
     host.write("cart.py", numbered(9))
     assert host.undo("statusline", "--install").returncode == 0
-    with host.tui({"GO": edit(host, "cart.py", "number 5", "five")}) as tui:
+    with host.tui({"GO": [*edit(host, "cart.py", "number 5", "five"), "all done"]}) as tui:
         tui.say("GO")
         assert "MY-OWN-LINE" in tui.wait("#1 cart.py (1 hunk) · /agent-undo")
+        tui.wait("all done")
         tui.say("/agent-undo doctor")
         screen = tui.wait("recent gaps")
         assert "FAULT" not in screen and "it answers" in screen
@@ -214,12 +216,10 @@ def test_under_tmux_the_review_opens_beside_claude_code_and_claude_hears_of_its_
         tui.say("GO")
         tui.wait("all done")
         tui.say("/agent-undo review")
-        tui.wait("1 pending", timeout=60)
-        tui.keys("u")
-        until(lambda: host.read("a.txt") == "one\n")
-        tui.keys("q")
+        tui.wait("1 pending")
+        tui.press("u", lambda: host.read("a.txt") == "one\n")
         # The pane goes blank before it closes, and takes the keys until then.
-        until(lambda: len(subprocess.check_output([*tmux, "list-panes"], env=host.env).splitlines()) == 1)
+        tui.press("q", lambda: subprocess.check_output([*tmux, "list-panes"], env=host.env).count(b"\n") == 1)
         tui.say("NEXT")
         tui.wait("next done")
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import select
 import shlex
 import shutil
@@ -12,13 +13,19 @@ import time
 from .plugin import CHECKOUT
 
 PROMPT = "\N{HEAVY RIGHT-POINTING ANGLE QUOTATION MARK ORNAMENT}"
+BANNER = "Claude Code v"
+FOCUS = re.compile(f"^{PROMPT}\N{NO-BREAK SPACE}|^ +{PROMPT} ", re.MULTILINE)
+PATIENCE, LOST_AFTER = 90, 10
 
 
 class Tui:
-    """Runs inside a `with` block. The client ignores an answer given in a question's first second."""
+    """Runs inside a `with` block.
 
-    def __init__(self, job, size, ready=PROMPT):
-        self.job, self.size, self.ready = job, size, ready
+    A slow client drops keys, or applies them to what it showed before. So each key waits for its effect.
+    """
+
+    def __init__(self, job, size):
+        self.job, self.size = job, size
 
     def __enter__(self):
         width, height = map(str, self.size)
@@ -29,8 +36,7 @@ class Tui:
         )
         self._sandbox = os.pidfd_open(int(started))
         try:
-            self.wait(self.ready, 60)
-            time.sleep(1)
+            self.wait(PROMPT)
         except BaseException:
             self.__exit__()
             raise
@@ -56,25 +62,87 @@ class Tui:
     def arrivals(self):
         return self.job.logged("arrived")
 
-    def keys(self, *names):
-        """Keys by their tmux names: Enter, Escape, Up, C-c and so on."""
-        for name in names:
-            self._tmux("send-keys", name)
-            time.sleep(0.3)
+    def screen(self):
+        """With what has scrolled off, but not the old copy that a repaint leaves above the new one."""
+        shown = self._tmux("capture-pane", "-p", "-S", "-2000").rstrip()
+        return shown[shown.rindex(BANNER) :] if shown.count(BANNER) > 1 else shown
 
-    def say(self, text, enter=True):
-        self._tmux("send-keys", "-l", "--", text)
-        time.sleep(0.6)
-        if enter:
-            self.keys("Enter")
+    def _focus(self):
+        """The screen from the input box, or from the open menu's chosen line."""
+        shown = self.screen()
+        return next((shown[mark.start() :] for mark in reversed(list(FOCUS.finditer(shown)))), "")
 
-    def screen(self, ansi=False):
-        return self._tmux("capture-pane", "-p", "-S", "-2000", *(["-e"] if ansi else [])).rstrip()
+    def typed(self):
+        """What the input box holds, or None while a menu has taken its place."""
+        line = self._focus().partition("\n")[0]
+        return line[1:].strip() if line.startswith(PROMPT) else None
 
-    def wait(self, text, timeout=30):
-        deadline = time.monotonic() + timeout
-        while text not in (screen := self.screen()):
-            if time.monotonic() > deadline or "Pane is dead" in screen:
-                raise TimeoutError(f"{text!r} did not appear:\n{screen}")
-            time.sleep(0.2)
-        return screen
+    def selected(self):
+        """The chosen line of the open menu, or "" if none is open."""
+        line = self._focus().partition("\n")[0]
+        return "" if line.startswith(PROMPT) else line.strip()[2:]
+
+    def busy(self):
+        return "esc to interrupt" in self._focus()
+
+    def wait(self, text):
+        return self.until(lambda: text in (screen := self.screen()) and screen, f"{text!r} did not appear")
+
+    def until(self, condition, failure="it never happened", act=None):
+        """The condition's first true value. `act` is done now, and again each time it seems to be lost."""
+        deadline, again = time.monotonic() + PATIENCE, 0
+        while True:
+            if act and time.monotonic() > again:
+                act()
+                again = time.monotonic() + LOST_AFTER
+            if found := condition():
+                return found
+            if "Pane is dead" in (screen := self.screen()) or time.monotonic() > deadline:
+                raise TimeoutError(f"{failure}:\n{screen}")
+            time.sleep(0.1)
+
+    def _send(self, *keys):
+        # Keys that arrive together are taken for a paste.
+        time.sleep(0.3)
+        self._tmux("send-keys", *keys)
+
+    def press(self, key, until):
+        """A key by its tmux name: Enter, Escape, Up, C-c and so on. `until` tells that it took effect."""
+        self.until(until, f"{key} had no effect", lambda: self._send(key))
+
+    def type(self, text):
+        """At the end of the input box, or of the open menu's chosen line."""
+        self.until(
+            lambda: self._ends_with(text), f"{text!r} was not typed", lambda: self._send("-l", "--", text)
+        )
+
+    def _ends_with(self, text):
+        return (self.typed() or self.selected()).endswith(text)
+
+    def say(self, text, queue=False):
+        """Sends a prompt once the client is idle, or with `queue` while it works."""
+        self.until(lambda: self.typed() is not None and (queue or not self.busy()), "no prompt is taken")
+        self.type(text)
+        if self.typed() != text:  # the client had left something in the box
+            self.press("C-u", lambda: not self._ends_with(text))
+            self.type(text)
+        self.press("Enter", lambda: self.typed() != text)
+
+    def select(self, label, step="Down"):
+        self.until(lambda: self.selected() and label in self.screen(), f"no menu offers {label!r}")
+        time.sleep(1.2)  # the client ignores an answer in a question's first second
+        while label not in (before := self.selected()):
+            self.press(step, lambda: self.selected() != before)
+
+    def choose(self, label, step="Down"):
+        self.select(label, step)
+        self.press("Enter", lambda: label not in self.selected())
+
+    def refuse(self):
+        """Esc at a permission question."""
+        self.select("1. Yes")
+        self.press("Escape", lambda: not self.selected())
+
+    def interrupt(self):
+        before = self.screen().count("Interrupted")
+        self.press("Escape", lambda: self.screen().count("Interrupted") > before)
