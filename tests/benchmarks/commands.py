@@ -6,45 +6,21 @@ Each time is the best of three runs. A word picks the cases whose names hold it.
 import os
 import random
 import shutil
-import subprocess
 import sys
 import tempfile
 import time
 from contextlib import closing
 from pathlib import Path
-from typing import NamedTuple
 
 from agent_undo.model import Change, Kind, State
 from agent_undo.patch.hunks import Edit
 from agent_undo.store import codec
 from agent_undo.store.project import Project
 from agent_undo.store.records import Entry, Part, Turn
-from tests.play import Play, numbered
+from tests.benchmarks.meter import once, row, scratch_projects
+from tests.play import numbered
 
-LAUNCHER = Path(__file__).resolve().parents[2] / "bin" / "agent-undo"
 RUNS = 3
-# A child's peak memory starts at its parent's, so a small process starts the command.
-METER = """
-import os, subprocess, sys, time
-began = time.perf_counter()
-child = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL)
-_, status, used = os.wait4(child.pid, 0)
-seconds = time.perf_counter() - began
-megabytes = used.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
-print(seconds, used.ru_utime + used.ru_stime, megabytes, os.waitstatus_to_exitcode(status))
-"""
-
-
-class Cost(NamedTuple):
-    seconds: float
-    cpu: float
-    megabytes: float
-    status: float
-
-
-def once(play, arguments):
-    command = [sys.executable, "-I", "-S", "-c", METER, LAUNCHER, *arguments.split()]
-    return Cost(*map(float, subprocess.check_output(command, cwd=play.root).split()))
 
 
 def best(play, arguments, writes=True, may_refuse=False):
@@ -67,15 +43,6 @@ def best(play, arguments, writes=True, may_refuse=False):
             shutil.rmtree(store)
             shutil.copytree(kept, store)
     return min(costs)
-
-
-def row(name, cost, target="", met=True):
-    verdict = ("met" if met else "MISSED") if target else ""
-    name += ", refused" * bool(cost.status)
-    print(
-        f"{name:58}{cost.seconds:7.3f}{cost.cpu:7.3f}{cost.megabytes:6.0f}  {target:24}{verdict}", flush=True
-    )
-    return met
 
 
 def journal_edits(play, files, edits, per_turn):
@@ -176,23 +143,7 @@ def stacked_edits(new_play):
 
 
 def main(word=""):
-    with tempfile.TemporaryDirectory() as scratch:
-        home = Path(scratch).resolve() / "home"
-        home.mkdir()
-        for name in [
-            name for name in os.environ if name.startswith(("CLAUDE", "AGENT_UNDO", "XDG_", "GIT_"))
-        ]:
-            del os.environ[name]
-        path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
-        os.environ.update(HOME=str(home), AGENT_UNDO_HOME=str(home / "store"), PATH=path)
-        subprocess.run([LAUNCHER, "--version"], check=True, capture_output=True)  # sets itself up
-
-        def new_play():
-            play = Play(tempfile.mkdtemp(dir=home.parent))
-            play.sh("git init -q")
-            return play
-
-        print(f"{'':58}{'s':>7}{'CPU s':>7}{'MB':>6}  target")
+    with scratch_projects() as new_play:
         row("start-up alone (--version)", best(new_play(), "--version", writes=False))
         cases = (one_hunk, many_files, huge_file, long_session, stacked_edits)
         results = [met for case in cases if word in case.__name__ for met in case(new_play)]
