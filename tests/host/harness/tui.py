@@ -68,9 +68,9 @@ class Tui:
         return shown[shown.rindex(BANNER) :] if shown.count(BANNER) > 1 else shown
 
     def _focus(self):
-        """The screen from the input box, or from the open menu's chosen line."""
-        shown = self.screen()
-        return next((shown[mark.start() :] for mark in reversed(list(FOCUS.finditer(shown)))), "")
+        """The screen from the input box, or the open menu's chosen line. In mid-repaint it has neither."""
+        mark = self.until(lambda: list(FOCUS.finditer(self.screen())), "nothing takes keys")[-1]
+        return mark.string[mark.start() :]
 
     def typed(self):
         """What the input box holds, or None while a menu has taken its place."""
