@@ -48,8 +48,10 @@ def test_a_prompt_arrives_whole_and_alone_when_the_client_stalls_with_text_in_it
         ui.type("LEFTOVER")
         client = int(host.read("pid"))
         os.kill(client, signal.SIGSTOP)
-        threading.Timer(3, os.kill, (client, signal.SIGCONT)).start()
+        waking = threading.Timer(3, os.kill, (client, signal.SIGCONT))
+        waking.start()
         ui.say("SECOND")
+        waking.join()
         ui.wait("second done")
 
         assert '"SECOND"' in conversation(ui.requests) and "LEFTOVER" not in conversation(ui.requests)

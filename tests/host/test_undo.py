@@ -142,7 +142,7 @@ def test_the_command_works_in_claudes_bash_but_not_with_force(host):
 
     assert "+two" in answers(result)[1] and "secret" not in answers(result)[1]
     assert all("for the user alone" in answer for answer in answers(result)[2:4])
-    assert host.read("a.txt") == "one\n"
+    assert host.read("a.txt") == "one\n", answers(result)[4]
     assert changed(host) == [{".env": False, "a.txt": False}]
 
 
