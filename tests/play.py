@@ -16,6 +16,8 @@ from agent_undo.app.hooks import Desk
 from agent_undo.system import processes
 from agent_undo.ui import commands, grammar, hook, lines
 
+LAUNCHER = Path(__file__).resolve().parents[1] / "bin" / "agent-undo"
+
 
 @dataclass
 class Said:

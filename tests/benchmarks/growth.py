@@ -15,9 +15,7 @@ from pathlib import Path
 
 from agent_undo.store.roots import FIRST_WAIT
 from tests.benchmarks import projects
-from tests.play import Play
-
-LAUNCHER = Path(__file__).parents[2] / "bin" / "agent-undo"
+from tests.play import LAUNCHER, Play
 
 
 class Launched(Play):

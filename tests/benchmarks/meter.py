@@ -8,9 +8,8 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from tests.play import Play
+from tests.play import LAUNCHER, Play
 
-LAUNCHER = Path(__file__).resolve().parents[2] / "bin" / "agent-undo"
 # A child's peak memory starts at its parent's, so a small process starts the command.
 METER = """
 import os, subprocess, sys, time

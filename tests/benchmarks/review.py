@@ -21,9 +21,8 @@ import time
 from pathlib import Path
 
 from tests.benchmarks import projects
-from tests.play import Play
+from tests.play import LAUNCHER, Play
 
-LAUNCHER = Path(__file__).parents[2] / "bin" / "agent-undo"
 ENTRIES, FILES, DIFF_LINES, RUNS = 10_000, 200, 50_000, 9
 END = "\x1b[F"
 ESCAPES = re.compile(rb"\x1b\[[0-9;?<>=$]*[a-zA-Z]")

@@ -25,8 +25,8 @@ from agent_undo.store.history import Session
 from agent_undo.store.objects import Damaged, name_of
 from agent_undo.store.project import Project
 from agent_undo.store.records import Entry
+from tests.play import LAUNCHER
 
-LAUNCHER = str(Path(__file__).resolve().parents[2] / "bin/agent-undo")
 BATCH = 5
 SERVERS_SHARE = 0.25
 

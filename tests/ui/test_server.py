@@ -14,8 +14,8 @@ import pytest
 
 from agent_undo.store.project import Project
 from agent_undo.system import places, processes, wire
+from tests.play import LAUNCHER
 
-LAUNCHER = Path(__file__).parents[2] / "bin" / "agent-undo"
 TOOL = "mcp__plugin_agent-undo_undo__undo"
 
 
