@@ -29,7 +29,7 @@ class Cut:
     next_prompt: str | None  # in full
     is_empty: bool  # no conversation is left; the branch can be resumed all the same
     transcript: Transcript = field(repr=False)
-    kept: list[int] = field(repr=False)  # rows, in file order
+    kept: list[int] = field(repr=False)  # rows, oldest first
     time: float | None  # the moment of the cut; None if no turn is cut
 
 

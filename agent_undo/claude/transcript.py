@@ -11,10 +11,11 @@ import enum
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from agent_undo.claude import jsonl
+from agent_undo.claude.ancestry import parents_first
 from agent_undo.claude.jsonl import Record
 from agent_undo.claude.skim import ENDING, skim
 from agent_undo.errors import Fault, Refused
@@ -77,7 +78,7 @@ class Transcript:
         return chain[::-1]
 
     def conversation(self, leaf: int | None) -> list[int]:
-        """The lineage of `leaf`, with the side rows that belong to it, in file order."""
+        """The lineage of `leaf`, with the side rows that belong to it, oldest first."""
         if leaf is None:
             return []
         member = bytearray(leaf + 1)
@@ -98,7 +99,7 @@ def read(path: str) -> Transcript:
     try:
         with open(path, "rb", buffering=1 << 16) as file:
             transcript = Transcript(path, os.fstat(file.fileno()).st_ino)
-            _index(transcript, jsonl.lines(file))
+            late = _index(transcript, jsonl.lines(file))
     except FileNotFoundError:
         raise Refused(
             f"There is no transcript at {path}.", "The code can still be moved with goto."
@@ -109,7 +110,7 @@ def read(path: str) -> Transcript:
         raise not_understood(path) from error
     if not transcript.rows:
         raise not_understood(path)
-    return transcript
+    return _reordered(transcript, late) if late else transcript
 
 
 def not_understood(path: str) -> Refused:
@@ -140,9 +141,11 @@ def gist(text: str) -> str:
     return " ".join(text[:2000].split())[:300]
 
 
-def _index(transcript: Transcript, lines: Iterable[tuple[int, int, bytes]]) -> None:
+def _index(transcript: Transcript, lines: Iterable[tuple[int, int, bytes]]) -> dict[int, int]:
+    """Add the rows in file order. Returns the parent of each row that was written before it."""
     rows = transcript.rows
     position: dict[str, int] = {}
+    unseen: dict[int, str] = {}
     ending, kinds = b"", (Kind.REPLY, Kind.RESULT)
     for start, end, line in lines:
         if ending and (skimmed := skim(line, ending)):
@@ -161,10 +164,25 @@ def _index(transcript: Transcript, lines: Iterable[tuple[int, int, bytes]]) -> N
             kind = _kind(record)
             if kind is Kind.PROMPT:
                 kind = _note_opening(transcript, len(rows), record)
-            parent = _link(transcript, position, record, kind)
+            parent = _link(transcript, position, unseen, record, kind)
             position[record["uuid"]] = len(rows)
             rows.append(Row(start, end, parent, kind, record.get("timestamp", "")))
             ending = line[-ENDING:]
+    return {row: position[uuid] for row, uuid in unseen.items() if uuid in position}
+
+
+def _reordered(tree: Transcript, late: dict[int, int]) -> Transcript:
+    parents = parents_first([row.parent for row in tree.rows], late)
+    moved = {old: new for new, old in enumerate(parents)}
+    return replace(
+        tree,
+        rows=[
+            tree.rows[old]._replace(parent=None if parent is None else moved[parent])
+            for old, parent in parents.items()
+        ],
+        openings=[replace(opening, row=moved[opening.row]) for opening in tree.openings],
+        preserved={moved[row]: [moved[old] for old in spliced] for row, spliced in tree.preserved.items()},
+    )
 
 
 def _note_aside(transcript: Transcript, start: int, end: int, record: Record) -> None:
@@ -177,8 +195,10 @@ def _note_aside(transcript: Transcript, start: int, end: int, record: Record) ->
         transcript.replacements.append((start, end))
 
 
-def _link(transcript: Transcript, position: dict[str, int], record: Record, kind: Kind) -> int | None:
-    """The parent of the row that is about to be added."""
+def _link(
+    transcript: Transcript, position: dict[str, int], unseen: dict[int, str], record: Record, kind: Kind
+) -> int | None:
+    """The parent of the row that is about to be added. One not read yet is noted in `unseen`."""
     index, wanted = len(transcript.rows), record["parentUuid"]
     if kind is Kind.BOUNDARY:
         spliced = [position[uuid] for uuid in _spliced(record) if uuid in position]
@@ -188,8 +208,11 @@ def _link(transcript: Transcript, position: dict[str, int], record: Record, kind
         wanted = record.get("logicalParentUuid")
     elif wanted is None:
         return None
+    if wanted in position:
+        return position[wanted]
+    unseen[index] = wanted
     # A parent may never have been written. The client bridges such a gap too.
-    return position.get(wanted, index - 1) if index else None
+    return index - 1 if index else None
 
 
 def _kind(record: Record) -> Kind:

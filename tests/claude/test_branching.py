@@ -1,3 +1,4 @@
+import itertools
 import json
 import re
 from dataclasses import replace
@@ -235,6 +236,42 @@ def test_the_next_prompt_comes_back_as_it_was_typed(chat, typed, content):
     chat.ask(typed, content)
     assert cut(chat, 1).next_prompt == typed
     assert rows(branch(chat, 2))[-1]["message"]["content"] == (content or typed)
+
+
+def test_a_row_that_was_written_before_its_parent_keeps_its_place_in_the_conversation(chat):
+    chat.ask("ask-1")
+    chat.row(type="attachment", attachment={"type": "skill_listing"})
+    chat.call("a")
+    chat.result("a", "out-a")
+    chat.reply("answer-1")
+    chat.turn(2)
+    chat.compact("summary-2")
+    chat.turn(3)
+    turns = ["ask-1 out-a answer-1", "ask-2 answer-2", "summary-2 ask-3 answer-3"]
+    lines = [line for line in chat.path.read_bytes().splitlines(True) if b"parentUuid" in line]
+    for place, early in itertools.combinations(range(len(lines)), 2):
+        shuffled = lines.copy()
+        shuffled.insert(place, shuffled.pop(early))
+        chat.path.write_bytes(b"".join(shuffled))
+        for keep in range(4):
+            assert words(branch(chat, keep)) == " ".join(turns[:keep]), (place, early, keep)
+        assert words(cut_text(cut(chat, 2), 1000)) == turns[2]
+
+
+def test_a_transcript_written_backwards_is_read_by_its_chain(chat):
+    for name in (1, 2, 3):
+        chat.turn(name)
+    chat.path.write_bytes(b"".join(reversed(chat.path.read_bytes().splitlines(True))))
+    assert words(branch(chat, 2)) == "ask-1 answer-1 ask-2 answer-2"
+    assert cut(chat, 2).next_prompt == "ask-3"
+
+
+def test_a_compaction_that_names_its_own_descendant_as_parent_follows_the_row_before_it(chat):
+    chat.turn(1)
+    chat.compact("summary-1", logical_parent="later")
+    chat.row(type="attachment", attachment={"type": "skill_listing"}, uuid="later")
+    chat.turn(2)
+    assert words(branch(chat, 2)) == "ask-1 answer-1 summary-1 ask-2 answer-2"
 
 
 def test_a_half_written_last_line_is_left_out(chat):
