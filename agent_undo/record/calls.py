@@ -40,6 +40,7 @@ class Call:
     offset: int = 0  # its result cannot stand earlier in the transcript
     gap: str = ""
     scanned: float = 0  # when the look before it was over
+    looked: float = 0  # at its start: what a later look finds was done after this
     superseded: bool = False  # its agent has begun another, and writing calls run one after another
     asked: bool = False  # a permission question was put
     waiting: bool = False  # and nothing says that it was answered

@@ -133,7 +133,7 @@ def _before_call(books: Books, event: Event) -> None:
         edits.before_edit(books, call)
     else:
         books.observe()
-    call.scanned = time.time()
+    call.looked, call.scanned = call.opened, time.time()
     books.work.calls.append(call)
 
 
@@ -154,7 +154,7 @@ def _command_start(books: Books, event: Event) -> None:
         books.observe()
         earlier, call.claims = call.claims, []
         books.release(call, earlier)
-        call.waiting, call.started = False, event.time - 0.02  # file times lag the clock a little
+        call.waiting, call.started, call.looked = False, event.time, event.time
 
 
 def _after_call(books: Books, event: Event) -> None:

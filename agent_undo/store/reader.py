@@ -38,10 +38,14 @@ def signature(found: os.stat_result) -> str:
     return f"{found.st_ctime_ns} {found.st_mtime_ns} {found.st_size} {found.st_ino} {found.st_mode}"
 
 
-def is_settled(found: os.stat_result, now_ns: int) -> bool:
+def tick(stamp: float) -> float:
+    """How far a file's stamp can lag the clock. Some disks keep whole seconds, or even ones."""
+    return 0.05 if stamp % 1 else 2.05
+
+
+def is_settled(found: os.stat_result, now: float) -> bool:
     """A file written within one tick of the clock could be written again and keep its stamps."""
-    tick = 50_000_000 if found.st_ctime_ns % 1_000_000_000 else 2_050_000_000
-    return now_ns - found.st_ctime_ns > tick
+    return now - found.st_ctime > tick(found.st_ctime)
 
 
 def is_current(row: Row | None, found: os.stat_result) -> bool:
@@ -65,7 +69,7 @@ class Reader:
 
     def read(self, suspect: Suspect, put: Callable[[bytes], str], late: bool = False) -> Sighting | None:
         path, found, old = suspect.path, suspect.found, suspect.old
-        settled = is_settled(found, time.time_ns()) and not late
+        settled = is_settled(found, time.time()) and not late
         state = State.unknown(NO_TIME) if late else self._state(suspect, put)
         if state.absent:  # it went while we looked; the next scan sees that
             self._position.distrust(split(path)[0])

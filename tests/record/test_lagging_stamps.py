@@ -1,0 +1,68 @@
+"""A file's stamps lag the clock, so a call's own change can look older than the call."""
+
+import os
+
+import pytest
+
+from tests.play import numbered
+from tests.record.staging import arm_start_signal, ask, end_batch, listed, signal_start, start
+
+
+@pytest.fixture
+def lagging(either, monkeypatch):
+    """Stamps in steps of two seconds, as on FAT. Any disk does the same within a tick of the kernel."""
+    lstat = os.lstat
+
+    def rounded_down(*arguments, **options):
+        found = lstat(*arguments, **options)
+        fields = {name: getattr(found, name) for name in dir(found) if name.startswith("st_")}
+        for name in ("st_ctime", "st_mtime"):
+            seconds = int(fields[name]) // 2 * 2
+            fields |= {name: float(seconds), f"{name}_ns": seconds * 10**9}
+        for name in ("st_mode", "st_ino", "st_dev", "st_nlink", "st_uid", "st_gid", "st_size"):
+            del fields[name]
+        return os.stat_result(found, fields)
+
+    monkeypatch.setattr(os, "lstat", rounded_down)
+    either.save("a", numbered(20))
+    either.save("src/b", "b\n")
+    either.prompt()
+    return either
+
+
+@pytest.mark.parametrize("agent", ["", "other"])
+@pytest.mark.parametrize("command", ["echo more >> a", "rm a", "mv a c"])
+def test_a_command_right_after_an_edit_keeps_its_change_to_that_file(lagging, command, agent):
+    lagging.edit("a", "line number 5", "five")
+    edited = lagging.tree()
+    lagging.bash(command, agent_id=agent)
+
+    assert lagging.run("2").status == 0
+    assert lagging.tree() == edited
+
+
+def test_an_edit_right_after_another_is_not_taken_for_its_formatter(lagging):
+    calls = []
+    for old, new in (("line number 5", "five"), ("line number 15", "fifteen")):
+        with lagging.call("Edit", {"file_path": str(lagging.root / "a")}) as call:
+            lagging.change("a", old, new)
+        calls.append(call)
+    end_batch(lagging, *calls)
+
+    assert lagging.run("1").status == 0
+    assert lagging.read("a") == numbered(20).replace("line number 15", "fifteen")
+
+
+def test_an_approved_command_keeps_its_changes_and_the_user_keeps_a_save(lagging):
+    command = "echo more >> a; rm -r src"
+    arm_start_signal(lagging)
+    ask(lagging, call := start(lagging, command))
+    lagging.change("a", "line number 5", "mine")
+    saved = lagging.tree()
+    signal_start(lagging, command)
+    lagging.sh(command)
+    lagging.end(call)
+
+    assert listed(lagging) == [["a", "src/b"]]
+    assert lagging.run("1").status == 0
+    assert lagging.tree() == saved
