@@ -91,7 +91,7 @@ class Attribution:
         """On a busy machine a guessed start is very late, so a file's last change may be the call's still."""
         if not call.asked or call.path or call.started >= began:
             return set()
-        early = [claim.change for claim in call.claims if claim.when < began - _RARELY_LATE_BY]
+        early = [claim.change for claim in call.claims if claim.latest < began - _RARELY_LATE_BY]
         last = {claim.change.path: claim.change for claim in call.claims}
         has_no_other = len(early) == len(call.claims)
         likely = (each for each in early if has_no_other or self._names(call, each.path))
@@ -104,7 +104,7 @@ class Attribution:
         # With no question, only a slow hook or classifier stands between PreToolUse and the start.
         if claim.when < began - (USUALLY_LATE_BY if guessed else _SLOW_START):
             return UNPLACED
-        if call.ended and claim.when > call.ended + _STAMPS_LAG:
+        if call.ended and claim.latest > call.ended + _STAMPS_LAG:
             return UNPLACED
         if guessed and not call.watched and not claim.change.before.absent and began - call.opened > 1:
             return UNWATCHED

@@ -12,7 +12,7 @@ from agent_undo.record.calls import Call, Claim, Closed, OpenWork, RecentEdit
 from agent_undo.record.parts import parts_of
 from agent_undo.store import codec, sessions
 from agent_undo.store.project import OWN_WRITES, Project
-from agent_undo.store.reader import Sighting, tick
+from agent_undo.store.reader import Sighting, rounding, tick
 from agent_undo.store.records import Entry, Header, Outside, Record, Turn
 from agent_undo.store.scanner import TooLarge
 from agent_undo.store.sessions import Presence
@@ -97,7 +97,7 @@ class Books:
             change = replace(sighting.change, id=first + offset)
             if ours.pop(change.path, None) == change.after:
                 continue
-            claim = Claim(change, self._date(sighting))
+            claim = self._claim(change, sighting.when)
             if not self._follows_an_edit(claim) and not self.attribution.assign(claim):
                 self._outside.append(change)
 
@@ -135,14 +135,14 @@ class Books:
         noted = self.project.db.note(OWN_WRITES, {})
         return {path: codec.READERS["State"](state) for path, state in noted.items()}
 
-    def _date(self, sighting: Sighting) -> float:
+    def _claim(self, change: Change, stamp: float) -> Claim:
         """A change that a call's first look did not find came after it, though a lagging stamp says before.
 
         A stamp that is older than any lag stands: that look missed the change.
         """
-        stamp = sighting.when
-        looks = (call.looked for call in self.work.calls if call.path in ("", sighting.change.path))
-        return max((look for look in looks if stamp < look <= stamp + tick(stamp)), default=stamp)
+        looks = (call.looked for call in self.work.calls if call.path in ("", change.path))
+        when = max((look for look in looks if stamp < look <= stamp + tick(stamp)), default=stamp)
+        return Claim(change, when, latest=max(when, stamp + rounding(stamp)))
 
     def _follows_an_edit(self, claim: Claim) -> bool:
         """It is outside, unless Claude Code goes on to say that the Edit's hooks were still running."""

@@ -20,6 +20,7 @@ class Claim:
     when: float
     doubt: str = ""
     rivals: tuple[str, ...] = ()  # the calls that are as likely to have made it
+    latest: float = 0  # how late it may have been: after `when`, on a disk that keeps whole seconds
 
 
 @dataclass(eq=False)

@@ -38,9 +38,14 @@ def signature(found: os.stat_result) -> str:
     return f"{found.st_ctime_ns} {found.st_mtime_ns} {found.st_size} {found.st_ino} {found.st_mode}"
 
 
+def rounding(stamp: float) -> float:
+    """What the disk may have cut off: some keep whole seconds, or only even ones."""
+    return 0 if stamp % 1 else 2
+
+
 def tick(stamp: float) -> float:
-    """How far a file's stamp can lag the clock. Some disks keep whole seconds, or even ones."""
-    return 0.05 if stamp % 1 else 2.05
+    """How far a file's stamp can lag the clock."""
+    return 0.05 + rounding(stamp)
 
 
 def is_settled(found: os.stat_result, now: float) -> bool:

@@ -1,11 +1,22 @@
 """A file's stamps lag the clock, so a call's own change can look older than the call."""
 
 import os
+import time
 
 import pytest
 
 from tests.play import numbered
-from tests.record.staging import arm_start_signal, ask, end_batch, listed, signal_start, start
+from tests.record.staging import (
+    approve,
+    arm_start_signal,
+    ask,
+    end_batch,
+    interrupt,
+    later,
+    listed,
+    signal_start,
+    start,
+)
 
 
 @pytest.fixture
@@ -27,6 +38,7 @@ def lagging(either, monkeypatch):
     either.save("a", numbered(20))
     either.save("src/b", "b\n")
     either.prompt()
+    either.bash("true")  # waits out the first snapshot
     return either
 
 
@@ -66,3 +78,23 @@ def test_an_approved_command_keeps_its_changes_and_the_user_keeps_a_save(lagging
     assert listed(lagging) == [["a", "src/b"]]
     assert lagging.run("1").status == 0
     assert lagging.tree() == saved
+
+
+def test_a_save_just_after_an_interrupt_is_never_surely_the_commands(lagging):
+    interrupt(lagging, start(lagging, "make"))
+    later(0.2)
+    lagging.change("a", "line number 5", "mine")
+
+    assert listed(lagging) in ([], [["a?"]])  # the first if the stamps stepped in between
+
+
+def test_a_write_just_after_a_guessed_start_is_not_given_to_the_user(lagging):
+    ask(lagging, call := start(lagging, "make"))
+    later(2 - (time.time() - 1) % 2)  # to midway between two steps of the stamps
+    approve(call)
+    lagging.save("a", "built\n")
+    later(1.1)
+    lagging.save("c", "built\n")
+    lagging.end(call)
+
+    assert [path.rstrip("?") for path in listed(lagging)[0]] == ["a", "c"]
