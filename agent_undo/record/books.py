@@ -162,4 +162,4 @@ class Books:
 
 def _continues(edit: RecentEdit, claim: Claim) -> bool:
     change = claim.change
-    return (change.path, change.before.blob) == (edit.path, edit.left) and claim.when <= edit.until
+    return (change.path, change.before.blob) == (edit.path, edit.left) and claim.latest <= edit.until

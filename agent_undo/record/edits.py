@@ -71,7 +71,7 @@ def take_in_formatters(books: Books, event: Event) -> None:
         books.observe_file(edit.path)
     for edit in finished:
         books.work.edits.remove(edit)
-        if rewrites := [claim for claim in edit.rewrites if claim.when <= edit.until]:
+        if rewrites := [claim for claim in edit.rewrites if claim.latest <= edit.until]:
             entry = codec.build(Entry, json.loads(edit.line))
             own = [Claim(part.change, 0, part.doubt) for part in entry.parts]
             books.journal(edit.session, replace(entry, parts=parts_of(own + rewrites) or entry.parts))

@@ -98,3 +98,15 @@ def test_a_write_just_after_a_guessed_start_is_not_given_to_the_user(lagging):
     lagging.end(call)
 
     assert [path.rstrip("?") for path in listed(lagging)[0]] == ["a", "c"]
+
+
+def test_a_save_after_the_agent_went_on_does_not_join_its_edit(lagging):
+    with lagging.call("Edit", {"file_path": str(lagging.root / "a")}) as call:
+        lagging.change("a", "line number 5", "five")
+    lagging.bash("ls")
+    later()
+    lagging.change("a", "number 20", "mine")
+    end_batch(lagging, call)
+
+    assert lagging.run("1").status == 0
+    assert lagging.read("a") == numbered(20).replace("number 20", "mine")
