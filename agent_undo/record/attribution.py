@@ -9,6 +9,7 @@ from dataclasses import replace
 from agent_undo.model import Change
 from agent_undo.record.calls import Call, Claim, OpenWork
 from agent_undo.store.coverage import AGENT_WORK_TREES
+from agent_undo.store.reader import STAMPS_LAG
 
 OVERLAP = "another call ran at the same time"
 LONG = "the command ran long and does not name it, so it may be your save"
@@ -22,7 +23,6 @@ USUALLY_LATE_BY = 0.15
 _RARELY_LATE_BY = 0.5
 AT_MOST_LATE_BY = 3.0
 _SLOW_START = 1.0
-_STAMPS_LAG = 0.05
 _REMOVES_WORK_TREES = re.compile(r"worktree|\.claude|\bgit\b.*\bclean\b")
 
 
@@ -104,7 +104,7 @@ class Attribution:
         # With no question, only a slow hook or classifier stands between PreToolUse and the start.
         if claim.when < began - (USUALLY_LATE_BY if guessed else _SLOW_START):
             return UNPLACED
-        if call.ended and claim.latest > call.ended + _STAMPS_LAG:
+        if call.ended and claim.latest > call.ended + STAMPS_LAG:
             return UNPLACED
         if guessed and not call.watched and not claim.change.before.absent and began - call.opened > 1:
             return UNWATCHED
@@ -157,7 +157,7 @@ def _without_rival(claims: list[Claim], rival: Call, ids: set[int]) -> list[Clai
 def _was_able(call: Call, claim: Claim) -> bool:
     if claim.when < call.started:
         return False
-    return not call.ended or claim.when <= call.ended + _STAMPS_LAG or _is_undated(claim.change, call)
+    return not call.ended or claim.when <= call.ended + STAMPS_LAG or _is_undated(claim.change, call)
 
 
 def _is_undated(change: Change, call: Call) -> bool:

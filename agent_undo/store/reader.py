@@ -15,6 +15,7 @@ from agent_undo.store.project import Project
 from agent_undo.system import files
 
 NO_TIME = "there was no time to store it"
+STAMPS_LAG = 0.05  # the kernel dates files by a clock that moves in ticks
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ def rounding(stamp: float) -> float:
 
 def tick(stamp: float) -> float:
     """How far a file's stamp can lag the clock."""
-    return 0.05 + rounding(stamp)
+    return STAMPS_LAG + rounding(stamp)
 
 
 def is_settled(found: os.stat_result, now: float) -> bool:
