@@ -77,6 +77,23 @@ def later(seconds=0.07):
     time.sleep(seconds)
 
 
+def round_stamps_down(monkeypatch):
+    """Stamps in steps of two seconds, as on FAT. Any disk does the same within a tick of the kernel."""
+    lstat = os.lstat
+
+    def rounded_down(*arguments, **options):
+        found = lstat(*arguments, **options)
+        fields = {name: getattr(found, name) for name in dir(found) if name.startswith("st_")}
+        for name in ("st_ctime", "st_mtime"):
+            seconds = int(fields[name]) // 2 * 2
+            fields |= {name: float(seconds), f"{name}_ns": seconds * 10**9}
+        for name in ("st_mode", "st_ino", "st_dev", "st_nlink", "st_uid", "st_gid", "st_size"):
+            del fields[name]
+        return os.stat_result(found, fields)
+
+    monkeypatch.setattr(os, "lstat", rounded_down)
+
+
 def stamps(folder):
     """Whatever would show that something below this folder was written, or only touched."""
     found = ((path, path.lstat()) for path in (folder, *folder.rglob("*")))

@@ -10,7 +10,7 @@ from agent_undo.app.hooks import Desk
 from agent_undo.claude.events import Event
 from agent_undo.record import handlers, missed
 from tests.play import numbered
-from tests.record.staging import ask, end_batch, entries, gaps, later, listed, start
+from tests.record.staging import ask, end_batch, entries, gaps, later, listed, round_stamps_down, start
 
 
 @pytest.fixture
@@ -227,7 +227,10 @@ def test_each_edit_of_a_batch_gets_its_own_formatters_rewrite(busy):
     assert busy.read("a") == numbered(20)
 
 
-def test_a_save_after_the_agent_went_on_is_no_formatters(busy):
+@pytest.mark.parametrize("whole_seconds", [False, True])
+def test_a_save_after_the_agent_went_on_is_no_formatters(busy, whole_seconds, monkeypatch):
+    if whole_seconds:
+        round_stamps_down(monkeypatch)
     with busy.call("Edit", {"file_path": str(busy.root / "a")}) as call:
         busy.change("a", "line number 5", "five")
     busy.bash("ls")

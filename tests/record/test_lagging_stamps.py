@@ -1,6 +1,5 @@
 """A file's stamps lag the clock, so a call's own change can look older than the call."""
 
-import os
 import time
 
 import pytest
@@ -14,6 +13,7 @@ from tests.record.staging import (
     interrupt,
     later,
     listed,
+    round_stamps_down,
     signal_start,
     start,
 )
@@ -21,20 +21,7 @@ from tests.record.staging import (
 
 @pytest.fixture
 def lagging(either, monkeypatch):
-    """Stamps in steps of two seconds, as on FAT. Any disk does the same within a tick of the kernel."""
-    lstat = os.lstat
-
-    def rounded_down(*arguments, **options):
-        found = lstat(*arguments, **options)
-        fields = {name: getattr(found, name) for name in dir(found) if name.startswith("st_")}
-        for name in ("st_ctime", "st_mtime"):
-            seconds = int(fields[name]) // 2 * 2
-            fields |= {name: float(seconds), f"{name}_ns": seconds * 10**9}
-        for name in ("st_mode", "st_ino", "st_dev", "st_nlink", "st_uid", "st_gid", "st_size"):
-            del fields[name]
-        return os.stat_result(found, fields)
-
-    monkeypatch.setattr(os, "lstat", rounded_down)
+    round_stamps_down(monkeypatch)
     either.save("a", numbered(20))
     either.save("src/b", "b\n")
     either.prompt()
@@ -98,15 +85,3 @@ def test_a_write_just_after_a_guessed_start_is_not_given_to_the_user(lagging):
     lagging.end(call)
 
     assert [path.rstrip("?") for path in listed(lagging)[0]] == ["a", "c"]
-
-
-def test_a_save_after_the_agent_went_on_does_not_join_its_edit(lagging):
-    with lagging.call("Edit", {"file_path": str(lagging.root / "a")}) as call:
-        lagging.change("a", "line number 5", "five")
-    lagging.bash("ls")
-    later()
-    lagging.change("a", "number 20", "mine")
-    end_batch(lagging, call)
-
-    assert lagging.run("1").status == 0
-    assert lagging.read("a") == numbered(20).replace("number 20", "mine")
