@@ -1,8 +1,16 @@
 import os
+from pathlib import Path
 
 import pytest
 
 from tests.play import Play
+
+SLOW_FOLDERS = {Path(__file__).parent / "host", Path(__file__).parent / "install"}
+
+
+def pytest_itemcollected(item):
+    if item.path.parent in SLOW_FOLDERS:
+        item.add_marker("slow")
 
 
 @pytest.fixture

@@ -123,6 +123,7 @@ def test_branch_inherits_the_list_and_a_queued_prompt_is_a_turn(host):
 
 
 @pytest.mark.shim
+@pytest.mark.smoke
 def test_rewind_switches_the_terminal_over_and_returns_the_prompt(host):
     host.write("log.txt", "start\n")
     with host.tui({word: script(word) for word in WORDS}) as tui:

@@ -25,6 +25,7 @@ def test_each_permission_mode_is_recorded(host, mode):
 
 
 @pytest.mark.parametrize("kind", ["Bash", "Edit"])
+@pytest.mark.smoke
 def test_a_save_during_the_question_is_the_users_even_in_the_same_file(host, kind):
     host.write("a.txt", numbered(9))
     calls = (
@@ -95,6 +96,7 @@ def test_overlapping_subagents_are_both_recorded_and_doubt_is_marked(host):
     ]
 
 
+@pytest.mark.smoke
 def test_a_subagent_in_its_own_work_tree_is_covered(host):
     host.write("a.txt", "one\n")
     host.sh("git add . && git commit -qm a")
@@ -161,6 +163,7 @@ def test_an_added_directory_is_covered(host, how):
     assert (added / "a.txt").read_text() == "one\n"
 
 
+@pytest.mark.smoke
 def test_an_edit_that_a_formatter_hook_rewrote_can_be_undone(make_host):
     formatter = {"type": "command", "command": "sleep 0.5; sed -i 's/x=1/x = 1/' a.py"}
     host = make_host(settings={"hooks": {"PostToolUse": [{"matcher": "Edit", "hooks": [formatter]}]}})

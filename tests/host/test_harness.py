@@ -5,6 +5,8 @@ import signal
 import threading
 from pathlib import Path
 
+import pytest
+
 from tests.host.harness import pause, tool
 from tests.host.scripting import bash, conversation
 
@@ -16,6 +18,7 @@ def daemon_lives(host):
     return Path("/proc", host.read("pid").strip()).exists()
 
 
+@pytest.mark.smoke
 def test_the_client_sees_only_loopback_and_leaves_no_process(make_host):
     host = make_host(load=False)
     turns = [tool("Bash", command="cat /proc/net/dev >net"), [pause(0.1), tool("Bash", command=DAEMON)], "ok"]

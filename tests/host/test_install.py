@@ -27,6 +27,7 @@ def add_python(host, python):
     host.env["PATH"] += f":{pythons.bare(python, host.root / 'venv').parent}"
 
 
+@pytest.mark.smoke
 def test_the_client_finds_the_manifests_valid(make_host):
     host = make_host()
     strict = ["--strict"] if has_mods() else []
@@ -37,6 +38,7 @@ def test_the_client_finds_the_manifests_valid(make_host):
 
 
 @pytest.mark.parametrize("python", [pythons.oldest, pythons.newest])
+@pytest.mark.smoke
 def test_the_very_first_call_can_be_undone(host, python):
     add_python(host, python())
     pythons.set_index(host.home, pythons.wheels(python()))

@@ -26,6 +26,7 @@ from tests.play import numbered
 
 
 @pytest.mark.parametrize("shim", [True, False])
+@pytest.mark.smoke
 def test_one_hunk_goes_and_the_users_edit_stays(make_host, shim):
     host = make_host(shim=shim)
     text = numbered(40).replace("line number 10\n", "old call\n").replace("line number 30\n", "old call\n")
@@ -48,6 +49,7 @@ def test_one_hunk_goes_and_the_users_edit_stays(make_host, shim):
     assert host.read("a.py") == with_all
 
 
+@pytest.mark.smoke
 def test_claudes_tool_undoes_one_file_of_a_command(host):
     host.write("src/greet.py", "hello\n")
     host.write("src/shout.py", "HEY\n")
@@ -74,6 +76,7 @@ def test_another_servers_write_is_listed_by_server_and_tool(host):
     assert host.read("a.txt") == "mine\n"
 
 
+@pytest.mark.smoke
 def test_work_that_git_wiped_comes_back(host):
     host.write("a.py", "committed\n")
     host.sh("git add . && git commit -qm a")
@@ -124,6 +127,7 @@ def test_listing_needs_no_permission_and_undoing_does(host):
     assert host.read("a.txt") == "one\ntwo\n"
 
 
+@pytest.mark.smoke
 def test_plan_mode_reads_and_does_not_undo(host):
     host.write("a.txt", "one\n")
     session = host.run("go", [bash("echo two >> a.txt")]).session_id
@@ -134,6 +138,7 @@ def test_plan_mode_reads_and_does_not_undo(host):
     assert host.read("a.txt") == "one\ntwo\n"
 
 
+@pytest.mark.smoke
 def test_the_command_works_in_claudes_bash_but_not_with_force(host):
     host.write("a.txt", "one\n")
     host.write(".env", "KEY=old-secret\n")
@@ -173,6 +178,7 @@ def test_the_tool_follows_the_conversation_through_clear_and_resume(host):
 
 
 @pytest.mark.shim
+@pytest.mark.smoke
 def test_the_shim_shows_a_status_line_and_keeps_markdown_as_text(host):
     host.write("**a**.md", "one\n")
     with host.tui({"GO": [bash("printf '+ two\\n```\\n' >> '**a**.md'"), "all done"]}) as tui:

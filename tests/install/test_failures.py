@@ -47,6 +47,7 @@ def half_written_files(machine):
 @pytest.mark.parametrize(
     "fault", [no_python, no_git, no_index, no_runtime_folder, no_hook_script, no_package, half_written_files]
 )
+@pytest.mark.smoke
 def test_each_way_in_names_the_cause(machine, fault):
     cause = fault(machine)
 

@@ -25,6 +25,7 @@ def as_git_url(source, pip):
 
 
 @pytest.mark.parametrize(("package", "python"), [(as_wheel, pythons.oldest), (as_git_url, pythons.newest)])
+@pytest.mark.smoke
 def test_the_installed_command_runs_the_demo(tmp_path, package, python):
     source, programs = copy_plugin(tmp_path / "source"), tmp_path / "venv/bin"
     for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
@@ -44,6 +45,7 @@ def test_the_installed_command_runs_the_demo(tmp_path, package, python):
     assert "undid" in agent_undo("demo")
 
 
+@pytest.mark.smoke
 def test_the_manifests_have_the_packages_version():
     plugin = json.loads((CHECKOUT / ".claude-plugin/plugin.json").read_text())
     (listed,) = json.loads((CHECKOUT / ".claude-plugin/marketplace.json").read_text())["plugins"]
@@ -51,6 +53,7 @@ def test_the_manifests_have_the_packages_version():
     assert plugin["version"] == listed["version"] == __version__
 
 
+@pytest.mark.smoke
 def test_set_up_accepts_the_same_versions_as_the_package():
     accepted = re.findall(r'"([a-z-]+)": "(\d[\d.]*)"', (CHECKOUT / "hooks/packages.py").read_text())
     declared = re.findall(r'"([\w-]+)>=([\d.]+)', (CHECKOUT / "pyproject.toml").read_text())

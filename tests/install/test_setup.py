@@ -27,6 +27,7 @@ def remembered(machine):
 
 
 @pytest.mark.parametrize("machine", [pythons.oldest, pythons.newest], indirect=True)
+@pytest.mark.smoke
 def test_the_first_call_on_a_bare_python_is_recorded(machine):
     assert machine.records()
     assert len(machine.installed()) == 1
@@ -77,6 +78,7 @@ def test_an_unusable_python_is_passed_over(machine):
     assert machine.records()
 
 
+@pytest.mark.smoke
 def test_once_set_up_it_starts_no_other_program(machine):
     machine.run("--version")
     log = machine.home / "ran.log"
@@ -96,6 +98,7 @@ def test_it_runs_through_a_relative_symbolic_link(machine):
     assert machine.records()
 
 
+@pytest.mark.smoke
 def test_the_home_setting_moves_the_runtime_folder(machine):
     machine.env["AGENT_UNDO_HOME"] = str(machine.home / "elsewhere")
 

@@ -70,6 +70,7 @@ def test_nonsense_gets_an_error_and_the_server_lives_on(server):
     assert "1.1 changed a.txt" in server.call()[0]
 
 
+@pytest.mark.smoke
 def test_ref_alone_undoes_and_reaches_the_other_commands(server):
     for ref, verb in (("1.1", "undid"), ("redo", "redid"), ("t1", "undid")):
         text, failed = server.call(ref=ref)
@@ -139,6 +140,7 @@ def launched(play, monkeypatch):
 
 
 @pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP])
+@pytest.mark.smoke
 def test_a_server_that_dies_or_hangs_in_mid_call_costs_no_entry(launched, fate):
     launched.save("a.txt", "one\n")
     with serving(launched, [LAUNCHER, "serve"]) as server:

@@ -84,6 +84,7 @@ def test_whatever_could_be_markdown_is_fenced(texts, markdown):
     assert lines.markdown(map(lines.Line, texts)) == markdown
 
 
+@pytest.mark.smoke
 def test_the_demo_undoes_one_hunk_and_leaves_nothing(play, home):
     done = play.cli("demo")
 

@@ -150,6 +150,7 @@ def test_claude_opens_no_pane(play, tmux):
     assert tmux.panes() == 1
 
 
+@pytest.mark.smoke
 def test_the_printed_command_opens_the_screen_from_any_folder(play, tmux, monkeypatch):
     three_hunks(play)
     monkeypatch.delenv("TMUX")
