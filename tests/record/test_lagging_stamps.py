@@ -85,3 +85,13 @@ def test_a_write_just_after_a_guessed_start_is_not_given_to_the_user(lagging):
     lagging.end(call)
 
     assert [path.rstrip("?") for path in listed(lagging)[0]] == ["a", "c"]
+
+
+def test_a_rewrite_within_one_tick_and_at_the_same_size_is_seen(lagging):
+    later(2.05 - time.time() % 2)  # into a new step of the stamps, which both writes then share
+    lagging.save("same", "one\n")
+    with lagging.call("Bash", {"command": "rewrite"}):
+        lagging.save("same", "two\n")
+
+    assert lagging.run("1").status == 0
+    assert lagging.read("same") == "one\n"
