@@ -15,14 +15,14 @@ from agent_undo.model import Change
 from agent_undo.record.recorder import Recorder
 from agent_undo.store import sessions
 from agent_undo.store.coverage import Privacy
+from agent_undo.store.format import INTERRUPTED, OWN_WRITES
 from agent_undo.store.history import Session, Steps
-from agent_undo.store.project import OWN_WRITES, Project, all_projects, project_around, project_of_session
+from agent_undo.store.notes import Interrupted
+from agent_undo.store.project import Project, all_projects, project_around, project_of_session
 from agent_undo.store.records import Entry, Outside
 from agent_undo.system import files, settings
 from agent_undo.undo import setbacks, transaction
 from agent_undo.undo.standing import Standing
-
-_INTERRUPTED = "interrupted"
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class NothingRecorded(Refused):
 class Remarks:
     """What the user should hear, whatever the command."""
 
-    interrupted: tuple[transaction.Interrupted, ...] = ()
+    interrupted: tuple[Interrupted, ...] = ()
     damaged_lines: int = 0
     uncovered: str = ""  # why commands are not recorded
 
@@ -57,7 +57,7 @@ class Context:
         self.journal = self.project.journal(session)
         self.journal.check_format()
         self.steps = Steps(self.project.steps)
-        if self.steps.unfinished or self.project.db.note(OWN_WRITES) is not None:
+        if self.steps.unfinished or self.project.db.load(OWN_WRITES) is not None:
             self.steps = close_interrupted(recorder, session)
         recorder.catch_up(session, idle=caller.idle)
         self.uncovered = next((root.gap for root in recorder.snapshot.roots.all.values() if root.gap), "")
@@ -116,10 +116,9 @@ class Context:
     def remarks(self) -> Remarks:
         """Call it last: damage shows only as lines are read."""
         with self.project.locked():
-            noted = self.project.db.note(_INTERRUPTED, [])
-            if noted:
-                self.project.db.drop_note(_INTERRUPTED)
-        interrupted = tuple(transaction.Interrupted(**fields) for fields in noted)
+            interrupted = self.project.db.load(INTERRUPTED) or ()
+            if interrupted:
+                self.project.db.drop(INTERRUPTED)
         return Remarks(interrupted, len(self.journal.damaged | self.project.steps.damaged), self.uncovered)
 
 
@@ -127,8 +126,8 @@ def close_interrupted(recorder: Recorder, session: str) -> Steps:
     """After a kill in the middle of a step. The next command reports it."""
     project = recorder.project
     if found := transaction.recover(project, Steps(project.steps)):
-        project.db.set_note(_INTERRUPTED, found)
-    recorder.see(session, list(project.db.note(OWN_WRITES, {})))
+        project.db.save(INTERRUPTED, tuple(found))
+    recorder.see(session, list(project.db.load(OWN_WRITES) or {}))
     return Steps(project.steps)
 
 

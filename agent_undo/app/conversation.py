@@ -15,8 +15,8 @@ from agent_undo.errors import Refused
 from agent_undo.record import forks
 from agent_undo.store import sessions
 from agent_undo.store.history import Session
+from agent_undo.store.notes import SessionState
 from agent_undo.store.records import Verb
-from agent_undo.store.sessions import Presence
 from agent_undo.undo.plan import Plan
 
 _SUMMARY_INPUT = 400_000  # characters, which fit the smallest context window
@@ -56,7 +56,7 @@ def rewind(
 def summarize(caller: Caller, turn: str, instructions: str = "") -> Outcome:
     with writing(caller) as context:  # for its certainty about the session
         number = references.turn_number(context.session, turn)
-        pid = caller.claude_pid or sessions.presence(context.project, context.session.id).pid or None
+        pid = caller.claude_pid or sessions.load(context.project, context.session.id).pid or None
         caller = replace(caller, session=context.session.id)
     with reading(caller) as context:
         cut = _find_cut(context, number)
@@ -74,7 +74,7 @@ def _find_cut(context: Context, turn: int) -> branching.Cut:
     """In this conversation, else in the one that the turn was typed in."""
     session = context.session
     with context.project.locked():
-        current = sessions.presence(context.project, session.id).transcript
+        current = sessions.load(context.project, session.id).transcript
     original = session.turns[turn].transcript if turn else current
     try:
         return _cut(session, current or original, turn)
@@ -98,8 +98,8 @@ def _cut(session: Session, transcript: str, turn: int) -> branching.Cut:
 
 def _inherit(context: Context, name: str, transcript: str, last_turn_kept: int) -> None:
     project, session = context.project, context.session
-    child = Presence(name, transcript=transcript)
-    forks.inherit(project, sessions.presence(project, session.id), child)
+    child = SessionState(name, transcript=transcript)
+    forks.inherit(project, sessions.load(project, session.id), child)
     # Notices that came with the prompts that were cut have to be given again.
     if last_turn_kept in session.turns and last_turn_kept < session.last_turn:
         child.told = min(child.told, session.turns[last_turn_kept].id)

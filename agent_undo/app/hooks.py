@@ -15,10 +15,11 @@ from agent_undo.claude.events import Event
 from agent_undo.errors import UsageError
 from agent_undo.record import missed
 from agent_undo.record.recorder import Recorder
+from agent_undo.store.format import OWN_WRITES, SETTINGS
 from agent_undo.store.index import update_index
-from agent_undo.store.project import OWN_WRITES, Project, project_of_session, root_for
+from agent_undo.store.notes import SessionState
+from agent_undo.store.project import Project, project_of_session, root_for
 from agent_undo.store.roots import FIRST_WAIT, UNFINISHED, take_first_snapshots
-from agent_undo.store.sessions import Presence
 from agent_undo.system import places, processes, settings
 from agent_undo.system.locks import Busy
 from agent_undo.system.scouts import Scouts
@@ -82,7 +83,7 @@ class Desk:
 
     def _record(self, recorder: Recorder, event: Event, trouble: str) -> Handled:
         project, handled = recorder.project, Handled()
-        if project.db.note(OWN_WRITES) is not None:
+        if project.db.load(OWN_WRITES) is not None:
             close_interrupted(recorder, event.session)
         if event.name == "SessionStart":
             argv = processes.command_line(event.pid) if event.pid else []
@@ -120,10 +121,10 @@ class Desk:
             chosen, trouble = settings.load(), ""
         except UsageError as error:
             # Not the defaults: they would store what an exclude rule kept out.
-            last_good = project.db.note("settings")
+            last_good = project.db.load(SETTINGS)
             if last_good is None and b"exclude" in places.settings_file().read_bytes():
                 raise
-            chosen, trouble = settings.parse(last_good or {}), str(error)
+            chosen, trouble = last_good or settings.Settings(), str(error)
         known = self.recorders.get(project.root)
         if known is None or known.settings != chosen:
             if known and known.watcher:
@@ -150,12 +151,12 @@ def cover_added_folders(project_folder: str, folders: list[str]) -> None:
 def take_first_snapshot(root: str) -> None:
     with contextlib.closing(Project(root)) as project:
         with project.locked():
-            chosen = settings.parse(project.db.note("settings", {}))
+            chosen = project.db.load(SETTINGS) or settings.Settings()
         take_first_snapshots(project, chosen)
         update_index(project, patience=60)
 
 
-def _once(session: Presence, warning: str) -> str:
+def _once(session: SessionState, warning: str) -> str:
     if not warning or warning in session.warned:
         return ""
     session.warned = [*session.warned[-9:], warning]

@@ -12,7 +12,7 @@ from agent_undo.app.references import Filter
 from agent_undo.app.views import EntryView, PartView, entry_view, lines_of
 from agent_undo.patch import text
 from agent_undo.patch.hunks import Edit
-from agent_undo.store import codec
+from agent_undo.store import format
 from agent_undo.store.history import Session, newest_entries
 from agent_undo.store.objects import Damaged
 from agent_undo.store.records import Kept, Part
@@ -62,7 +62,7 @@ def keep(caller: Caller, refs: Sequence[str]) -> int:
         targets = references.select(context, refs, Filter())
         hunks = tuple((target.part.change.id, index) for target in targets for index in sorted(target.hunks))
         if hunks:
-            context.journal.append(codec.encode(Kept(hunks)), 0)
+            context.journal.append(format.encode(Kept(hunks)), 0)
         return len(hunks)
 
 

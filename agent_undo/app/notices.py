@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from agent_undo.store.history import Session, Steps
+from agent_undo.store.notes import SessionState
 from agent_undo.store.project import Project
 from agent_undo.store.records import Move, Step, Verb
-from agent_undo.store.sessions import Presence
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class News:
     moved: tuple[Moved, ...]
 
 
-def take_news(project: Project, presence: Presence) -> list[News]:
+def take_news(project: Project, presence: SessionState) -> list[News]:
     """Hold the project's lock."""
     size = project.steps.size()
     if size == presence.told_size:

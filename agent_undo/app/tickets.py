@@ -7,37 +7,44 @@ from __future__ import annotations
 
 import os
 from contextlib import closing
-from itertools import chain
 
 from agent_undo.app.context import Caller
 from agent_undo.claude.events import Event
 from agent_undo.errors import Refused
 from agent_undo.store import sessions
+from agent_undo.store.format import TICKETS
+from agent_undo.store.notes import Ticket
 from agent_undo.store.project import Project, project_around, root_for
 
 _KEPT = 32
 
 
 def issue(project: Project, event: Event) -> None:
-    ticket = [event.call, event.session, event.cwd, event.text("permission_mode")]
-    project.db.set_note("tickets", [*project.db.note("tickets", [])[-_KEPT:], ticket])
+    ticket = Ticket(event.call, event.session, event.cwd, event.text("permission_mode"))
+    earlier = project.db.load(TICKETS) or ()
+    project.db.save(TICKETS, (*earlier[-_KEPT:], ticket))
 
 
 def redeem(call: str, folder: str, writes: bool) -> Caller:
     # The second is for a session whose work tree has had its top moved since it began.
     projects = (Project(root_for(folder)), project_around(folder))
-    found = next(filter(None, (_ticket(project, call, folder) for project in projects)), None)
-    session, cwd, mode = found or (os.environ.get("CLAUDE_CODE_SESSION_ID"), folder, "")
-    if writes and mode == "plan":
+    ticket = next(filter(None, (_ticket(project, call, folder) for project in projects)), None)
+    if ticket is None:
+        return Caller(folder, os.environ.get("CLAUDE_CODE_SESSION_ID"), seen_by_claude=True, is_claude=True)
+    if writes and ticket.permission_mode == "plan":
         raise Refused("Files are not changed in plan mode.", "The user can type /agent-undo themselves.")
-    return Caller(cwd, session, seen_by_claude=True, is_claude=True)
+    return Caller(ticket.cwd, ticket.session, seen_by_claude=True, is_claude=True)
 
 
-def _ticket(project: Project, call: str, folder: str) -> tuple[str, str, str] | None:
-    """If the hook failed, the session that our own Claude Code was last heard from in."""
+def _ticket(project: Project, call: str, folder: str) -> Ticket | None:
+    """The call's ticket. If its hook failed, one for the session that our own Claude Code last spoke in."""
     if not project.folder.exists():
         return None
     with closing(project), project.locked():
-        issued = (tuple(each[1:]) for each in project.db.note("tickets", []) if each[0] == call)
-        own = ((each.session, folder, "") for each in sessions.living(project) if each.pid == os.getppid())
-        return next(chain(issued, own), None)
+        for ticket in project.db.load(TICKETS) or ():
+            if ticket.call == call:
+                return ticket
+        for state in sessions.living(project):
+            if state.pid == os.getppid():
+                return Ticket(call, state.session, folder, permission_mode="")
+    return None

@@ -11,7 +11,7 @@ from agent_undo.app import references
 from agent_undo.app.context import Caller, Context, NothingRecorded, Remarks, reading, writing
 from agent_undo.app.outcome import Outcome, carry_out, new_step, planner
 from agent_undo.errors import Refused, UsageError
-from agent_undo.store import codec
+from agent_undo.store import format
 from agent_undo.store.lineage import lineages
 from agent_undo.store.records import Entry, Mark, Turn, Verb
 from agent_undo.undo import timeline
@@ -94,7 +94,7 @@ def mark(caller: Caller, name: str, turn: str | None = None) -> Marked:
         else:
             position = Timeline(session, context.standing(session.entries.values())).position()
             number = session.last_turn if position is None else position
-        context.journal.append(codec.encode(Mark(name, number)), 0)
+        context.journal.append(format.encode(Mark(name, number)), 0)
         return Marked(name, f"t{number}")
 
 

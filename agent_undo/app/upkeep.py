@@ -14,8 +14,8 @@ from agent_undo.app.context import Caller, choose_session, find_project
 from agent_undo.app.outcome import guard
 from agent_undo.errors import Fault, UsageError
 from agent_undo.record import missed
-from agent_undo.record.calls import OpenWork
-from agent_undo.store import retention, sessions
+from agent_undo.store import format, retention, sessions
+from agent_undo.store.calls import OpenWork
 from agent_undo.store.history import newest_entries
 from agent_undo.store.journal import Journal, TooNew
 from agent_undo.store.project import Project, all_projects, project_around
@@ -166,11 +166,11 @@ def _tidy(project: Project, thorough: bool) -> None:
 
 def _forget(project: Project, names: list[str]) -> None:
     with project.locked():
-        work = OpenWork.load(project.db)
+        work = project.db.load(format.OPEN_WORK) or OpenWork([], [], [])
         for name in names:
             work.forget(name)
             shutil.rmtree(places.runtime() / "missed" / name, ignore_errors=True)
-        work.save(project.db)
+        project.db.save(format.OPEN_WORK, work)
         retention.forget(project, names)
     retention.remove(project, if_unused=True)
     if project.folder.exists():

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from agent_undo.model import Change
-from agent_undo.record.calls import Call, Claim, OpenWork
+from agent_undo.record.naming import Named
+from agent_undo.store.calls import Call, Claim, OpenWork
 from agent_undo.store.coverage import AGENT_WORK_TREES
 from agent_undo.store.reader import STAMPS_LAG
 
@@ -30,7 +31,10 @@ class Attribution:
     def __init__(
         self, work: OpenWork, locate: Callable[[str], str], root_of: Callable[[str], str | None]
     ) -> None:
-        self._work, self._locate, self._root_of = work, locate, root_of
+        self._work = work
+        self._locate = locate
+        self._root_of = root_of
+        self._named: dict[str, Named] = {}
 
     def assign(self, claim: Claim) -> bool:
         """Give a change to the calls or jobs that may have made it. False if it is the user's."""
@@ -133,7 +137,9 @@ class Attribution:
         return 3 if call.path else 2 if self._names(call, path) else int(call.root == self._root_of(path))
 
     def _names(self, call: Call, path: str) -> bool:
-        return self._locate(path) in call.named
+        if call.id not in self._named:
+            self._named[call.id] = Named(call.command, call.cwd)
+        return self._locate(path) in self._named[call.id]
 
     def _job_doubt(self, call: Call, path: str) -> str:
         return JOB_WROTE_IT if not call.path and any(path in job.written for job in self._work.jobs) else ""

@@ -5,17 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 
-from agent_undo.model import Change, State, is_within
+from agent_undo.model import Change, is_within
 from agent_undo.record import outbox
 from agent_undo.record.attribution import Attribution
-from agent_undo.record.calls import Call, Claim, Closed, OpenWork, RecentEdit
+from agent_undo.record.closed import Closed
 from agent_undo.record.parts import parts_of
-from agent_undo.store import codec, sessions
-from agent_undo.store.project import OWN_WRITES, Project
+from agent_undo.store import format, sessions
+from agent_undo.store.calls import Call, Claim, OpenWork, RecentEdit
+from agent_undo.store.notes import SessionState
+from agent_undo.store.project import Project
 from agent_undo.store.reader import Sighting, rounding, tick
 from agent_undo.store.records import Entry, Header, Outside, Record, Turn
 from agent_undo.store.scanner import TooLarge
-from agent_undo.store.sessions import Presence
 from agent_undo.store.snapshot import Snapshot
 
 _LONGEST_LABEL = 2000
@@ -27,24 +28,24 @@ class Books:
         """Outside changes go to the journal of the session `witness`."""
         self.project, self.snapshot, self.witness = project, snapshot, witness
         self.settings = snapshot.coverage.settings
-        self.work = OpenWork.load(project.db)
+        self.work = project.db.load(format.OPEN_WORK) or OpenWork([], [], [])
         self.closed = Closed(project.db)
         self.attribution = Attribution(self.work, project.locate, self._root_of)
-        self._sessions: dict[str, Presence] = {}
+        self._sessions: dict[str, SessionState] = {}
         self._outside: list[Change] = []
         self._roots: list[str] | None = None
 
-    def session(self, name: str) -> Presence:
+    def session(self, name: str) -> SessionState:
         if name not in self._sessions:
-            self._sessions[name] = sessions.presence(self.project, name)
+            self._sessions[name] = sessions.load(self.project, name)
             if not self.project.journal(name).exists():
                 self.journal(name, Header(name, self.project.next_id()))
         return self._sessions[name]
 
-    def journal(self, session: str, record: Record) -> None:
-        outbox.queue(self.project, session, record)
+    def journal(self, session: str, record: Record, replacing: bytes = b"") -> None:
+        outbox.queue(self.project, session, format.encode(record, replacing))
 
-    def start_turn(self, session: Presence, time: float, prompt: str = "", prompt_id: str = "") -> None:
+    def start_turn(self, session: SessionState, time: float, prompt: str = "", prompt_id: str = "") -> None:
         session.turn += 1
         fields = (self.project.next_id(), time, prompt[:_LONGEST_PROMPT], prompt_id, session.transcript)
         self.journal(session.session, Turn(session.turn, *fields))
@@ -91,7 +92,7 @@ class Books:
     def credit(self, sightings: list[Sighting]) -> None:
         if not sightings:
             return
-        ours = self._own_writes()
+        ours = self.project.db.load(format.OWN_WRITES) or {}
         first = self.project.next_id(len(sightings))
         for offset, sighting in enumerate(sightings):
             change = replace(sighting.change, id=first + offset)
@@ -127,13 +128,9 @@ class Books:
     def close(self) -> None:
         if self._outside and self.witness:
             self.journal(self.session(self.witness).session, Outside(tuple(self._outside)))
-        self.work.save(self.project.db)
+        self.project.db.save(format.OPEN_WORK, self.work)
         for session in self._sessions.values():
             sessions.save(self.project, session)
-
-    def _own_writes(self) -> dict[str, State]:
-        noted = self.project.db.note(OWN_WRITES, {})
-        return {path: codec.READERS["State"](state) for path, state in noted.items()}
 
     def _claim(self, change: Change, stamp: float) -> Claim:
         """A change that a call's first look did not find came after it, though a lagging stamp says before.

@@ -11,8 +11,8 @@ from agent_undo.claude.events import Event
 from agent_undo.record import edits
 from agent_undo.record.attribution import AT_MOST_LATE_BY, UNPLACED, USUALLY_LATE_BY
 from agent_undo.record.books import Books
-from agent_undo.record.calls import Call, Job
 from agent_undo.record.parts import continues
+from agent_undo.store.calls import Call, Job
 
 
 def close_reported(books: Books, call: Call, event: Event) -> None:

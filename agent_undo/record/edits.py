@@ -10,9 +10,9 @@ from agent_undo.claude.events import Event
 from agent_undo.model import Kind, State
 from agent_undo.patch import text
 from agent_undo.record.books import Books
-from agent_undo.record.calls import Call, Claim, RecentEdit
 from agent_undo.record.parts import parts_of
-from agent_undo.store import codec
+from agent_undo.store import format
+from agent_undo.store.calls import Call, Claim, RecentEdit
 from agent_undo.store.project import Project
 from agent_undo.store.records import Entry
 from agent_undo.system import files
@@ -52,7 +52,8 @@ def without_late_save(books: Books, call: Call, event: Event, claims: list[Claim
 def remember(books: Books, call: Call, entry: Entry, now: float) -> None:
     others = [edit for edit in books.work.edits if edit.until > now - 600][-_RECENT:]
     left, until = entry.parts[-1].change.after.blob, now + books.settings.long_command_seconds
-    edit = RecentEdit(call.session, call.agent, call.id, call.path, left, codec.dumps(entry), until, [])
+    line = format.dumps(format.ENTRY.write(entry))
+    edit = RecentEdit(call.session, call.agent, call.id, call.path, left, line, until, [])
     books.work.edits = [*others, edit]
 
 
@@ -72,6 +73,7 @@ def take_in_formatters(books: Books, event: Event) -> None:
     for edit in finished:
         books.work.edits.remove(edit)
         if rewrites := [claim for claim in edit.rewrites if claim.latest <= edit.until]:
-            entry = codec.build(Entry, json.loads(edit.line))
+            entry = format.ENTRY.read(json.loads(edit.line))
             own = [Claim(part.change, 0, part.doubt) for part in entry.parts]
-            books.journal(edit.session, replace(entry, parts=parts_of(own + rewrites) or entry.parts))
+            rewritten = replace(entry, parts=parts_of(own + rewrites) or entry.parts)
+            books.journal(edit.session, rewritten, replacing=edit.line.encode())

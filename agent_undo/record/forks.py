@@ -9,18 +9,18 @@ from dataclasses import replace
 from agent_undo.claude import outcomes
 from agent_undo.claude.startup import CONTINUED, resumed_session
 from agent_undo.record.books import Books
-from agent_undo.store import codec, sessions
+from agent_undo.store import format, sessions
 from agent_undo.store.history import Session
 from agent_undo.store.journal import Journal, TooNew
+from agent_undo.store.notes import SessionState
 from agent_undo.store.project import Project
 from agent_undo.store.records import Entry, Header, Origin, Record, Stop, Turn
-from agent_undo.store.sessions import Presence
 from agent_undo.system.processes import command_line
 
 
-def inherit(project: Project, parent: Presence, child: Presence) -> None:
+def inherit(project: Project, parent: SessionState, child: SessionState) -> None:
     """Hold the project's lock. What the child recorded before its parent was known is numbered on."""
-    journal, header, now = project.journal(child.session), codec.opening(Header), project.next_id()
+    journal, header, now = project.journal(child.session), format.opening(Header), project.next_id()
     if any(origin.session == parent.session for origin in journal.read_only(Origin)):
         # The lines were written, and then the transaction that counted them was lost.
         replayed = Session.load(journal)
@@ -28,20 +28,25 @@ def inherit(project: Project, parent: Presence, child: Presence) -> None:
         return
     lines = project.journal(parent.session).raw().split(b"\n")
     copied = b"".join(line + b"\n" for line in lines if line and not line.startswith(header))
-    own = (_shifted(record, parent) for record in journal.read() if isinstance(record, (Entry, Turn, Stop)))
-    journal.append(copied + b"".join(map(codec.encode, (Origin(parent.session, now), *own))), now)
+    origin = format.encode(Origin(parent.session, now))
+    renumbered = [
+        format.encode(_shifted(record, parent), replacing=line)
+        for record, line in journal.read_with_lines()
+        if isinstance(record, (Entry, Turn, Stop))
+    ]
+    journal.append(b"".join([copied, origin, *renumbered]), now)
     child.turn, child.entry = child.turn + parent.turn, child.entry + parent.entry
     child.agents = {agent: turn + parent.turn for agent, turn in child.agents.items()}
     child.told, child.orphan = parent.told, False
 
 
-def adopt(books: Books, child: Presence) -> None:
+def adopt(books: Books, child: SessionState) -> None:
     """No hook names the parent of a session that Claude Code forked."""
     others = [journal for journal in books.project.journals() if journal.session != child.session]
     name = _by_transcript(others, child.transcript) or _by_command_line(others, child)
     if name:
         with contextlib.suppress(TooNew):
-            parent = sessions.presence(books.project, name)
+            parent = sessions.load(books.project, name)
             inherit(books.project, parent, child)
             books.work.edits.clear()
             for call in (*books.work.calls, *(job.call for job in books.work.jobs)):
@@ -49,7 +54,7 @@ def adopt(books: Books, child: Presence) -> None:
     child.orphan &= child.turn < 3
 
 
-def _shifted(record: Record, parent: Presence) -> Record:
+def _shifted(record: Record, parent: SessionState) -> Record:
     if isinstance(record, Entry):
         return replace(record, number=record.number + parent.entry, turn=record.turn + parent.turn)
     if isinstance(record, Turn):
@@ -71,7 +76,7 @@ def _by_transcript(journals: list[Journal], transcript: str) -> str | None:
     return best if best and scores[best][0] else None
 
 
-def _by_command_line(journals: list[Journal], child: Presence) -> str | None:
+def _by_command_line(journals: list[Journal], child: SessionState) -> str | None:
     """After `--fork-session` the transcript is not written until the first turn is under way."""
     named = resumed_session(command_line(child.pid)) if child.pid and not child.turn else None
     if named == CONTINUED:

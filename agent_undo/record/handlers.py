@@ -10,11 +10,12 @@ from pathlib import Path
 
 from agent_undo.claude import outcomes, start_signal
 from agent_undo.claude.events import Event
-from agent_undo.record import closing, edits, missed
+from agent_undo.record import closing, edits
 from agent_undo.record.attribution import UNPLACED
 from agent_undo.record.books import Books
-from agent_undo.record.calls import Call
 from agent_undo.store import sessions
+from agent_undo.store.calls import Call
+from agent_undo.store.notes import Missed
 from agent_undo.store.project import Project
 from agent_undo.store.records import EDIT_TOOLS, Stop
 from agent_undo.store.roots import UNFINISHED
@@ -45,7 +46,7 @@ def greet(books: Books, event: Event) -> None:
         session.agents.setdefault(event.agent, max(session.turn, 1))
 
 
-def account_for_missed(books: Books, session: str, notes: list[missed.Missed]) -> None:
+def account_for_missed(books: Books, session: str, notes: list[Missed]) -> None:
     """Calls whose hooks failed still get an entry."""
     for note in (note for note in notes if not books.closed.was_reported(note.call)):
         call = books.work.find(note.call)

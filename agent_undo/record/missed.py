@@ -6,24 +6,15 @@ import contextlib
 import json
 import os
 import sqlite3
-from dataclasses import dataclass
 from pathlib import Path
 
 from agent_undo.claude.events import Event
 from agent_undo.errors import UndoError
+from agent_undo.store import format, forms
+from agent_undo.store.notes import Missed
 from agent_undo.store.project import checked
 from agent_undo.system import files
 from agent_undo.system.wire import runtime_folder
-
-
-@dataclass(frozen=True)
-class Missed:
-    event: str
-    call: str
-    tool: str
-    agent: str
-    time: float
-    reason: str
 
 
 def _folder(session: str) -> str:
@@ -43,9 +34,8 @@ def reason_for(error: BaseException) -> str:
 def leave_note(event: Event, reason: str) -> None:
     note = Missed(event.name, event.call, event.tool, event.agent, event.time, reason)
     with contextlib.suppress(OSError, UndoError):
-        files.replace_file(
-            Path(_folder(event.session), f"{event.time:.6f}.json"), json.dumps(vars(note)).encode()
-        )
+        path = Path(_folder(event.session), f"{event.time:.6f}.json")
+        files.replace_file(path, format.dumps(format.MISSED.write(note)).encode())
 
 
 def notes(session: str) -> dict[Path, Missed]:
@@ -53,6 +43,6 @@ def notes(session: str) -> dict[Path, Missed]:
     found = {}
     if os.path.isdir(folder := _folder(session)):
         for path in sorted(Path(folder).glob("*.json")):
-            with contextlib.suppress(OSError, ValueError, TypeError):
-                found[path] = Missed(**json.loads(path.read_bytes()))
+            with contextlib.suppress(OSError, *forms.DAMAGE):
+                found[path] = format.MISSED.read(json.loads(path.read_bytes()))
     return found

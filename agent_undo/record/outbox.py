@@ -14,41 +14,44 @@ from dataclasses import replace
 from agent_undo.model import Change
 from agent_undo.patch.hunks import Edit
 from agent_undo.record.naming import Named, words_of
-from agent_undo.store import codec
+from agent_undo.store import format, forms
 from agent_undo.store.coverage import Coverage, Privacy
 from agent_undo.store.database import damage
 from agent_undo.store.diffs import edits_of
 from agent_undo.store.journal import TooNew
 from agent_undo.store.project import Project
-from agent_undo.store.records import Entry, Header, Outside, Record
+from agent_undo.store.records import Entry, Header, Outside
 from agent_undo.system.git import GitFailed
 
 WITHHELD = "… (the rest is withheld: it writes a private file)"
 
 
-def queue(project: Project, session: str, record: Record) -> None:
-    project.db.execute("INSERT INTO outbox VALUES (?, ?)", (session, codec.encode(record)))
+def queue(project: Project, session: str, line: bytes) -> None:
+    project.db.execute("INSERT INTO outbox (session, line) VALUES (?, ?)", (session, line))
 
 
 def deliver(project: Project, coverage: Coverage) -> None:
+    """Append the queued lines to their journals. One of an unknown type goes as it is."""
     queued = project.db.execute("SELECT session, line FROM outbox ORDER BY rowid").fetchall()
     lines: dict[str, list[bytes]] = defaultdict(list)
-    opened: dict[str, int] = {}
+    headers: dict[str, bytes] = {}
     for session, line in queued:
         try:
-            record = codec.decode(line)
-        except codec.DAMAGE as error:
+            record = format.decode(line)
+        except forms.DAMAGE as error:
             raise damage("a queued record") from error
         if isinstance(record, Header):
-            opened[session], line = record.id, b""
+            headers[session] = line
+            line = b""
         elif isinstance(record, Entry):
-            line = codec.encode(_completed(project, coverage, record))
+            line = format.encode(_completed(project, coverage, record), replacing=line)
         elif isinstance(record, Outside):
-            line = codec.encode(Outside(tuple(_with_ignored(coverage, record.changes, all_of_them=True))))
+            changes = _with_ignored(coverage, record.changes, all_of_them=True)
+            line = format.encode(Outside(tuple(changes)), replacing=line)
         lines[session].append(line)
     for session, own in lines.items():
         with suppress(TooNew):  # that session's own hooks say so; the others must go on
-            project.journal(session).append(b"".join(own), opened.get(session, 0))
+            project.journal(session).append(b"".join(own), 0, header=headers.get(session, b""))
     if queued:
         project.db.execute("DELETE FROM outbox")
 

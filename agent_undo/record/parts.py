@@ -7,7 +7,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from agent_undo.model import State
-from agent_undo.record.calls import Claim
+from agent_undo.store.calls import Claim
 from agent_undo.store.objects import name_of
 from agent_undo.store.records import Part
 

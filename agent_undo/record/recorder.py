@@ -10,8 +10,9 @@ from contextlib import contextmanager
 from agent_undo.claude.events import Event
 from agent_undo.record import closing, forks, handlers, missed, outbox
 from agent_undo.record.books import Books
-from agent_undo.record.calls import Call
-from agent_undo.store.project import OWN_WRITES, Project
+from agent_undo.store.calls import Call
+from agent_undo.store.format import OWN_WRITES
+from agent_undo.store.project import Project
 from agent_undo.store.roots import UNFINISHED
 from agent_undo.store.snapshot import Snapshot
 from agent_undo.system import files
@@ -95,7 +96,7 @@ class Recorder:
             for path in paths:
                 if not self.snapshot.covers(path) and self.snapshot.state(path).blob:
                     books.observe_file(path)
-            self.project.db.drop_note(OWN_WRITES)
+            self.project.db.drop(OWN_WRITES)
         self.deliver()
 
     def deliver(self) -> None:

@@ -10,13 +10,15 @@ import json
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
-from agent_undo.store import codec
+from agent_undo.store import format, forms
+from agent_undo.store.format import Note
 from agent_undo.store.journal import TooNew
 
+T = TypeVar("T")
 _UNREADABLE = ("no such ", "Could not decode", "unsupported file format")
 # No wait for the disk on a call's path. Command lines pass through here, so wipe what is deleted.
 _PRAGMAS = ("synchronous = OFF", "journal_mode = TRUNCATE", "secure_delete = ON", "temp_store = MEMORY")
@@ -32,7 +34,7 @@ CREATE TABLE unindexed (path BLOB);
 CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID;
 CREATE TABLE closed (call INT UNIQUE, reported INT);
 CREATE TABLE outbox (session TEXT, line BLOB);
-PRAGMA user_version = {codec.FORMAT};
+PRAGMA user_version = {format.FORMAT};
 COMMIT;
 """
 
@@ -46,7 +48,7 @@ class Database:
         self.execute = self._connection.execute
         self.execute_many = self._connection.executemany
         version = self.execute("PRAGMA user_version").fetchone()[0]
-        if path and version > codec.FORMAT:
+        if path and version > format.FORMAT:
             raise TooNew(path)
         for pragma in _PRAGMAS:
             self.execute(f"PRAGMA {pragma}")
@@ -74,23 +76,31 @@ class Database:
     def close(self) -> None:
         self._connection.close()
 
-    def note(self, name: str, default: Any = None) -> Any:
-        row = self.execute("SELECT value FROM notes WHERE name = ?", (name,)).fetchone()
+    def load(self, note: Note[T]) -> T | None:
+        text = self.text_of(note)
         try:
-            return json.loads(row[0]) if row else default
-        except (TypeError, ValueError) as error:
-            raise damage(f'the note "{name}"') from error
+            return None if text is None else note.form.read(json.loads(text))
+        except forms.DAMAGE as error:
+            raise damage(f'the note "{note.name}"') from error
 
-    def set_note(self, name: str, value: object) -> None:
+    def save(self, note: Note[T], value: T) -> None:
+        """Write a note, keeping the keys in it that only a newer version knows."""
+        old = self.text_of(note)
+        stored = note.form.write(value)
+        text = format.dumps(stored)
+        if old is not None and text != old:
+            with suppress(*forms.DAMAGE):
+                text = format.dumps(note.form.keep_unknown(stored, json.loads(old)))
         # Writing what is already there would cost a transaction that has nothing else to write.
-        self.execute(
-            "INSERT OR REPLACE INTO notes SELECT :name, :value"
-            " WHERE NOT EXISTS (SELECT 1 FROM notes WHERE name = :name AND value = :value)",
-            {"name": name, "value": codec.dumps(value)},
-        )
+        if text != old:
+            self.execute("INSERT OR REPLACE INTO notes (name, value) VALUES (?, ?)", (note.name, text))
 
-    def drop_note(self, name: str) -> None:
-        self.execute("DELETE FROM notes WHERE name = ?", (name,))
+    def drop(self, note: Note[T]) -> None:
+        self.execute("DELETE FROM notes WHERE name = ?", (note.name,))
+
+    def text_of(self, note: Note[T]) -> str | None:
+        row = self.execute("SELECT value FROM notes WHERE name = ?", (note.name,)).fetchone()
+        return row[0] if row else None
 
 
 def damage(what: str) -> sqlite3.DatabaseError:

@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import TypeVar
 
 from agent_undo.errors import Fault
-from agent_undo.store import codec
+from agent_undo.store import format, forms
 from agent_undo.store.records import Entry, Header, Record
 from agent_undo.system.files import flush_to_the_drive, private_folder
 
 R = TypeVar("R")
 _BLOCK = 1 << 16
-_OPENINGS = tuple(map(codec.opening, codec.TYPES.values()))
+_OPENINGS = tuple(format.opening(fields.kind) for fields in format.TYPES.values())
 
 
 class TooNew(Fault):
@@ -42,20 +42,20 @@ class Journal:
     def check_format(self) -> None:
         try:
             with self.path.open("rb") as file:
-                newer = json.loads(file.readline(4096))["format"] > codec.FORMAT
-        except (FileNotFoundError, *codec.DAMAGE):
+                newer = json.loads(file.readline(4096))["format"] > format.FORMAT
+        except (FileNotFoundError, *forms.DAMAGE):
             return
         if newer:
             raise TooNew(self.path)
 
-    def append(self, lines: bytes, now: int, durable: bool = False) -> None:
-        """Hold the project's lock. A new journal is opened at `now`."""
+    def append(self, lines: bytes, now: int, durable: bool = False, header: bytes = b"") -> None:
+        """Add lines, under the project's lock. A new journal starts with `header`, or one dated `now`."""
         self.check_format()
         private_folder(self.path.parent)
         with open(os.open(self.path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600), "ab") as file:
             size = file.tell()
             if not size:
-                file.write(codec.encode(Header(self.session, now)))
+                file.write(header or format.encode(Header(self.session, now)))
             elif os.pread(file.fileno(), 1, size - 1) != b"\n":
                 file.write(b"\n")  # leave a torn line by itself
             file.write(lines)
@@ -73,24 +73,31 @@ class Journal:
     def read(self) -> Iterator[Record]:
         return self.decode(self.raw().split(b"\n"))
 
+    def read_with_lines(self) -> Iterator[tuple[Record | None, bytes]]:
+        """For a rewrite: each sound line and its record, which is None if its type is not known."""
+        return self._decode_each(self.raw().split(b"\n"))
+
     def read_only(self, kind: type[R]) -> Iterator[R]:
         return self._of_kind(kind, self.raw().split(b"\n"))
 
     def newest_first(self, kind: type[R], since_entry: int = 0) -> Iterator[R]:
         """Reads from the end, no further than the caller goes, nor past the entry of that number."""
         self.check_format()
-        last = codec.opening(Entry) + b'"number":%d,' % since_entry
+        last = format.opening(Entry) + b'"number":%d,' % since_entry
         return self._of_kind(kind, takewhile(lambda line: not line.startswith(last), self._lines_backwards()))
 
     def decode(self, lines: Iterable[bytes]) -> Iterator[Record]:
+        return (record for record, _ in self._decode_each(lines) if record)
+
+    def _decode_each(self, lines: Iterable[bytes]) -> Iterator[tuple[Record | None, bytes]]:
         for line in filter(None, lines):
             try:
-                yield codec.decode(line)
-            except codec.DAMAGE:
+                yield format.decode(line), line
+            except forms.DAMAGE:
                 self.damaged.add(line)
 
     def _of_kind(self, kind: type[R], lines: Iterable[bytes]) -> Iterator[R]:
-        opening = codec.opening(kind)
+        opening = format.opening(kind)
         likely = (line for line in lines if line.startswith(opening) or not line.startswith(_OPENINGS))
         return (record for record in self.decode(likely) if isinstance(record, kind))
 

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from os import fsdecode, fsencode
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from agent_undo.model import Kind, State
 from agent_undo.store.database import Database, damage
@@ -12,6 +11,7 @@ from agent_undo.store.database import Database, damage
 FOLDER = "folder"
 _KINDS = {kind.value: kind for kind in Kind}
 _COLUMNS = "signature, settled, ignored, kind, blob, mode, reason"
+_TABLES = {"paths": f"folder, name, {_COLUMNS}", "folders": "path, digest, restless", "unindexed": "path"}
 
 
 class Row(NamedTuple):
@@ -64,13 +64,14 @@ class Position:
             state.mode,
             state.reason,
         )
-        self._db.execute("INSERT OR REPLACE INTO paths VALUES (?,?,?,?,?,?,?,?,?)", (*_key(path), *values))
+        query = f"INSERT OR REPLACE INTO paths (folder, name, {_COLUMNS}) VALUES (?,?,?,?,?,?,?,?,?)"
+        self._db.execute(query, (*_key(path), *values))
         if old is None or old.state != state:
-            self._db.execute("INSERT INTO unindexed VALUES (?)", (fsencode(path),))
+            self._db.execute("INSERT INTO unindexed (path) VALUES (?)", (fsencode(path),))
 
     def drop(self, path: str) -> None:
         self._db.execute("DELETE FROM paths WHERE folder = ? AND name = ?", _key(path))
-        self._db.execute("INSERT INTO unindexed VALUES (?)", (fsencode(path),))
+        self._db.execute("INSERT INTO unindexed (path) VALUES (?)", (fsencode(path),))
 
     def digest(self, folder: str) -> int | None:
         """None for a folder that is not covered; 0 for one that must be compared name by name."""
@@ -84,9 +85,8 @@ class Position:
 
     def cover(self, folder: str, digest: int, restless: bool = False) -> None:
         """A restless folder can change with no event from the watcher."""
-        self._db.execute(
-            "INSERT OR REPLACE INTO folders VALUES (?,?,?)", (fsencode(folder), digest, restless)
-        )
+        query = "INSERT OR REPLACE INTO folders (path, digest, restless) VALUES (?,?,?)"
+        self._db.execute(query, (fsencode(folder), digest, restless))
 
     def distrust(self, folder: str, restless: bool = False) -> None:
         query = "UPDATE folders SET digest = 0, restless = restless OR ? WHERE path = ?"
@@ -126,13 +126,14 @@ class Position:
     def absorb(self, other: Position) -> None:
         """Take in a first snapshot. Paths that an Edit has met in the meantime keep their newer rows."""
         edited = self._db.execute("SELECT DISTINCT folder FROM paths").fetchall()
-        for table, width in (("paths", 9), ("folders", 3), ("unindexed", 1)):
-            rows: Iterable[Any] = other._db.execute(f"SELECT * FROM {table}")
-            self._db.execute_many(f"INSERT OR IGNORE INTO {table} VALUES ({','.join('?' * width)})", rows)
+        for table, columns in _TABLES.items():
+            rows = other._db.execute(f"SELECT {columns} FROM {table}")
+            places = ",".join("?" for _ in columns.split(","))
+            self._db.execute_many(f"INSERT OR IGNORE INTO {table} ({columns}) VALUES ({places})", rows)
         self._db.execute_many("UPDATE folders SET digest = 0 WHERE path = ?", edited)
 
     def clear(self) -> None:
-        for table in ("paths", "folders", "unindexed"):
+        for table in _TABLES:
             self._db.execute(f"DELETE FROM {table}")
 
 

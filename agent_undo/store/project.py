@@ -12,6 +12,7 @@ from functools import cached_property
 from pathlib import Path
 
 from agent_undo.errors import UsageError
+from agent_undo.store import format
 from agent_undo.store.database import Database, is_damage
 from agent_undo.store.journal import Journal
 from agent_undo.store.objects import Objects
@@ -19,7 +20,6 @@ from agent_undo.system import files, places
 from agent_undo.system.git import PrivateGit
 from agent_undo.system.locks import Lock
 
-OWN_WRITES = "own writes"  # the note that keeps a scan from crediting our writes to a call
 _SESSION_ID = re.compile(r"\w[\w.-]{0,127}", re.ASCII)
 
 
@@ -87,8 +87,8 @@ class Project:
 
     def next_id(self, count: int = 1) -> int:
         """The first of `count` fresh ids. They never go back, even if the clock does."""
-        first = max(time.time_ns() // 1000, self.db.note("clock", 0) + 1)
-        self.db.set_note("clock", first + count - 1)
+        first = max(time.time_ns() // 1000, (self.db.load(format.CLOCK) or 0) + 1)
+        self.db.save(format.CLOCK, first + count - 1)
         return first
 
     def close(self) -> None:

@@ -9,12 +9,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from agent_undo.store import codec, sessions
+from agent_undo.store import format, sessions
 from agent_undo.store.index import update_index
 from agent_undo.store.journal import TooNew
 from agent_undo.store.position import Position
 from agent_undo.store.project import Project
-from agent_undo.store.records import Ended, Entry, Header, Step
+from agent_undo.store.records import Ended, Entry, Header, Record, Step
 from agent_undo.system import files
 from agent_undo.system.git import LONG_DEADLINE
 from agent_undo.system.locks import Busy, locked
@@ -117,7 +117,7 @@ def _journaled(project: Project, since: float) -> set[str]:
 def _pending(project: Project) -> set[str]:
     """What open calls hold, and what has yet to reach a journal."""
     queued = b"".join(line for (line,) in project.db.execute("SELECT line FROM outbox"))
-    return blobs_named(queued + codec.dumps(project.db.note("open")).encode())
+    return blobs_named(queued + (project.db.text_of(format.OPEN_WORK) or "").encode())
 
 
 def _pack(project: Project, names: set[str]) -> str:
@@ -131,19 +131,22 @@ def _pack(project: Project, names: set[str]) -> str:
 def _trim_steps(project: Project) -> None:
     """A step stays while its session does, or while a session holds a part that it flipped."""
     kept = {journal.session for journal in project.journals()}
-    records = list(project.steps.read())
-    orphans = [record for record in records if isinstance(record, Step) and record.session not in kept]
+    lines = list(project.steps.read_with_lines())
+    orphans = [record for record, _ in lines if isinstance(record, Step) and record.session not in kept]
     if not orphans:
         return
     entries = (entry for journal in project.journals() for entry in journal.read_only(Entry))
     parts = {part.change.id for entry in entries for part in entry.parts}
     gone = {step.id for step in orphans if parts.isdisjoint(move.part for move in step.moves)}
-    ids = (
-        each.step if isinstance(each, Ended) else each.id if isinstance(each, Step) else None
-        for each in records
-    )
-    lines = [codec.encode(record) for record, step in zip(records, ids) if step not in gone]
-    if not isinstance(records[0], Header):
-        lines.insert(0, codec.encode(Header(project.steps.session, 0)))
-    files.replace_file(project.steps.path, b"".join(lines))
+    remaining = [line + b"\n" for record, line in lines if _step_id(record) not in gone]
+    first_record, _ = lines[0]
+    if not isinstance(first_record, Header):
+        remaining.insert(0, format.encode(Header(project.steps.session, 0)))
+    files.replace_file(project.steps.path, b"".join(remaining))
     files.make_durable([project.steps.path])
+
+
+def _step_id(record: Record | None) -> int | None:
+    if isinstance(record, Ended):
+        return record.step
+    return record.id if isinstance(record, Step) else None

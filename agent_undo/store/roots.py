@@ -6,11 +6,12 @@ import os
 import time
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 
 from agent_undo.model import is_within
+from agent_undo.store import format
 from agent_undo.store.coverage import Coverage
 from agent_undo.store.database import Database
+from agent_undo.store.notes import Root
 from agent_undo.store.position import Position
 from agent_undo.store.project import Project
 from agent_undo.store.scanner import Scanner, TooLarge, Visit
@@ -26,13 +27,6 @@ _COVERING = ("include", "exclude", "max_file_mib", "max_ignored_kib", "max_proje
 _SMALL_FILES, _SMALL_BYTES = 300, 8 * MIB  # quicker to store than to start a process for
 
 
-@dataclass(frozen=True)
-class Root:
-    since: float
-    gap: str = ""  # why commands are not recorded here
-    started: float = 0  # when a process last set out to take the first snapshot
-
-
 class Roots:
     """Hold the project's lock."""
 
@@ -41,7 +35,7 @@ class Roots:
 
     @property
     def all(self) -> dict[str, Root]:
-        return {path: Root(**fields) for path, fields in self._project.db.note("roots", {}).items()}
+        return self._project.db.load(format.ROOTS) or {}
 
     @property
     def ready(self) -> list[str]:
@@ -50,7 +44,7 @@ class Roots:
     @property
     def epoch(self) -> str:
         """Changes whenever folders become covered with no event to say so."""
-        return str(self._project.db.note("epoch"))
+        return str(self._project.db.load(format.EPOCH))
 
     def holding(self, path: str) -> str | None:
         return max((root for root in self.all if is_within(path, root)), key=len, default=None)
@@ -79,7 +73,7 @@ class Roots:
     def add(self, path: str) -> None:
         """A directory that a session was given."""
         holder = self.holding(path)
-        self._project.db.set_note("added", {**self._lately_added(), holder or path: time.time()})
+        self._project.db.save(format.ADDED_ROOTS, {**self._lately_added(), holder or path: time.time()})
         self.want(holder or path, retry=holder == path)
 
     def start_session(self, alone: bool) -> None:
@@ -89,15 +83,15 @@ class Roots:
         self.want("", retry=True)
 
     def _lately_added(self) -> dict[str, float]:
-        noted = self._project.db.note("added", {})
+        noted = self._project.db.load(format.ADDED_ROOTS) or {}
         return {path: when for path, when in noted.items() if when > time.time() - _STARTING}
 
     def note_settings(self) -> bool:
         """Whether they cover other files than those last noted."""
-        old, new = self._project.db.note("settings"), _as_noted(self._coverage.settings)
+        old, new = self._project.db.load(format.SETTINGS), self._coverage.settings
         if old != new:
-            self._project.db.set_note("settings", new)
-        return bool(old) and any(old.get(name) != new[name] for name in _COVERING)
+            self._project.db.save(format.SETTINGS, new)
+        return old is not None and any(getattr(old, name) != getattr(new, name) for name in _COVERING)
 
     def finish(self, path: str, surveyed: Position, gap: str) -> None:
         if not gap:
@@ -112,9 +106,8 @@ class Roots:
         """Stop covering these. The project itself stays."""
         for path in set(paths) - {""}:
             Position(self._project.db).forget(path)
-            self._project.db.set_note(
-                "roots", {name: root for name, root in self.all.items() if name != path}
-            )
+            others = {name: root for name, root in self.all.items() if name != path}
+            self._project.db.save(format.ROOTS, others)
 
     def start_over(self, gap: str, keep: Iterable[str]) -> None:
         """Forget the position, but for these files. With a gap, commands go unrecorded in this session."""
@@ -124,13 +117,13 @@ class Roots:
         for path, row in kept.items():
             position.put(path, row)
         self._project.git.index.unlink(missing_ok=True)
-        self._project.db.set_note("roots", {path: Root(time.time(), gap) for path in known if gap})
+        self._project.db.save(format.ROOTS, {path: Root(time.time(), gap) for path in known if gap})
         self._new_epoch()
         for path in known:
             self.want(path)
 
     def set(self, path: str, root: Root) -> None:
-        self._project.db.set_note("roots", {**self.all, path: root})
+        self._project.db.save(format.ROOTS, {**self.all, path: root})
         self._new_epoch()
 
     def _start(self, path: str, root: Root) -> None:
@@ -138,7 +131,7 @@ class Roots:
         processes.start_in_background("first-snapshot", self._project.root)
 
     def _new_epoch(self) -> None:
-        self._project.db.set_note("epoch", os.urandom(8).hex())
+        self._project.db.save(format.EPOCH, os.urandom(8).hex())
 
 
 def take_first_snapshots(project: Project, settings: Settings) -> None:
@@ -151,14 +144,8 @@ def take_first_snapshots(project: Project, settings: Settings) -> None:
             surveyed, gap = _survey(project, coverage, path, known)
             with project.locked(), project.db.transaction():
                 # The project may have been purged meanwhile, or its settings changed.
-                if path in roots.all and project.db.note("settings") == _as_noted(settings):
+                if path in roots.all and project.db.load(format.SETTINGS) == settings:
                     roots.finish(path, surveyed, gap)
-
-
-def _as_noted(settings: Settings) -> dict[str, object]:
-    return {
-        name: list(value) if isinstance(value, tuple) else value for name, value in vars(settings).items()
-    }
 
 
 def _survey(project: Project, coverage: Coverage, root: str, others: list[str]) -> tuple[Position, str]:

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import dataclasses
-import json
 import sqlite3
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from enum import Enum
 from importlib import import_module
 from typing import Any
 
 from agent_undo.app.context import Caller, Remarks
 from agent_undo.errors import Fault, UndoError
 from agent_undo.record.missed import reason_for
-from agent_undo.ui import grammar
+from agent_undo.ui import grammar, json
 from agent_undo.ui.grammar import Request
 from agent_undo.ui.lines import Line, Style
 from agent_undo.ui.wording import phrases
@@ -79,9 +76,7 @@ def run(words: Sequence[str], front: FrontEnd) -> Reply:
         cause = f"{'Stopped by a fault: ' * expected}{reason_for(error)}."
         reply = _failure(Fault(cause, "Run /agent-undo doctor."), front)
     if "--json" in words:
-        reply = replace(
-            reply, verbatim=json.dumps(reply.data, default=_as_json).encode() + b"\n", is_error=False
-        )
+        reply = replace(reply, verbatim=json.encode(reply.data), is_error=False)
     return reply
 
 
@@ -102,13 +97,3 @@ def _failure(error: UndoError, front: FrontEnd) -> Reply:
     return Reply(
         [Line(f"agent-undo: {error.cause} {hint}".rstrip(), Style.WARNING)], data, error.status, is_error=True
     )
-
-
-def _as_json(value: Any) -> object:
-    if isinstance(value, Enum):
-        return value.value
-    if isinstance(value, bytes):
-        return value.decode("utf-8", "surrogateescape")
-    if dataclasses.is_dataclass(value):
-        return {**vars(value), "status": value.status} if hasattr(value, "status") else vars(value)
-    raise TypeError(value)

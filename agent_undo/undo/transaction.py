@@ -10,26 +10,21 @@ import contextlib
 import os
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from agent_undo.model import ABSENT, Change, Kind, parents
-from agent_undo.store import codec
+from agent_undo.store import format
+from agent_undo.store.format import OWN_WRITES
 from agent_undo.store.history import Steps
+from agent_undo.store.notes import Interrupted
 from agent_undo.store.objects import Damaged
-from agent_undo.store.project import OWN_WRITES, Project
+from agent_undo.store.project import Project
 from agent_undo.store.records import Ended, Step
 from agent_undo.system import files
 from agent_undo.undo import disk
 from agent_undo.undo.folders import Folders, travelling
 from agent_undo.undo.plan import Cause, Left, Plan, linked, writes_of
 from agent_undo.undo.writing import Writer, temp_prefix
-
-
-@dataclass(frozen=True)
-class Interrupted:
-    verb: str
-    done: int
-    files: int
 
 
 def apply(project: Project, step: Step, plan: Plan, all_or_nothing: bool = False) -> None:
@@ -45,7 +40,7 @@ def apply(project: Project, step: Step, plan: Plan, all_or_nothing: bool = False
         {state.blob for change in changes for state in (change.before, change.after)} - {""}
     )
     _announce(project, writes.values())
-    project.steps.append(codec.encode(step), first, durable=True)
+    project.steps.append(format.encode(step), first, durable=True)
     files.make_durable([project.steps.path.parent])  # the journal may be new
 
     failures, kept = _write(project, step, writes, all_or_nothing)
@@ -61,7 +56,7 @@ def apply(project: Project, step: Step, plan: Plan, all_or_nothing: bool = False
     # If this fails, the files are still as reported; the step stays open, and the next command closes it.
     with contextlib.suppress(OSError):
         _sweep(project, step, writes)
-        project.steps.append(codec.encode(Ended(first, tuple(sorted(failed)))), first, durable=True)
+        project.steps.append(format.encode(Ended(first, tuple(sorted(failed)))), first, durable=True)
 
 
 def recover(project: Project, steps: Steps) -> list[Interrupted]:
@@ -77,7 +72,7 @@ def recover(project: Project, steps: Steps) -> list[Interrupted]:
         failed = linked(step.moves, writes.keys() - done)
         _take_back(project, step, [writes[path] for path in done & failed])
         Folders(project, allowed.values()).close_left_open()
-        project.steps.append(codec.encode(Ended(step.id, tuple(sorted(failed)))), step.id, durable=True)
+        project.steps.append(format.encode(Ended(step.id, tuple(sorted(failed)))), step.id, durable=True)
         found.append(Interrupted(step.verb.value, len(writes.keys() - failed), len(writes)))
     return found
 
@@ -139,7 +134,8 @@ def _announce(project: Project, writes: Collection[Change]) -> None:
     expected = {write.path: write.after for write in writes}
     emptied = (folder for write in writes if write.after.absent for folder in parents(write.path))
     pruned = dict.fromkeys(travelling(writes).keys() & emptied, ABSENT)
-    project.db.set_note(OWN_WRITES, {**project.db.note(OWN_WRITES, {}), **pruned, **expected})
+    earlier = project.db.load(OWN_WRITES) or {}
+    project.db.save(OWN_WRITES, {**earlier, **pruned, **expected})
 
 
 def _ordered(writes: Collection[Change]) -> list[Change]:

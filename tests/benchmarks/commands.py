@@ -14,7 +14,7 @@ from pathlib import Path
 
 from agent_undo.model import Change, Kind, State
 from agent_undo.patch.hunks import Edit
-from agent_undo.store import codec
+from agent_undo.store import format
 from agent_undo.store.project import Project
 from agent_undo.store.records import Entry, Part, Turn
 from tests.benchmarks.meter import once, row, scratch_projects
@@ -66,7 +66,7 @@ def journal_edits(play, files, edits, per_turn):
             before, states[name] = states[name], stored(name)
             part = Part(Change(next(ids), name, before, states[name]), (Edit(line, 1, line, 1),))
             records.append(Entry(index + 1, time.time(), turn, "Edit", f"toolu_{index:024}", (part,)))
-        project.journal(play.session).append(b"".join(map(codec.encode, records)), 0)
+        project.journal(play.session).append(b"".join(map(format.encode, records)), 0)
     for name, lines in files.items():
         play.save(name, "".join(lines))
     assert play.run("diff t0 --stat").status == 0  # brings the snapshot up to date

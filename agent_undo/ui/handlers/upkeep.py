@@ -6,6 +6,7 @@ from agent_undo.app import status, statusline_setup, upkeep
 from agent_undo.app.demo import demo as play_demo
 from agent_undo.app.doctor import doctor as examine
 from agent_undo.errors import UsageError
+from agent_undo.ui import json
 from agent_undo.ui.commands import FrontEnd, Reply, answer
 from agent_undo.ui.grammar import Request
 from agent_undo.ui.lines import Line
@@ -21,7 +22,7 @@ def statusline(request: Request, front: FrontEnd) -> Reply:
         return answer(result, wording.set_up(result, front.command), front)
     found = status.status(front.caller)
     text = entries.status_line(found)
-    return Reply([Line(text)] * bool(text), {"text": text, **vars(found)})
+    return Reply([Line(text)] * bool(text), {"text": text, **json.fields_of(found)})
 
 
 def sessions(request: Request, front: FrontEnd) -> Reply:

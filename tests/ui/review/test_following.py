@@ -3,7 +3,7 @@
 from agent_undo.app import listing
 from agent_undo.app.context import Caller
 from agent_undo.app.reviewing import Follower
-from agent_undo.store import codec
+from agent_undo.store import format
 from agent_undo.store.project import Project
 from agent_undo.store.records import Entry
 from tests.play import numbered
@@ -37,8 +37,8 @@ def test_only_new_lines_are_decoded(play, monkeypatch):
     follower = follow(play)
     follower.overview(0)
     play.write("c.txt", "new\n")
-    decoded, decode = [], codec.decode
-    monkeypatch.setattr(codec, "decode", lambda line: decoded.append(decode(line)) or decoded[-1])
+    decoded, decode = [], format.decode
+    monkeypatch.setattr(format, "decode", lambda line: decoded.append(decode(line)) or decoded[-1])
     assert len(follower.overview(0).entries) == 3
     assert [record.number for record in decoded if isinstance(record, Entry)] == [3]
 
@@ -47,7 +47,7 @@ def test_a_half_written_line_is_read_once_it_is_whole(play):
     three_hunks(play)
     follower, path = follow(play), Project(str(play.root)).journal(play.session).path
     whole = path.read_bytes()
-    path.write_bytes(whole[: whole.rindex(codec.opening(Entry)) + 40])
+    path.write_bytes(whole[: whole.rindex(format.opening(Entry)) + 40])
     torn = follower.overview(0)
     assert (len(torn.entries), torn.remarks.damaged_lines) == (1, 0)
     path.write_bytes(whole)

@@ -2,16 +2,9 @@
 
 from __future__ import annotations
 
-import hashlib
 from dataclasses import dataclass
-from functools import cached_property
 
 from agent_undo.model import Change
-from agent_undo.record.naming import Named
-from agent_undo.store import codec
-from agent_undo.store.database import Database, damage
-
-_REMEMBERED = 1000
 
 
 @dataclass(frozen=True)
@@ -51,10 +44,6 @@ class Call:
     ended: float = 0  # when no hook closed it: the latest
     doubt: str = ""  # about all of its changes
 
-    @cached_property
-    def named(self) -> Named:
-        return Named(self.command, self.cwd)
-
 
 @dataclass
 class Job:
@@ -85,18 +74,6 @@ class OpenWork:
     jobs: list[Job]
     edits: list[RecentEdit]
 
-    @classmethod
-    def load(cls, database: Database) -> OpenWork:
-        noted = database.note("open")
-        try:
-            work: OpenWork = codec.build(cls, noted) if noted else cls([], [], [])
-        except codec.DAMAGE as error:
-            raise damage("the open calls") from error
-        return work
-
-    def save(self, database: Database) -> None:
-        database.set_note("open", self)
-
     def forget(self, session: str) -> None:
         self.calls = [call for call in self.calls if call.session != session]
         self.jobs = [job for job in self.jobs if job.call.session != session]
@@ -104,33 +81,3 @@ class OpenWork:
 
     def find(self, call_id: str) -> Call | None:
         return next((call for call in self.calls if call.id == call_id), None)
-
-
-class Closed:
-    """The latest calls that are over. A hook whose server died on it says the same thing twice."""
-
-    def __init__(self, database: Database) -> None:
-        self._db = database
-
-    def __contains__(self, call_id: str) -> bool:
-        return self._find(call_id) is not None
-
-    def was_reported(self, call_id: str) -> bool:
-        """By its own hook. One that was only presumed over may still have more to tell."""
-        return bool(self._find(call_id))
-
-    def add(self, call_id: str, reported: bool) -> None:
-        reported = reported or self.was_reported(call_id)
-        added = self._db.execute("INSERT OR REPLACE INTO closed VALUES (?, ?)", (_short(call_id), reported))
-        self._db.execute("DELETE FROM closed WHERE rowid <= ?", ((added.lastrowid or 0) - _REMEMBERED,))
-
-    def _find(self, call_id: str) -> int | None:
-        found = self._db.execute("SELECT reported FROM closed WHERE call = ?", (_short(call_id),)).fetchone()
-        return found[0] if found else None
-
-
-def _short(call_id: str) -> int:
-    return int.from_bytes(hashlib.sha256(ascii(call_id).encode()).digest()[:7], "big")
-
-
-codec.register(Claim, Call, Job, RecentEdit)

@@ -1,0 +1,314 @@
+"""The store's format: every record type, note and key, spelled as it is on disk.
+
+A released name never changes here. Readers pass over keys and types that they do not know, and rewrites
+keep them. An addition that an older reader must not pass over raises FORMAT. See docs/store.md.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from agent_undo.model import ABSENT, Change, Kind, State
+from agent_undo.patch.hunks import Edit
+from agent_undo.store import records
+from agent_undo.store.calls import Call, Claim, Job, OpenWork, RecentEdit
+from agent_undo.store.forms import (
+    FLAG,
+    INTEGER,
+    NUMBER,
+    TEXT,
+    ByName,
+    Fields,
+    Form,
+    Json,
+    Key,
+    ListOf,
+    Mapped,
+)
+from agent_undo.store.notes import Interrupted, Missed, Root, SessionState, Ticket
+from agent_undo.store.records import Record
+from agent_undo.system.settings import Settings
+
+T = TypeVar("T")
+FORMAT = 1
+_BLOB = re.compile(r"[0-9a-f]{40}")
+_KINDS = {kind.value: kind for kind in Kind}
+
+
+class _StateFields(Fields[State]):
+    def read(self, stored: Json) -> State:
+        """Also checks the blob's name and the mode, which go on to git and to the user's files."""
+        kind = _KINDS[stored["kind"]]
+        if kind is Kind.ABSENT:
+            return ABSENT
+        if kind is Kind.UNKNOWN:
+            return State.unknown(str(stored["reason"]) or "unknown")
+        blob = stored.get("blob", "")
+        mode = stored.get("mode", 0)
+        if mode & ~0o7777 or (kind is not Kind.FOLDER and not _BLOB.fullmatch(blob)):
+            raise ValueError("state")
+        return State(kind, blob, mode)
+
+
+def _change_id(stored: Json) -> object:
+    return stored["change"]["id"]
+
+
+# Journals
+
+_STATE = _StateFields(
+    State,
+    Key("kind", Mapped(Kind, lambda kind: kind.value)),
+    Key("blob", TEXT),
+    Key("mode", INTEGER),
+    Key("reason", TEXT),
+    identity=lambda stored: (stored["kind"], stored.get("blob"), stored.get("mode")),
+)
+_FOLDER_AND_MODE = Mapped(lambda pair: (str(pair[0]), int(pair[1]) & 0o7777), list)
+_CHANGE_AND_HUNK = Mapped(lambda pair: (int(pair[0]), int(pair[1])), list)
+_EDIT = Mapped(lambda numbers: Edit(*map(int, numbers)), list)
+_CHANGE = Fields(
+    Change,
+    Key("id", INTEGER),
+    Key("path", TEXT),
+    Key("before", _STATE),
+    Key("after", _STATE),
+    Key("source", TEXT),
+    Key("ignored", FLAG),
+    Key("folders", ListOf(_FOLDER_AND_MODE)),
+    identity=lambda stored: stored["id"],
+)
+_PART = Fields(
+    records.Part,
+    Key("change", _CHANGE),
+    Key("edits", ListOf(_EDIT)),
+    Key("doubt", TEXT),
+    identity=_change_id,
+)
+_MOVE = Fields(
+    records.Move,
+    Key("change", _CHANGE),
+    Key("reverses", INTEGER),
+    Key("part", INTEGER),
+    Key("hunks", ListOf(INTEGER)),
+    Key("applies", FLAG),
+    Key("ref", TEXT),
+    Key("forced", FLAG),
+    identity=_change_id,
+)
+ENTRY = Fields(
+    records.Entry,
+    Key("number", INTEGER),
+    Key("time", NUMBER),
+    Key("turn", INTEGER),
+    Key("tool", TEXT),
+    Key("call", TEXT),
+    Key("parts", ListOf(_PART)),
+    Key("label", TEXT),
+    Key("agent", TEXT),
+    Key("background", FLAG),
+    Key("gap", TEXT),
+)
+TYPES: dict[str, Fields[Any]] = {
+    "session": Fields(records.Header, Key("session", TEXT), Key("id", INTEGER)),
+    "origin": Fields(records.Origin, Key("session", TEXT), Key("id", INTEGER)),
+    "turn": Fields(
+        records.Turn,
+        Key("number", INTEGER),
+        Key("id", INTEGER),
+        Key("time", NUMBER),
+        Key("prompt", TEXT),
+        Key("prompt_id", TEXT),
+        Key("transcript", TEXT),
+    ),
+    "stop": Fields(records.Stop, Key("turn", INTEGER), Key("id", INTEGER)),
+    "entry": ENTRY,
+    "outside": Fields(records.Outside, Key("changes", ListOf(_CHANGE))),
+    "mark": Fields(records.Mark, Key("name", TEXT), Key("turn", INTEGER)),
+    "kept": Fields(records.Kept, Key("hunks", ListOf(_CHANGE_AND_HUNK))),
+    "step": Fields(
+        records.Step,
+        Key("id", INTEGER),
+        Key("verb", Mapped(records.Verb, lambda verb: verb.value)),
+        Key("session", TEXT),
+        Key("turn", INTEGER),
+        Key("moves", ListOf(_MOVE)),
+        Key("target", TEXT),
+        Key("why", TEXT),
+        Key("by_claude", FLAG),
+        Key("redoes", INTEGER),
+    ),
+    "ended": Fields(records.Ended, Key("step", INTEGER), Key("failed", ListOf(TEXT))),
+}
+_TYPE_NAMES = {fields.kind: name for name, fields in TYPES.items()}
+
+
+def encode(record: Record, replacing: bytes = b"") -> bytes:
+    """A record's line. It keeps the unknown keys of the line that it is `replacing`."""
+    name = _TYPE_NAMES[type(record)]
+    stored: Json = {"type": name}
+    if isinstance(record, records.Header):
+        stored["format"] = FORMAT
+    stored.update(TYPES[name].write(record))
+    if replacing:
+        stored = TYPES[name].keep_unknown(stored, json.loads(replacing))
+    return dumps(stored).encode() + b"\n"
+
+
+def decode(line: bytes) -> Record | None:
+    """A line's record; None if its type is not known. Raises one of DAMAGE."""
+    stored = json.loads(line)
+    fields = TYPES.get(TEXT.read(stored["type"]))
+    return fields.read(stored) if fields else None
+
+
+def opening(kind: type) -> bytes:
+    """How every line of this kind of record starts."""
+    return b'{"type":"%s",' % _TYPE_NAMES[kind].encode()
+
+
+def dumps(stored: Json) -> str:
+    return json.dumps(stored, separators=(",", ":"))
+
+
+# The notes in state.db
+
+
+@dataclass(frozen=True)
+class Note(Generic[T]):
+    name: str
+    form: Form[T]
+
+
+_CLAIM = Fields(
+    Claim,
+    Key("change", _CHANGE),
+    Key("when", NUMBER),
+    Key("doubt", TEXT),
+    Key("rivals", ListOf(TEXT)),
+    Key("latest", NUMBER),
+    identity=_change_id,
+)
+_CALL = Fields(
+    Call,
+    Key("id", TEXT),
+    Key("session", TEXT),
+    Key("tool", TEXT),
+    Key("turn", INTEGER),
+    Key("opened", NUMBER),
+    Key("claims", ListOf(_CLAIM, list)),
+    Key("agent", TEXT),
+    Key("command", TEXT),
+    Key("path", TEXT),
+    Key("cwd", TEXT),
+    Key("root", TEXT),
+    Key("prompt_id", TEXT),
+    Key("transcript", TEXT),
+    Key("offset", INTEGER),
+    Key("gap", TEXT),
+    Key("scanned", NUMBER),
+    Key("looked", NUMBER),
+    Key("superseded", FLAG),
+    Key("asked", FLAG),
+    Key("waiting", FLAG),
+    Key("signals", FLAG),
+    Key("watched", FLAG),
+    Key("started", NUMBER),
+    Key("ended", NUMBER),
+    Key("doubt", TEXT),
+    identity=lambda stored: stored["id"],
+)
+_JOB = Fields(
+    Job,
+    Key("task", TEXT),
+    Key("call", _CALL),
+    Key("written", Mapped(set, sorted)),
+    identity=lambda stored: stored["task"],
+)
+_RECENT_EDIT = Fields(
+    RecentEdit,
+    Key("session", TEXT),
+    Key("agent", TEXT),
+    Key("call", TEXT),
+    Key("path", TEXT),
+    Key("left", TEXT),
+    Key("line", TEXT),
+    Key("until", NUMBER),
+    Key("rewrites", ListOf(_CLAIM, list)),
+    identity=lambda stored: stored["call"],
+)
+_OPEN_WORK = Fields(
+    OpenWork,
+    Key("calls", ListOf(_CALL, list)),
+    Key("jobs", ListOf(_JOB, list)),
+    Key("edits", ListOf(_RECENT_EDIT, list)),
+)
+_SESSION_STATE = Fields(
+    SessionState,
+    Key("session", TEXT),
+    Key("turn", INTEGER),
+    Key("entry", INTEGER),
+    Key("pid", INTEGER),
+    Key("heard", NUMBER),
+    Key("prompted", NUMBER),
+    Key("transcript", TEXT),
+    Key("signals", FLAG),
+    Key("orphan", FLAG),
+    Key("told", INTEGER),
+    Key("told_size", INTEGER),
+    Key("unheard_of", INTEGER),
+    Key("warned", ListOf(TEXT, list)),
+    Key("agents", ByName(INTEGER)),
+)
+_ROOT = Fields(Root, Key("since", NUMBER), Key("gap", TEXT), Key("started", NUMBER))
+_SETTINGS = Fields(
+    Settings,
+    Key("delete_created", FLAG),
+    Key("long_command_seconds", NUMBER),
+    Key("include", ListOf(TEXT)),
+    Key("exclude", ListOf(TEXT)),
+    Key("secrets", ListOf(TEXT)),
+    Key("max_file_mib", NUMBER),
+    Key("max_ignored_kib", NUMBER),
+    Key("max_project_files", NUMBER),
+    Key("max_project_mib", NUMBER),
+    Key("max_store_mib", NUMBER),
+    Key("keep_days", NUMBER),
+    Key("watcher", FLAG),
+    write_defaults=True,
+)
+_INTERRUPTED = Fields(Interrupted, Key("verb", TEXT), Key("done", INTEGER), Key("files", INTEGER))
+_TICKET = Mapped(
+    lambda stored: Ticket(stored[0], stored[1], stored[2], stored[3], tuple(stored[4:])),
+    lambda ticket: [ticket.call, ticket.session, ticket.cwd, ticket.permission_mode, *ticket.unknown],
+)
+
+CLOCK = Note("clock", INTEGER)  # the last id that was given out
+EPOCH = Note("epoch", TEXT)
+OPEN_WORK = Note("open", _OPEN_WORK)
+ROOTS = Note("roots", ByName(_ROOT))
+ADDED_ROOTS = Note("added", ByName(NUMBER))  # when a session was given each
+SETTINGS = Note("settings", _SETTINGS)  # the last good ones
+OWN_WRITES = Note("own writes", ByName(_STATE))  # keeps a scan from taking our writes for a call's
+INTERRUPTED: Note[tuple[Interrupted, ...]] = Note("interrupted", ListOf(_INTERRUPTED))
+TICKETS: Note[tuple[Ticket, ...]] = Note("tickets", ListOf(_TICKET))
+
+
+def session_note(session: str) -> Note[SessionState]:
+    return Note(f"session {session}", _SESSION_STATE)
+
+
+# A file in the runtime folder
+
+MISSED = Fields(
+    Missed,
+    Key("event", TEXT),
+    Key("call", TEXT),
+    Key("tool", TEXT),
+    Key("agent", TEXT),
+    Key("time", NUMBER),
+    Key("reason", TEXT),
+)

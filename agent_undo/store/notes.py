@@ -1,0 +1,77 @@
+"""What the recorder remembers between events, beside the open calls. None of it is history."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass, field
+
+from agent_undo.system.processes import is_alive
+
+_SILENT_FOR_TOO_LONG = 3600.0  # for a client that does not tell its process id
+
+
+@dataclass
+class SessionState:
+    """What the recorder knows of one session."""
+
+    session: str
+    turn: int = 0
+    entry: int = 0
+    pid: int = 0
+    heard: float = 0  # its latest event; 0 once it has ended
+    prompted: float = 0  # when its latest prompt's hook started
+    transcript: str = ""
+    signals: bool = False  # its Bash calls say when they start
+    orphan: bool = False  # a fork whose parent has yet to be found
+    told: int = 0  # the id of the last step that Claude has been told of
+    told_size: int = 0  # the size of the steps' journal then, which says cheaply that there is no news
+    unheard_of: int = 0  # entries from this number on were cut from its conversation
+    warned: list[str] = field(default_factory=list)
+    agents: dict[str, int] = field(default_factory=dict)  # the turn that started each subagent
+
+    @property
+    def alive(self) -> bool:
+        if not self.heard:
+            return False
+        return is_alive(self.pid) if self.pid else time.time() - self.heard < _SILENT_FOR_TOO_LONG
+
+
+@dataclass(frozen=True)
+class Root:
+    """A folder that the snapshot covers, or is meant to."""
+
+    since: float
+    gap: str = ""  # why commands are not recorded here
+    started: float = 0  # when a process last set out to take the first snapshot
+
+
+@dataclass(frozen=True)
+class Interrupted:
+    """A step that a kill cut short, and how many of its files were done."""
+
+    verb: str
+    done: int
+    files: int
+
+
+@dataclass(frozen=True)
+class Ticket:
+    """Where a call of our own tool comes from."""
+
+    call: str
+    session: str
+    cwd: str
+    permission_mode: str
+    unknown: tuple[object, ...] = ()  # what a newer version added
+
+
+@dataclass(frozen=True)
+class Missed:
+    """A hook event that could not be recorded."""
+
+    event: str
+    call: str
+    tool: str
+    agent: str
+    time: float
+    reason: str

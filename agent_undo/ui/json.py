@@ -1,0 +1,69 @@
+"""What `--json` prints: every key of every answer, spelled as it was released.
+
+A key never changes or goes. A field that is not listed here is not printed.
+"""
+
+from __future__ import annotations
+
+import json
+from enum import Enum
+from typing import Any
+
+# By the class's name, so that no command imports the modules of the others.
+_KEYS = {
+    # list, review
+    "Listing": "session entries more narrowed remarks",
+    "EntryView": "ref tool turn time label agent background gap is_edit undone parts",
+    "PartView": (
+        "ref path change kind source undone reverted uncertain doubt unrecorded ignored noise kept hunks"
+    ),
+    "HunkView": "ref line removed added preview undone kept",
+    "Remarks": "interrupted damaged_lines uncovered",
+    "Interrupted": "verb done files",
+    # undo, redo, goto, rewind, fork, summarize, recover
+    "Outcome": (
+        "verb session target dry_run done left cautions held_back diffs branch remarks flags others_could"
+        " typed status"
+    ),
+    "Done": "ref path change source applied",
+    "NotDone": "ref path cause refused detail blockers line before after now ignored",
+    "InTheWay": "ref turn session is_undo uncertain",
+    "Notice": "path concern detail line lines",
+    "Branch": "session prompt in_place summarized",
+    # show, diff
+    "Diff": "session files remarks gaps patch",
+    "FileDiff": "ref path change kind source old_mode new_mode added removed note doubt undone hunks",
+    "HunkDiff": "ref old_start old_count new_start new_count lines undone",
+    # turns, mark, blame
+    "Turns": "session turns current remarks",
+    "TurnView": "ref number time prompt names entries files added removed undone",
+    "Marked": "name turn",
+    "Blame": "session path line lines remarks",
+    "BlamedLine": "line text ref entry turn session prompt uncertain undo",
+    # statusline, sessions, gc, purge, doctor, demo, help
+    "Status": "entry stopped uncovered starting",
+    "SetUp": "installed changed settings previous",
+    "Sessions": "store size limit sessions",
+    "SessionView": "session project time entries size alive prompt",
+    "Freed": "removed freed size over_limit",
+    "Report": "checks gaps status",
+    "Check": "detail fix name ok",
+    "Demo": "prompt listing ref outcome before after",
+    "Command": "operands summary flags examples",
+}
+
+
+def encode(answer: object) -> bytes:
+    return json.dumps(answer, default=_plain).encode() + b"\n"
+
+
+def fields_of(value: object) -> dict[str, Any]:
+    return {key: getattr(value, key) for key in _KEYS[type(value).__name__].split()}
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, Enum):
+        return value.value
+    if isinstance(value, bytes):
+        return value.decode("utf-8", "surrogateescape")
+    return fields_of(value)
