@@ -18,7 +18,7 @@ import launch
 import packages
 
 RUNTIME = Path(launch.RUNTIME)
-PATIENCE = 20  # Seconds.
+TIMEOUT = 20  # Seconds.
 STILL_RUNNING = 75  # The exit status that bin/agent-undo knows.
 
 
@@ -48,7 +48,7 @@ def work(group: str) -> None:
 
 
 def start_work(group: str, lock: IO[bytes]) -> None:
-    os.utime(lock.fileno())  # Hooks count their patience from here.
+    os.utime(lock.fileno())  # Hooks count their timeout from here.
     code = "import sys; sys.path.append(sys.argv[1]); import bootstrap; bootstrap.work(sys.argv[2])"
     subprocess.Popen(
         [sys.executable, "-I", "-S", "-X", "utf8", "-c", code, f"{launch.ROOT}/hooks", group],
@@ -87,7 +87,7 @@ def set_up(group: str, wait: str) -> tuple[int, str]:
         time.sleep(0.05)
         waited = True
         since = min(began, lock_file.stat().st_mtime) if wait == "hurried" else began
-        if wait != "patient" and time.time() - since > PATIENCE:
+        if wait != "patient" and time.time() - since > TIMEOUT:
             return STILL_RUNNING, "its packages are still being installed. Recording starts when that ends."
     write(RUNTIME / "python", lasting_python())
     return 0, lasting_python()

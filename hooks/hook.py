@@ -21,7 +21,7 @@ def main() -> None:
     except OSError:
         return  # the server has the event, and the call has waited long enough
     if reply is None:
-        from agent_undo.ui.hook import answer_alone
+        from agent_undo.daemon.hook import answer_alone
 
         answer_alone(request)
     else:

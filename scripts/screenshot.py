@@ -23,8 +23,8 @@ from rich.style import Style
 CHECKOUT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(CHECKOUT))
 
-from agent_undo.app.rehearsal import Rehearsal  # noqa: E402
-from agent_undo.app.reviewing import Follower  # noqa: E402
+from agent_undo.app.reviewing import LiveSession  # noqa: E402
+from agent_undo.app.scratch import ScratchProject  # noqa: E402
 from agent_undo.ui.review.screen import ReviewApp  # noqa: E402
 
 # Background, foreground, and the ANSI colours from black to bright black.
@@ -69,7 +69,7 @@ class Cart:
 '''
 
 
-def play(session: Rehearsal) -> None:
+def play(session: ScratchProject) -> None:
     (session.folder / "cart.py").write_text(CART)
     (session.folder / "README.md").write_text("# Shop\n\nA cart and a chekout.\n")
     (session.folder / "legacy.py").write_text("RATE = 0.2\n")
@@ -93,7 +93,7 @@ async def capture(app: ReviewApp, size: tuple[int, int], keys: Iterable[str]) ->
     async with app.run_test(size=size) as pilot:
         for key in ("r", *keys):
             await pilot.press(key)
-            while app.desk.queue or app.controls.search.running or not app.feed.is_current:
+            while app.job_queue.jobs or app.controls.search.running or not app.feed.is_current:
                 await pilot.pause(0.05)
         await pilot.pause(0.5)  # syntax colours come last
         return [list(strip) for strip in app.screen._compositor.render_strips()]
@@ -155,11 +155,11 @@ def main() -> None:
         (folder / ".jj").mkdir(parents=True)  # so that it is a project by itself
         os.environ.update(HOME=f"{scratch}/home", AGENT_UNDO_HOME=f"{scratch}/store")
         os.environ.pop("NO_COLOR", None)
-        session = Rehearsal(folder)
+        session = ScratchProject(folder)
         session.caller = replace(session.caller, session="9f31c2d0-0000-4000-8000-000000000000")
         play(session)
-        follower = Follower(session.caller)
-        app = ReviewApp(follower, follower.glance())
+        live = LiveSession(session.caller)
+        app = ReviewApp(live, live.glance())
         rows = asyncio.run(capture(app, (columns, lines), options.keys.split()))
     options.to.write_text(svg(rows, columns, (LIGHT if options.light else DARK).split()), encoding="utf-8")
 

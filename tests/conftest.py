@@ -44,8 +44,8 @@ def make_play(home):
 
     yield make
     for play in plays:
-        if play.desk:
-            play.desk.reset()
+        if play.dispatcher:
+            play.dispatcher.reset()
 
 
 @pytest.fixture

@@ -12,9 +12,10 @@ from datetime import datetime, timezone
 from pathlib import Path
 
 from agent_undo.app.context import Caller
-from agent_undo.app.hooks import Desk
+from agent_undo.app.hooks import HookDispatcher
+from agent_undo.daemon import hook
 from agent_undo.system import processes
-from agent_undo.ui import commands, grammar, hook, lines
+from agent_undo.ui import commands, grammar, lines
 
 LAUNCHER = Path(__file__).resolve().parents[1] / "bin" / "agent-undo"
 
@@ -32,7 +33,7 @@ class Play:
         self.root = Path(root)
         self.session = session or str(uuid.uuid4())
         self.pid = os.getpid() if pid is None else pid
-        self.desk = Desk(resident=True) if resident else None
+        self.dispatcher = HookDispatcher(in_daemon=True) if resident else None
         self.transcript = Path.home() / f"{self.session}.jsonl"
         self.prompt_id = ""
 
@@ -101,11 +102,11 @@ class Play:
 
     def send(self, payload, env_file=""):
         head = ("hook", repr(time.time()), str(self.root), str(self.pid), str(env_file))
-        desk = self.desk or Desk()
-        reply = hook.respond(desk, b"\0".join((*map(os.fsencode, head), payload)))
-        desk.finish()
-        if not self.desk:
-            desk.reset()
+        dispatcher = self.dispatcher or HookDispatcher()
+        reply = hook.respond(dispatcher, b"\0".join((*map(os.fsencode, head), payload)))
+        dispatcher.finish()
+        if not self.dispatcher:
+            dispatcher.reset()
         return json.loads(reply or "{}")
 
     def prompt(self, text="go"):

@@ -56,7 +56,7 @@ def blame(caller: Caller, path: str, line: int | None = None) -> Blame:
         if line is not None and not 1 <= line <= len(lines):
             raise Refused(f"{key} has no line {line}.", f"It has {len(lines)}.")
         links = _with_former_names(context, key)
-        owners = _Ledger(context, now, data).replay(links)
+        owners = _LineOwners(context, now, data).replay(links)
         changes = (Change(0, key, now, now), *(link.whole for link in links))
         hidden = bool(private_paths(changes, context.withholds))
         prompts = _prompts(context, {owner[0].session for owner in owners if owner})
@@ -78,7 +78,7 @@ def _with_former_names(context: Context, path: str, before: float = float("inf")
     return links
 
 
-class _Ledger:
+class _LineOwners:
     """Carries each line's owner through the file's versions."""
 
     def __init__(self, context: Context, now: State, data: bytes) -> None:

@@ -21,8 +21,9 @@ from agent_undo.store.notes import Interrupted
 from agent_undo.store.project import Project, all_projects, project_around, project_of_session
 from agent_undo.store.records import Entry, Outside
 from agent_undo.system import files, settings
-from agent_undo.undo import setbacks, transaction
-from agent_undo.undo.standing import Standing
+from agent_undo.undo import transaction
+from agent_undo.undo.outside_reverts import outside_reverts
+from agent_undo.undo.state import UndoState
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ class Context:
         with self.project.locked():
             self.recorder.catch_up(self.journal.session, thorough=True)
 
-    def standing(self, entries: Iterable[Entry], only: Iterable[str] | None = None) -> Standing:
+    def undo_state(self, entries: Iterable[Entry], only: Iterable[str] | None = None) -> UndoState:
         """Of these entries, as their files stand now; or only these of their files."""
         entries, snapshot = list(entries), self.recorder.snapshot
         everything = (path for entry in entries for part in entry.parts for path in part.change.paths)
@@ -96,8 +97,8 @@ class Context:
         later = self.journal.newest_first(Outside, since_entry=oldest)
         outside = (change for record in later for change in record.changes)
         recorded = (part.change for entry in entries for part in entry.parts)
-        return Standing(
-            self.steps, entries, now.get, setbacks.lasting(self.project.objects, recorded, outside, now)
+        return UndoState(
+            self.steps, entries, now.get, outside_reverts(self.project.objects, recorded, outside, now)
         )
 
     def key(self, path: str) -> str:

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from agent_undo.app import references
 from agent_undo.app.context import Caller, Context, reading, writing
-from agent_undo.app.outcome import Branch, Outcome, carry_out, new_step
-from agent_undo.app.travel import Way, plan_way
+from agent_undo.app.outcome import Branch, Outcome, apply_plan, new_step
+from agent_undo.app.travel import GotoOptions, plan_goto
 from agent_undo.claude import branching, summary
 from agent_undo.errors import Refused
 from agent_undo.record import forks
@@ -25,7 +25,7 @@ _SUMMARY_INPUT = 400_000  # characters, which fit the smallest context window
 def rewind(
     caller: Caller,
     turn: str,
-    way: Way = Way(),
+    way: GotoOptions = GotoOptions(),
     code: bool = True,
     conversation: bool = True,
     in_place: bool = True,
@@ -39,8 +39,8 @@ def rewind(
     try:
         with writing(caller) as context:
             step = new_step(context, Verb.REWIND if cut else Verb.GOTO, f"t{number}")
-            plan = plan_way(context, number, way) if code else Plan()
-            outcome = carry_out(context, step, plan, way.dry_run, not way.partial)
+            plan = plan_goto(context, number, way) if code else Plan()
+            outcome = apply_plan(context, step, plan, way.dry_run, not way.partial)
             outcome = outcome if in_place else replace(outcome, typed="fork")
             if cut is None or outcome.held_back:
                 return outcome

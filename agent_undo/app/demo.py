@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from agent_undo.app.listing import Listing, Query, list_entries
 from agent_undo.app.outcome import Outcome
-from agent_undo.app.rehearsal import rehearsal
+from agent_undo.app.scratch import scratch_project
 from agent_undo.app.undoing import undo
 
 CART = """\
@@ -40,14 +40,14 @@ class Demo:
 
 
 def demo() -> Demo:
-    with rehearsal() as play:
-        cart = play.folder / "cart.py"
+    with scratch_project() as scratch:
+        cart = scratch.folder / "cart.py"
         cart.write_text(CART)
-        (play.folder / "notes.txt").write_text("Ask about the tax rate.\n")
-        play.prompt(PROMPT)
+        (scratch.folder / "notes.txt").write_text("Ask about the tax rate.\n")
+        scratch.prompt(PROMPT)
         total = "subtotal(items) * (1 + TAX) + shipping(items)"
-        play.write("cart.py", CART.replace("0.20", "0.25").replace(total, f"round({total}, 2)"))
-        play.bash(COMMAND)
+        scratch.write("cart.py", CART.replace("0.20", "0.25").replace(total, f"round({total}, 2)"))
+        scratch.bash(COMMAND)
         cart.write_text(cart.read_text().replace("4.95", "3.50"))
-        listing, before = list_entries(play.caller, Query()), cart.read_text()
-        return Demo(PROMPT, listing, REF, undo(play.caller, [REF]), before, cart.read_text())
+        listing, before = list_entries(scratch.caller, Query()), cart.read_text()
+        return Demo(PROMPT, listing, REF, undo(scratch.caller, [REF]), before, cart.read_text())

@@ -15,17 +15,17 @@ from importlib import import_module
 from pathlib import Path
 
 from agent_undo.app.context import Caller, NothingRecorded, reading
-from agent_undo.app.rehearsal import rehearsal
+from agent_undo.app.scratch import scratch_project
 from agent_undo.app.undoing import undo
 from agent_undo.claude import startup
 from agent_undo.errors import UndoError
 from agent_undo.record import missed
+from agent_undo.scan.roots import UNFINISHED
+from agent_undo.scan.watcher import Watcher
 from agent_undo.store import index, retention, sessions
 from agent_undo.store.project import project_around
-from agent_undo.store.roots import UNFINISHED
 from agent_undo.system import git, places, settings, wire
 from agent_undo.system.settings import MIB
-from agent_undo.system.watcher import Watcher
 
 _RESTART = "Restart Claude Code; `claude plugin list` should show agent-undo as enabled."
 
@@ -168,11 +168,11 @@ def _store(caller: Caller) -> Check:
 
 
 def _round_trip() -> Check:
-    with rehearsal() as play:
-        file = play.folder / "probe"
+    with scratch_project() as scratch:
+        file = scratch.folder / "probe"
         file.write_text("one\n")
-        play.bash("echo two >> probe")
-        undo(play.caller, ["1"])
+        scratch.bash("echo two >> probe")
+        undo(scratch.caller, ["1"])
         if file.read_text() != "one\n":
             return Check(
                 "a recorded change was not undone", "Check the exclude setting, then reinstall the plugin."
@@ -188,8 +188,8 @@ def _gaps(caller: Caller) -> tuple[str, ...]:
                 for entry in context.session.entries.values()
                 if entry.gap
             ]
-            standing = [f"commands: {context.uncovered}"] if context.uncovered not in ("", UNFINISHED) else []
-            return (*gaps[-10:], *standing)
+            lasting = [f"commands: {context.uncovered}"] if context.uncovered not in ("", UNFINISHED) else []
+            return (*gaps[-10:], *lasting)
     except NothingRecorded:
         return ()
     except (UndoError, OSError, sqlite3.Error):

@@ -7,7 +7,7 @@ import os
 import time
 from dataclasses import dataclass, field
 
-from agent_undo.app import notices, status, statusline_setup, tickets, upkeep
+from agent_undo.app import callers, notices, status, statusline_setup, upkeep
 from agent_undo.app.context import Caller, close_interrupted
 from agent_undo.app.notices import News
 from agent_undo.claude import startup
@@ -15,17 +15,17 @@ from agent_undo.claude.events import Event
 from agent_undo.errors import UsageError
 from agent_undo.record import missed
 from agent_undo.record.recorder import Recorder
+from agent_undo.scan.roots import FIRST_WAIT, UNFINISHED, take_first_snapshots
+from agent_undo.scan.watcher import Watcher
+from agent_undo.scan.workers import ScanWorkers
 from agent_undo.store.format import OWN_WRITES, SETTINGS
 from agent_undo.store.index import update_index
 from agent_undo.store.notes import SessionState
 from agent_undo.store.project import Project, project_of_session, root_for
-from agent_undo.store.roots import FIRST_WAIT, UNFINISHED, take_first_snapshots
 from agent_undo.system import places, processes, settings
 from agent_undo.system.locks import Busy
-from agent_undo.system.scouts import Scouts
-from agent_undo.system.watcher import Watcher
 
-_LOCK_PATIENCE = 10.0
+_LOCK_TIMEOUT = 10.0
 _TOLD_AT = ("UserPromptSubmit", "PostToolUse")
 _HEARD_AT = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop")
 
@@ -37,18 +37,18 @@ class Handled:
     uncovered: str = ""  # likewise
 
 
-class Desk:
-    def __init__(self, resident: bool = False) -> None:
-        self._resident, self._scouts = resident, Scouts() if resident else None
+class HookDispatcher:
+    def __init__(self, in_daemon: bool = False) -> None:
+        self._in_daemon, self._workers = in_daemon, ScanWorkers() if in_daemon else None
         self.recorders: dict[str, Recorder] = {}
         self._homes: dict[str, str] = {}  # each session's project
 
     def handle(self, event: Event) -> Handled:
         project = self._project(event)
         # A lock that was stuck at the last event must not hold up every call.
-        patience = 0.2 if event.session and missed.notes(event.session) else _LOCK_PATIENCE
+        timeout = 0.2 if event.session and missed.notes(event.session) else _LOCK_TIMEOUT
         while True:
-            with project.locked(patience):
+            with project.locked(timeout):
                 recorder, trouble = self._recorder(project)
                 wait = min(recorder.prepare(event), event.time + FIRST_WAIT - time.time())
                 if wait <= 0:
@@ -58,13 +58,13 @@ class Desk:
     def finish(self) -> None:
         """What can wait until the hook has its answer."""
         for recorder in self.recorders.values():
-            with recorder.project.locked(_LOCK_PATIENCE):
+            with recorder.project.locked(_LOCK_TIMEOUT):
                 recorder.deliver()
 
     def keep_watch(self) -> None:
         for recorder in self.recorders.values():
             if recorder.open_calls:
-                with recorder.project.locked(_LOCK_PATIENCE):
+                with recorder.project.locked(_LOCK_TIMEOUT):
                     recorder.keep_watch()
                     recorder.deliver()
 
@@ -73,8 +73,8 @@ class Desk:
 
     def reset(self) -> None:
         """After a fault, what the watcher has reported may have been rolled back."""
-        if self._scouts:
-            self._scouts.close()
+        if self._workers:
+            self._workers.close()
         while self.recorders:
             _, recorder = self.recorders.popitem()
             recorder.project.close()
@@ -88,15 +88,15 @@ class Desk:
         if event.name == "SessionStart":
             argv = processes.command_line(event.pid) if event.pid else []
             recorder.cover(startup.added_folders(argv, event.project_folder))
-        with recorder.handling(event) as books:
+        with recorder.handling(event) as transaction:
             if event.name in _HEARD_AT:
-                session = books.session(event.session)
+                session = transaction.session(event.session)
                 gaps = (root.gap for root in recorder.snapshot.roots.all.values() if root.gap != UNFINISHED)
                 handled = Handled([], _once(session, trouble), _once(session, max(gaps, default="")))
                 if event.name in _TOLD_AT and not event.agent and not event.is_own_command:
                     handled.news = notices.take_news(project, session)
             if event.name == "PreToolUse" and event.is_own_tool:
-                tickets.issue(project, event)
+                callers.remember(project, event)
         if event.name in ("SessionStart", "Stop"):
             with contextlib.suppress(OSError):
                 statusline_setup.follow_update()
@@ -129,8 +129,8 @@ class Desk:
         if known is None or known.settings != chosen:
             if known and known.watcher:
                 known.watcher.close()
-            watcher = Watcher() if self._resident and chosen.watcher else None
-            self.recorders[project.root] = Recorder(project, chosen, watcher, self._scouts)
+            watcher = Watcher() if self._in_daemon and chosen.watcher else None
+            self.recorders[project.root] = Recorder(project, chosen, watcher, self._workers)
         return self.recorders[project.root], trouble
 
 
@@ -153,7 +153,7 @@ def take_first_snapshot(root: str) -> None:
         with project.locked():
             chosen = project.db.load(SETTINGS) or settings.Settings()
         take_first_snapshots(project, chosen)
-        update_index(project, patience=60)
+        update_index(project, timeout=60)
 
 
 def _once(session: SessionState, warning: str) -> str:

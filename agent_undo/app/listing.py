@@ -75,11 +75,11 @@ def is_pending(part: PartView) -> bool:
 def newest(context: Context, most: int = PAGE + 1) -> Iterator[EntryView]:
     """Reads only the journal's end, so a long session costs no more than a short one."""
     entries = list(islice(newest_entries(context.journal), most))
-    standing, oldest = context.standing(entries), entries[-1].number if entries else 0
+    state, oldest = context.undo_state(entries), entries[-1].number if entries else 0
     # A hunk is kept after its entry is journaled.
     tail = context.journal.newest_first(Kept, since_entry=oldest)
     kept = {hunk for record in tail for hunk in record.hunks}
-    return (entry_view(context, standing, entry, kept) for entry in entries)
+    return (entry_view(context, state, entry, kept) for entry in entries)
 
 
 def holds(needle: str, haystack: Iterable[str]) -> bool:
@@ -113,7 +113,7 @@ def _read_back_to(context: Context, refs: Sequence[str]) -> None:
 def _matching(context: Context, query: Query) -> Iterator[EntryView]:
     session = context.session
     turn = None if query.turn is None else references.turn_number(session, query.turn)
-    standing = context.standing(session.entries.values())
+    state = context.undo_state(session.entries.values())
     chosen = (
         {target.part.change.id for target in references.select(context, (), query.only)}
         if query.only
@@ -127,7 +127,7 @@ def _matching(context: Context, query: Query) -> Iterator[EntryView]:
             parts = [part for part in parts if _mentions(context, part, query.grep)]
             if not parts:
                 continue
-        view = entry_view(context, standing, entry, session.kept, query.previews)
+        view = entry_view(context, state, entry, session.kept, query.previews)
         paths = {part.change.path for part in parts}
         shown = tuple(
             part for part in view.parts if part.path in paths and (not query.pending or is_pending(part))

@@ -25,20 +25,20 @@ class News:
     moved: tuple[Moved, ...]
 
 
-def take_news(project: Project, presence: SessionState) -> list[News]:
+def take_news(project: Project, state: SessionState) -> list[News]:
     """Hold the project's lock."""
     size = project.steps.size()
-    if size == presence.told_size:
+    if size == state.told_size:
         return []
-    fresh = [step for step in Steps(project.steps).done if step.id > presence.told]
-    presence.told, presence.told_size = max([presence.told, *(step.id for step in fresh)]), size
+    fresh = [step for step in Steps(project.steps).done if step.id > state.told]
+    state.told, state.told_size = max([state.told, *(step.id for step in fresh)]), size
     # Claude has read the answer to its own call.
-    fresh = [step for step in fresh if not (step.by_claude and step.session == presence.session)]
+    fresh = [step for step in fresh if not (step.by_claude and step.session == state.session)]
     if not fresh:
         return []
-    session = Session.load(project.journal(presence.session))
-    news = [each for step in fresh if (each := _news(step, session, presence.unheard_of))]
-    presence.unheard_of = 0
+    session = Session.load(project.journal(state.session))
+    news = [each for step in fresh if (each := _news(step, session, state.unheard_of))]
+    state.unheard_of = 0
     return news
 
 

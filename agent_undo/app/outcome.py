@@ -12,9 +12,9 @@ from agent_undo.model import ABSENT, Change
 from agent_undo.patch import text
 from agent_undo.store.records import Step, Verb
 from agent_undo.undo import transaction
-from agent_undo.undo.plan import Cause, Caution, Concern, Left, Options, Plan, private_paths, writes_of
+from agent_undo.undo.plan import Cause, Caution, Concern, Options, Plan, Skipped, private_paths, writes_of
 from agent_undo.undo.planner import Planner
-from agent_undo.undo.standing import Standing
+from agent_undo.undo.state import UndoState
 
 _DIFFS_SHOWN = 40
 
@@ -29,7 +29,7 @@ class Done:
 
 
 @dataclass(frozen=True)
-class InTheWay:
+class BlockerView:
     ref: str  # empty for a change made outside Claude
     turn: int
     session: str
@@ -38,13 +38,13 @@ class InTheWay:
 
 
 @dataclass(frozen=True)
-class NotDone:
+class SkippedView:
     ref: str
     path: str
     cause: Cause
     refused: bool
     detail: str
-    blockers: tuple[InTheWay, ...] = ()
+    blockers: tuple[BlockerView, ...] = ()
     line: int | None = None  # where `now` starts, from 1
     before: tuple[str, ...] = ()
     after: tuple[str, ...] = ()
@@ -76,7 +76,7 @@ class Outcome:
     target: str  # the turn of a goto; for a redo, the verb that it reverses
     dry_run: bool
     done: tuple[Done, ...] = ()
-    left: tuple[NotDone, ...] = ()
+    left: tuple[SkippedView, ...] = ()
     cautions: tuple[Notice, ...] = ()
     held_back: bool = False  # all or nothing, and so nothing
     diffs: tuple[FileDiff, ...] = ()  # of a dry run
@@ -91,6 +91,11 @@ class Outcome:
         return int(any(left.refused for left in self.left) or not (self.done or self.branch))
 
 
+# Their released names.
+InTheWay = BlockerView
+NotDone = SkippedView
+
+
 def guard(is_claude: bool, flag: str) -> None:
     if is_claude:
         raise Refused(
@@ -99,10 +104,10 @@ def guard(is_claude: bool, flag: str) -> None:
         )
 
 
-def planner(context: Context, standing: Standing, options: Options) -> Planner:
+def planner(context: Context, state: UndoState, options: Options) -> Planner:
     if options.force or options.exact:
         guard(context.caller.is_claude, "--exact" if options.exact else "--force")
-    return Planner(context.project, context.recorder.snapshot.coverage, context.session, standing, options)
+    return Planner(context.project, context.recorder.snapshot.coverage, context.session, state, options)
 
 
 def new_step(context: Context, verb: Verb, target: str = "", why: str = "", redoes: int = 0) -> Step:
@@ -110,12 +115,12 @@ def new_step(context: Context, verb: Verb, target: str = "", why: str = "", redo
     return Step(0, verb, session.id, session.last_turn, (), target, why, context.caller.is_claude, redoes)
 
 
-def carry_out(
+def apply_plan(
     context: Context, step: Step, plan: Plan, dry_run: bool, all_or_nothing: bool = False
 ) -> Outcome:
     private = private_paths((move.change for move in plan.moves), context.withholds)
     remarks, free = context.remarks(), {move.change.path for move in plan.moves}
-    if all_or_nothing and any(left.cause.is_conflict for left in plan.left):
+    if all_or_nothing and any(left.cause.is_conflict for left in plan.skipped):
         plan.moves, plan.cautions = [], []
     if plan.moves and not dry_run:
         paths = list(writes_of(plan.moves))
@@ -128,10 +133,10 @@ def carry_out(
         Done(m.ref, m.change.path, kind_of_change(m.change), m.change.source, m.applies) for m in plan.moves
     )
     conflicts = {
-        left.path for left in plan.left if left.cause.is_conflict and left.cause is not Cause.SAME_FILE
+        left.path for left in plan.skipped if left.cause.is_conflict and left.cause is not Cause.SAME_FILE
     }
     held_back = all_or_nothing and not plan.moves and bool(conflicts)
-    left = (each for each in plan.left if not (all_or_nothing and each.cause is Cause.SAME_FILE))
+    left = (each for each in plan.skipped if not (all_or_nothing and each.cause is Cause.SAME_FILE))
     return Outcome(
         step.verb,
         step.session,
@@ -164,9 +169,9 @@ def _settle_snapshot(context: Context, paths: list[str]) -> None:
         return
 
 
-def _not_done(context: Context, left: Left) -> NotDone:
-    blockers = tuple(InTheWay(b.ref, b.turn, b.session, b.is_undo, b.uncertain) for b in left.blockers)
-    plain = NotDone(
+def _not_done(context: Context, left: Skipped) -> SkippedView:
+    blockers = tuple(BlockerView(b.ref, b.turn, b.session, b.is_undo, b.uncertain) for b in left.blockers)
+    plain = SkippedView(
         left.ref, left.path, left.cause, left.cause.is_refusal, left.detail, blockers, ignored=left.ignored
     )
     conflict = left.conflict

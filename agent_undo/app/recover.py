@@ -6,14 +6,14 @@ from collections.abc import Sequence
 
 from agent_undo.app import references
 from agent_undo.app.context import Caller, Context, writing
-from agent_undo.app.outcome import Outcome, carry_out, guard, new_step, planner
+from agent_undo.app.outcome import Outcome, apply_plan, guard, new_step, planner
 from agent_undo.errors import Refused
 from agent_undo.model import ABSENT, Change, State
 from agent_undo.store.lineage import Link, lineages
 from agent_undo.store.records import Verb
 from agent_undo.undo import disk
 from agent_undo.undo.plan import Options, private_paths
-from agent_undo.undo.standing import Standing
+from agent_undo.undo.state import UndoState
 from agent_undo.undo.timeline import Timeline
 
 
@@ -27,11 +27,13 @@ def recover(
             guard(caller.is_claude, "--to outside the project")
         context.look_at([key, place])
         links = lineages(context.project, context.steps, context.session.id, [key]).get(key, [])
-        standing = Standing(context.steps)
-        state = _version_at(context, standing, key, links, at) if at else _last_seen(context, key, links)
-        if not state.blob:
+        state = UndoState(context.steps)
+        version = _version_at(context, state, key, links, at) if at else _last_seen(context, key, links)
+        if not version.blob:
             cause = (
-                f"it was not recorded, as {state.reason}" if state.reason else "no version of it is recorded"
+                f"it was not recorded, as {version.reason}"
+                if version.reason
+                else "no version of it is recorded"
             )
             raise Refused(
                 f"Cannot recover {key}{f' at {at}' if at else ''}: {cause}.",
@@ -40,25 +42,25 @@ def recover(
         if not disk.state_at(context.project, place, limit=0)[0].absent:
             raise Refused(f"{place} exists, and recover never overwrites.", "Add --to OTHER-PATH.")
         folders = links[-1].change.folders if links and not to else ()
-        changes = (Change(0, key, state, state), *(link.whole for link in links))
+        changes = (Change(0, key, version, version), *(link.whole for link in links))
         private = bool(private_paths(changes, context.privacy.hides))
         if private and place != key:
             guard(caller.is_claude, "--to with a private file")
         # Marked as ignored, it stays private under a new name.
-        wish = Change(0, place, ABSENT, state, ignored=private, folders=folders)
-        plan = planner(context, standing, Options()).for_flips((), [wish])
+        restore = Change(0, place, ABSENT, version, ignored=private, folders=folders)
+        plan = planner(context, state, Options()).for_reverts((), [restore])
         # The file may have appeared since the check above.
         plan.moves = [move for move in plan.moves if move.change.before.absent]
-        return carry_out(context, new_step(context, Verb.RECOVER), plan, dry_run)
+        return apply_plan(context, new_step(context, Verb.RECOVER), plan, dry_run)
 
 
 def _last_seen(context: Context, key: str, links: Sequence[Link]) -> State:
-    states = [state for link in links for state in (link.change.before, link.change.after)]
+    states = [version for link in links for version in (link.change.before, link.change.after)]
     states.append(context.recorder.snapshot.state(key))
-    return next((state for state in reversed(states) if not state.absent), ABSENT)
+    return next((version for version in reversed(states) if not version.absent), ABSENT)
 
 
-def _version_at(context: Context, standing: Standing, key: str, links: Sequence[Link], at: str) -> State:
+def _version_at(context: Context, state: UndoState, key: str, links: Sequence[Link], at: str) -> State:
     """As an entry or a turn left the file; for the entry that deleted it, as it found it."""
     session = context.session
     if references.ENTRY.fullmatch(at):
@@ -67,6 +69,6 @@ def _version_at(context: Context, standing: Standing, key: str, links: Sequence[
         )
         change = next((side for side in sides if side.path == key), None)
         return ABSENT if change is None else change.before if change.after.absent else change.after
-    moment = Timeline(session, standing).moment(references.turn_number(session, at))
+    moment = Timeline(session, state).moment(references.turn_number(session, at))
     later = (link.change.before for link in links if link.change.id > moment)
     return next(later, links[-1].change.after if links else context.recorder.snapshot.state(key))

@@ -23,11 +23,11 @@ from agent_undo.app.references import Filter
 from agent_undo.app.showing import FileDiff, of_target
 from agent_undo.app.views import EntryView, entry_view
 from agent_undo.model import State
-from agent_undo.store.history import Hunk, Session, newest_entries
+from agent_undo.store.history import HunkId, Session, newest_entries
 from agent_undo.store.journal import Journal
 from agent_undo.store.records import Entry, Record, Turn
 from agent_undo.system import files
-from agent_undo.undo.standing import Standing
+from agent_undo.undo.state import UndoState
 
 NEARBY = 40  # entries in a glance, and with previews on each side of the one in view
 _MOST_FILES = 100
@@ -43,7 +43,7 @@ class Overview:
     rewrites: int = 0  # how often an entry was journaled again, which changes its diff
 
 
-class Follower:
+class LiveSession:
     """Stays with the session that the caller means now. Call `overview` from one thread at a time."""
 
     def __init__(self, caller: Caller) -> None:
@@ -53,7 +53,7 @@ class Follower:
         self._journal, self._steps = _Growing(project.journal(self.session).path), project.steps
         self._replay = Session(self.session)
         self._views: dict[int, tuple[Entry, bool, EntryView]] = {}
-        self._marks: set[tuple[str, Hunk]] = set()
+        self._marks: set[tuple[str, HunkId]] = set()
         self._looks: dict[str, object] = {}
         self._now: dict[str, State] = {}
         self._rewrites = 0
@@ -83,8 +83,8 @@ class Follower:
             context.journal = self._journal
             session = context.session
             self._look(context)
-            standing = Standing(context.steps, session.entries.values(), self._now.get)
-            marks = _marks(session, standing)
+            state = UndoState(context.steps, session.entries.values(), self._now.get)
+            marks = _marks(session, state)
             remarked = {part for _, (part, _) in marks ^ self._marks}
             newest = max(session.entries, default=0)
             views = {}
@@ -94,7 +94,7 @@ class Follower:
                 self._rewrites += seen is not entry
                 stale = seen is not entry or any(part.change.id in remarked for part in entry.parts)
                 if view is None or stale or wanted != previewed:
-                    view = entry_view(context, standing, entry, session.kept, wanted)
+                    view = entry_view(context, state, entry, session.kept, wanted)
                 views[number] = entry, wanted, view
             self._replay, self._views, self._marks = session, views, marks
             prompts = {number: turn.prompt for number, turn in session.turns.items()}
@@ -105,8 +105,8 @@ class Follower:
         """The first files that these references name, and how many more there are."""
         with self._as_last_read() as context:
             targets = references.select(context, refs, Filter()) if refs else []
-            standing = Standing(context.steps)
-            shown = tuple(of_target(context, standing, target, False) for target in targets[:_MOST_FILES])
+            state = UndoState(context.steps)
+            shown = tuple(of_target(context, state, target, False) for target in targets[:_MOST_FILES])
             return shown, len(targets) - len(shown)
 
     def search(self, needle: str) -> Iterator[list[str]]:
@@ -160,13 +160,13 @@ class _Growing(Journal):
         return iter(self._records)
 
 
-def _marks(session: Session, standing: Standing) -> set[tuple[str, Hunk]]:
+def _marks(session: Session, state: UndoState) -> set[tuple[str, HunkId]]:
     """All that can change in the view of an entry."""
-    steps = standing.steps
+    steps = state.steps
     return {
         *(("kept", hunk) for hunk in session.kept),
-        *(("undone", hunk) for hunk in steps.flips if not steps.is_applied(hunk)),
-        *(("reverted", (part, 0)) for part in standing.reverted),
+        *(("undone", hunk) for hunk in steps.moves_of if not steps.is_applied(hunk)),
+        *(("reverted", (part, 0)) for part in state.reverted_outside),
     }
 
 

@@ -20,7 +20,7 @@ from agent_undo.store.objects import Damaged
 from agent_undo.undo import timeline
 from agent_undo.undo.obstacles import DAMAGED
 from agent_undo.undo.plan import private_paths
-from agent_undo.undo.standing import Standing, Target
+from agent_undo.undo.state import Target, UndoState
 
 _CONTEXT = 3
 PRIVATE = "its contents are private"
@@ -70,8 +70,8 @@ def show(caller: Caller, refs: Sequence[str], stat: bool = False, patch: bool = 
         targets = references.select(context, refs, Filter())
         entries = [entry for ref in refs for entry in references.entries_of(session, ref)]
         paths = {path for target in targets for path in target.part.change.paths}
-        standing = context.standing(session.entries.values(), paths)
-        files = tuple(of_target(context, standing, target, stat or patch) for target in targets)
+        state = context.undo_state(session.entries.values(), paths)
+        files = tuple(of_target(context, state, target, stat or patch) for target in targets)
         gaps = tuple(f"#{entry.number} was not fully recorded: {entry.gap}" for entry in entries if entry.gap)
         exported = _patch(context, _in_rounds(context, targets)) if patch else None
         return Diff(session.id, files, context.remarks(), gaps, exported)
@@ -82,7 +82,7 @@ def diff(caller: Caller, start: str, end: str | None, stat: bool = False, patch:
     with reading(caller) as context:
         context.look_everywhere()
         session = context.session
-        line = timeline.Timeline(session, Standing(context.steps))
+        line = timeline.Timeline(session, UndoState(context.steps))
         moments = [line.moment(references.turn_number(session, word)) for word in (start, end) if word]
         first, last = (*moments, timeline.NOW)[:2]
         known = lineages(context.project, context.steps, session.id, since=min(first, last))
@@ -99,9 +99,9 @@ def of_changes(context: Context, changes: Sequence[Change], stat: bool = False) 
     return tuple(_file(context, change, own, group(own), stat) for change, own in zip(changes, edits))
 
 
-def of_target(context: Context, standing: Standing, target: Target, stat: bool) -> FileDiff:
+def of_target(context: Context, state: UndoState, target: Target, stat: bool) -> FileDiff:
     entry, part, chosen = target.entry, target.part, sorted(target.hunks)
-    undone = standing.undone(part)
+    undone = state.undone(part)
     shown = _file(context, part.change, part.edits, [part.hunks[index] for index in chosen], stat)
     hunks = (
         replace(hunk, ref=entry.ref(target.index, index), undone=index in undone)

@@ -9,11 +9,11 @@ from agent_undo.app.context import Caller, Context, NothingRecorded, reading
 from agent_undo.app.views import EntryView, entry_view, is_noise
 from agent_undo.record import missed
 from agent_undo.record.recorder import Recorder
+from agent_undo.scan.roots import UNFINISHED
 from agent_undo.store.history import newest_entries
-from agent_undo.store.roots import UNFINISHED
-from agent_undo.undo.standing import Standing
+from agent_undo.undo.state import UndoState
 
-_PATIENCE = 5.0
+_LOCK_TIMEOUT = 5.0
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ def status(caller: Caller, resident: Recorder | None = None) -> Status:
     try:
         notes = list(missed.notes(caller.session).values()) if caller.session else []
         if resident and caller.session and resident.project.journal(caller.session).exists():
-            with resident.project.locked(_PATIENCE):
+            with resident.project.locked(_LOCK_TIMEOUT):
                 return _of_context(Context(caller, resident, caller.session))
         with reading(caller) as context:
             return _of_context(context)
@@ -44,7 +44,7 @@ def _of_context(context: Context) -> Status:
     entry = next(
         (e for e in recent if e.gap or not all(is_noise(context, e, p.change) for p in e.parts)), None
     )
-    standing = Standing(context.steps)
-    view = entry_view(context, standing, entry, previews=False) if entry else None
+    state = UndoState(context.steps)
+    view = entry_view(context, state, entry, previews=False) if entry else None
     starting = context.uncovered == UNFINISHED
     return Status(view, uncovered="" if starting else context.uncovered, starting=starting)

@@ -9,14 +9,14 @@ from dataclasses import dataclass, field
 
 from agent_undo.app import references
 from agent_undo.app.context import Caller, Context, NothingRecorded, Remarks, reading, writing
-from agent_undo.app.outcome import Outcome, carry_out, new_step, planner
+from agent_undo.app.outcome import Outcome, apply_plan, new_step, planner
 from agent_undo.errors import Refused, UsageError
 from agent_undo.store import format
 from agent_undo.store.lineage import lineages
 from agent_undo.store.records import Entry, Mark, Turn, Verb
 from agent_undo.undo import timeline
-from agent_undo.undo.plan import Cause, Left, Options, Plan
-from agent_undo.undo.standing import Standing, Target
+from agent_undo.undo.plan import Cause, Options, Plan, Skipped
+from agent_undo.undo.state import Target, UndoState
 from agent_undo.undo.timeline import Timeline
 
 _NAME = re.compile(r"[^\W\d][\w.-]{0,63}")
@@ -51,7 +51,7 @@ class Marked:
 
 
 @dataclass(frozen=True)
-class Way:
+class GotoOptions:
     """How to go to a turn."""
 
     partial: bool = False
@@ -61,19 +61,21 @@ class Way:
     dry_run: bool = False
 
 
+Way = GotoOptions  # its released name
+
+
 def turns(caller: Caller) -> Turns:
     try:
         with reading(caller) as context:
             session = context.session
-            standing = context.standing(session.entries.values())
+            state = context.undo_state(session.entries.values())
             by_turn: dict[int, list[Entry]] = defaultdict(list)
             for entry in session.entries.values():
                 by_turn[entry.turn].append(entry)
             views = (
-                _view(context, standing, turn, by_turn[number])
-                for number, turn in sorted(session.turns.items())
+                _view(context, state, turn, by_turn[number]) for number, turn in sorted(session.turns.items())
             )
-            position = Timeline(session, standing).position()
+            position = Timeline(session, state).position()
             return Turns(
                 session.id, tuple(views), None if position is None else f"t{position}", context.remarks()
             )
@@ -92,43 +94,43 @@ def mark(caller: Caller, name: str, turn: str | None = None) -> Marked:
         if turn:
             number = references.turn_number(session, turn)
         else:
-            position = Timeline(session, context.standing(session.entries.values())).position()
+            position = Timeline(session, context.undo_state(session.entries.values())).position()
             number = session.last_turn if position is None else position
         context.journal.append(format.encode(Mark(name, number)), 0)
         return Marked(name, f"t{number}")
 
 
-def goto(caller: Caller, turn: str, way: Way = Way(), why: str = "") -> Outcome:
+def goto(caller: Caller, turn: str, way: GotoOptions = GotoOptions(), why: str = "") -> Outcome:
     with writing(caller) as context:
         number = references.turn_number(context.session, turn)
         step = new_step(context, Verb.GOTO, f"t{number}", why)
-        return carry_out(context, step, plan_way(context, number, way), way.dry_run, not way.partial)
+        return apply_plan(context, step, plan_goto(context, number, way), way.dry_run, not way.partial)
 
 
-def plan_way(context: Context, turn: int, way: Way) -> Plan:
+def plan_goto(context: Context, turn: int, way: GotoOptions) -> Plan:
     if way.exact:
         if context.uncovered:
             raise Refused(f"There is no snapshot to restore: {context.uncovered}.", "Leave out --exact.")
         context.look_everywhere()
     session = context.session
-    standing = context.standing(session.entries.values())
-    line = Timeline(session, standing)
+    state = context.undo_state(session.entries.values())
+    line = Timeline(session, state)
     undo, redo, spared = (
         [t for t in side if not _is_moot(context, t)] for side in line.way_to(turn, way.exact)
     )
-    wishes = []
+    restores = []
     if way.exact:
         moment = line.moment(turn)
         known = lineages(context.project, context.steps, session.id, since=moment)
-        wishes = timeline.between(known, timeline.NOW, moment, context.privacy.hides)
+        restores = timeline.between(known, timeline.NOW, moment, context.privacy.hides)
     options = Options(
         force=way.force, uncertain=way.uncertain or way.exact, delete_created=True, exact=way.exact
     )
-    plan = planner(context, standing, options).for_targets(undo, redo, wishes)
-    plan.left = [left for left in plan.left if left.cause is not Cause.REVERTED]
-    plan.left += [Left(each.ref(each.hunks), each.part.change.path, Cause.REVERTED) for each in spared]
+    plan = planner(context, state, options).for_targets(undo, redo, restores)
+    plan.skipped = [left for left in plan.skipped if left.cause is not Cause.REVERTED]
+    plan.skipped += [Skipped(each.ref(each.hunks), each.part.change.path, Cause.REVERTED) for each in spared]
     later = (entry for entry in session.entries.values() if entry.gap and entry.turn > turn)
-    plan.left += [Left(str(entry.number), "", Cause.UNRECORDED, entry.gap) for entry in later]
+    plan.skipped += [Skipped(str(entry.number), "", Cause.UNRECORDED, entry.gap) for entry in later]
     return plan
 
 
@@ -139,11 +141,11 @@ def _is_moot(context: Context, target: Target) -> bool:
     return timeline.in_agent_work_tree(path) and not os.path.isdir(context.project.locate(tree))
 
 
-def _view(context: Context, standing: Standing, turn: Turn, entries: list[Entry]) -> TurnView:
+def _view(context: Context, state: UndoState, turn: Turn, entries: list[Entry]) -> TurnView:
     parts = [part for entry in entries for part in entry.parts]
     counted = [part for entry in entries for part in entry.parts if entry.is_edit or not part.change.ignored]
     edits = [edit for part in counted for edit in part.edits]
-    undone, hunks = sum(len(standing.undone(part)) for part in parts), sum(len(part.hunks) for part in parts)
+    undone, hunks = sum(len(state.undone(part)) for part in parts), sum(len(part.hunks) for part in parts)
     return TurnView(
         ref=f"t{turn.number}",
         number=turn.number,

@@ -7,12 +7,12 @@ from dataclasses import replace
 
 from agent_undo.app import references
 from agent_undo.app.context import Caller, Context, writing
-from agent_undo.app.outcome import Outcome, carry_out, new_step, planner
+from agent_undo.app.outcome import Outcome, apply_plan, new_step, planner
 from agent_undo.app.references import Filter
 from agent_undo.errors import Refused, UsageError
 from agent_undo.store.records import Step, Verb
-from agent_undo.undo.plan import Cause, Flip, Left, Options
-from agent_undo.undo.standing import Standing, Target, by_change
+from agent_undo.undo.plan import Cause, Options, Revert, Skipped
+from agent_undo.undo.state import Target, UndoState, by_change
 
 
 def undo(
@@ -28,13 +28,13 @@ def undo(
     with writing(caller) as context:
         targets = references.select(context, refs, only)
         entries = (entry for ref in refs for entry in references.entries_of(context.session, ref))
-        gaps = [Left(str(entry.number), "", Cause.UNRECORDED, entry.gap) for entry in entries if entry.gap]
+        gaps = [Skipped(str(entry.number), "", Cause.UNRECORDED, entry.gap) for entry in entries if entry.gap]
         if not targets and not gaps:
             raise Refused("No recorded change matches.", "/agent-undo lists them.")
         options = replace(options, delete_created=options.delete_created or context.settings.delete_created)
-        plan = planner(context, _standing(context, targets), options).for_targets(targets)
-        plan.left += gaps
-        return carry_out(context, new_step(context, Verb.UNDO, why=why), plan, dry_run)
+        plan = planner(context, _state(context, targets), options).for_targets(targets)
+        plan.skipped += gaps
+        return apply_plan(context, new_step(context, Verb.UNDO, why=why), plan, dry_run)
 
 
 def redo(caller: Caller, refs: Sequence[str] = (), force: bool = False, dry_run: bool = False) -> Outcome:
@@ -43,33 +43,33 @@ def redo(caller: Caller, refs: Sequence[str] = (), force: bool = False, dry_run:
     with writing(caller) as context:
         if refs:
             targets = references.select(context, refs, Filter())
-            plan = planner(context, _standing(context, targets), options).for_targets((), targets)
-            return carry_out(context, new_step(context, Verb.REDO), plan, dry_run)
+            plan = planner(context, _state(context, targets), options).for_targets((), targets)
+            return apply_plan(context, new_step(context, Verb.REDO), plan, dry_run)
         parts = by_change(context.session.entries.values())
         for step in context.steps.redo_stack(context.session):
             paths = {path for move in step.moves for path in move.change.paths}
-            standing = context.standing(context.session.entries.values(), paths)
-            plan = planner(context, standing, options).for_flips(_reversal(step, parts, standing))
+            state = context.undo_state(context.session.entries.values(), paths)
+            plan = planner(context, state, options).for_reverts(_reversal(step, parts, state))
             # With no move and no refusal, all of it has been put back some other way.
             if plan.moves or plan.refused:
                 pops = 0 if plan.refused else step.id
-                outcome = carry_out(context, new_step(context, Verb.REDO, redoes=pops), plan, dry_run)
+                outcome = apply_plan(context, new_step(context, Verb.REDO, redoes=pops), plan, dry_run)
                 return replace(outcome, target=f"{step.verb.value} {step.target}".strip())
         raise Refused("There is nothing to redo.", "/agent-undo lists the changes.")
 
 
-def _standing(context: Context, targets: Sequence[Target]) -> Standing:
+def _state(context: Context, targets: Sequence[Target]) -> UndoState:
     paths = {path for target in targets for path in target.part.change.paths}
-    return context.standing(context.session.entries.values(), paths)
+    return context.undo_state(context.session.entries.values(), paths)
 
 
-def _reversal(step: Step, parts: dict[int, Target], standing: Standing) -> list[Flip]:
-    reversed_since = {move.reverses for later in standing.steps.done for move in later.moves}
-    flips = []
+def _reversal(step: Step, parts: dict[int, Target], state: UndoState) -> list[Revert]:
+    reversed_since = {move.reverses for later in state.steps.done for move in later.moves}
+    reverts = []
     for move in step.moves:
         if target := parts.get(move.part):
             named = replace(target, hunks=frozenset(move.hunks), named="." in move.ref)
-            flips += standing.flips(named, not move.applies)
+            reverts += state.reverts_for(named, not move.applies)
         elif not move.part and move.change.id not in reversed_since:
-            flips.append(Flip(move.change))
-    return flips
+            reverts.append(Revert(move.change))
+    return reverts

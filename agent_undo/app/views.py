@@ -9,10 +9,10 @@ from agent_undo.app.context import Context
 from agent_undo.model import Change, Kind, State
 from agent_undo.patch import text
 from agent_undo.patch.hunks import Edit
-from agent_undo.store.history import Hunk
+from agent_undo.store.history import HunkId
 from agent_undo.store.objects import Damaged
 from agent_undo.store.records import Entry
-from agent_undo.undo.standing import Standing
+from agent_undo.undo.state import UndoState
 
 _PREVIEWED_FILES, _PREVIEW_LENGTH = 12, 200
 
@@ -85,11 +85,11 @@ def lines_of(context: Context, state: State) -> list[bytes]:
 
 
 def entry_view(
-    context: Context, standing: Standing, entry: Entry, kept: Collection[Hunk] = (), previews: bool = True
+    context: Context, state: UndoState, entry: Entry, kept: Collection[HunkId] = (), previews: bool = True
 ) -> EntryView:
     previews &= len(entry.parts) <= _PREVIEWED_FILES
     parts = tuple(
-        _part_view(context, standing, entry, index, kept, previews) for index in range(len(entry.parts))
+        _part_view(context, state, entry, index, kept, previews) for index in range(len(entry.parts))
     )
     if entry.is_edit and parts:
         own = (replace(parts[0], ref=h.ref, undone=h.undone, kept=h.kept, hunks=(h,)) for h in parts[0].hunks)
@@ -100,10 +100,10 @@ def entry_view(
 
 
 def _part_view(
-    context: Context, standing: Standing, entry: Entry, index: int, kept: Collection[Hunk], previews: bool
+    context: Context, state: UndoState, entry: Entry, index: int, kept: Collection[HunkId], previews: bool
 ) -> PartView:
     part = entry.parts[index]
-    change, undone = part.change, standing.undone(part)
+    change, undone = part.change, state.undone(part)
     hunks = []
     if change.rewrites_file and part.edits:
         texts = _previews(context, change, part.hunks) if previews else {}
@@ -120,7 +120,7 @@ def _part_view(
         kind=kind_of_file(change, part.edits),
         source=change.source,
         undone=len(undone) == len(part.hunks),
-        reverted=change.id in standing.reverted,
+        reverted=change.id in state.reverted_outside,
         uncertain=bool(part.doubt),
         doubt=part.doubt,
         unrecorded=change.unrecorded,

@@ -9,7 +9,7 @@ from agent_undo.patch.budget import Budget, TooLargeError
 from agent_undo.patch.document import Document
 from agent_undo.patch.region import Region, Regions
 from agent_undo.patch.text import is_text
-from agent_undo.patch.trail import Change, Hunk, Lost, trace
+from agent_undo.patch.trail import Hunk, Lost, TextChange, trace
 from agent_undo.patch.write import Swap, in_file_order, undo_hunk, write
 
 
@@ -48,7 +48,7 @@ def _force(versions: Sequence[bytes], wanted: bytes) -> bytes | None:
 
 
 def _overwrite(
-    change: Change, hunks: list[tuple[Hunk, range]], last: Document, now: Document
+    change: TextChange, hunks: list[tuple[Hunk, range]], last: Document, now: Document
 ) -> list[Swap] | None:
     """Swaps for hunks that last stood in the same version, each given with its span there."""
     regions = Regions(last, now)

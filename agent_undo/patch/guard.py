@@ -8,12 +8,12 @@ from agent_undo.patch.document import Document
 from agent_undo.patch.evidence import changed_depth
 from agent_undo.patch.follow import Found
 from agent_undo.patch.reason import Reason
-from agent_undo.patch.trail import Change, Hunk, Lost, Position
+from agent_undo.patch.trail import Hunk, Lost, Position, TextChange
 
 _NEAR = 8
 
 
-def obstacles(change: Change, positions: Sequence[Position], now: Document) -> dict[int, Reason]:
+def obstacles(change: TextChange, positions: Sequence[Position], now: Document) -> dict[int, Reason]:
     """Why each hunk, by number, cannot be undone in this version."""
     reasons, found = {}, {}
     for number, (hunk, position) in enumerate(zip(change.hunks, positions)):
@@ -26,12 +26,12 @@ def obstacles(change: Change, positions: Sequence[Position], now: Document) -> d
     return reasons | dict.fromkeys(_overlapping(change.hunks, found), Reason.OVERLAP)
 
 
-def neighbours_changed(change: Change, hunk: Hunk, now: Document, start: int) -> bool:
+def neighbours_changed(change: TextChange, hunk: Hunk, now: Document, start: int) -> bool:
     was, span = change.after.keys, hunk.at(start)
     return was[hunk.after.start - 1] != now.keys[start - 1] or was[hunk.after.stop] != now.keys[span.stop]
 
 
-def reindented(change: Change, hunk: Hunk, now: Document, start: int) -> bool:
+def reindented(change: TextChange, hunk: Hunk, now: Document, start: int) -> bool:
     """Whether the code around the hunk changed depth, so that the old lines might return at the wrong one."""
     was, near = _near(change.after, hunk.after), _near(now, hunk.at(start))
     if was == near or _vouches_for_depth(change, hunk, now, start):
@@ -42,7 +42,7 @@ def reindented(change: Change, hunk: Hunk, now: Document, start: int) -> bool:
     return any(_differ_in_depth(change.after.keys[i], now.keys[j]) for i, j in beside)
 
 
-def _vouches_for_depth(change: Change, hunk: Hunk, now: Document, start: int) -> bool:
+def _vouches_for_depth(change: TextChange, hunk: Hunk, now: Document, start: int) -> bool:
     """Whether any re-indent that would have reached the old lines would have changed the hunk's own."""
     own = [key for key in change.after.keys[hunk.after.start : hunk.after.stop] if key.strip()]
     old = change.wanted.keys[hunk.wanted.start : hunk.wanted.stop]

@@ -14,7 +14,7 @@ from agent_undo.patch.reason import Reason
 from agent_undo.patch.region import Regions
 from agent_undo.patch.subsequence import equal_ends
 from agent_undo.patch.text import is_text
-from agent_undo.patch.trail import Change, Hunk, Lost, Position, trace
+from agent_undo.patch.trail import Hunk, Lost, Position, TextChange, trace
 from agent_undo.patch.write import in_file_order, undo_hunk, write
 
 __all__ = ["Conflict", "Place", "Reason", "Reversed", "reverse"]
@@ -68,7 +68,7 @@ def reverse(versions: Sequence[bytes], wanted: bytes) -> Reversed | Conflict:
     return Reversed(data, places, lambda: _rebase_along(change, trail, versions, wanted))
 
 
-def _undo(change: Change, positions: list[Position], now: Document) -> tuple[bytes, tuple[Place, ...]]:
+def _undo(change: TextChange, positions: list[Position], now: Document) -> tuple[bytes, tuple[Place, ...]]:
     found = [(hunk, at) for hunk, at in zip(change.hunks, positions) if isinstance(at, Found)]
     swaps = [(undo_hunk(change, hunk, now, hunk.at(at.start)), hunk, at) for hunk, at in found]
     places, shift = [], -1
@@ -95,7 +95,7 @@ def _rebase(versions: list[bytes], wanted: bytes) -> list[bytes | None]:
 
 
 def _rebase_along(
-    change: Change, trail: list[list[Position]], versions: list[bytes], wanted: bytes
+    change: TextChange, trail: list[list[Position]], versions: list[bytes], wanted: bytes
 ) -> list[bytes | None]:
     results: dict[bytes, bytes | None] = {versions[0]: wanted}
     for data, positions in zip(versions, trail):
@@ -112,7 +112,7 @@ def _whole_file_conflict(reason: Reason, versions: list[bytes]) -> Conflict:
 
 
 def _conflict(
-    change: Change, trail: list[list[Position]], versions: list[bytes], number: int, reason: Reason
+    change: TextChange, trail: list[list[Position]], versions: list[bytes], number: int, reason: Reason
 ) -> Conflict:
     hunk, position, now = change.hunks[number], trail[-1][number], Document(versions[-1])
     stood, start = _last_stood(change, trail, versions, number, reason)
@@ -138,7 +138,7 @@ def _conflict(
 
 
 def _last_stood(
-    change: Change, trail: list[list[Position]], versions: list[bytes], number: int, reason: Reason
+    change: TextChange, trail: list[list[Position]], versions: list[bytes], number: int, reason: Reason
 ) -> tuple[int, int]:
     """The last version in which the hunk was free of this obstacle, and its start there."""
     hunk: Hunk = change.hunks[number]

@@ -26,7 +26,7 @@ class Hunk(NamedTuple):
         return range(start, start + len(self.after))
 
 
-class Change(NamedTuple):
+class TextChange(NamedTuple):
     after: Document
     wanted: Document
     hunks: list[Hunk]
@@ -44,7 +44,7 @@ class Lost(NamedTuple):
 Position = Union[Found, Lost]
 
 
-def trace(versions: Sequence[bytes], wanted: bytes) -> tuple[Change, list[list[Position]]]:
+def trace(versions: Sequence[bytes], wanted: bytes) -> tuple[TextChange, list[list[Position]]]:
     """The change, and the position of each hunk in each version. May raise TooLargeError."""
     budget = Budget()
     change = _change(Document(versions[0]), Document(wanted), budget)
@@ -58,15 +58,15 @@ def trace(versions: Sequence[bytes], wanted: bytes) -> tuple[Change, list[list[P
     return change, trail
 
 
-def _change(after: Document, wanted: Document, budget: Budget) -> Change:
+def _change(after: Document, wanted: Document, budget: Budget) -> TextChange:
     """Hunks lie between certain matches, so an edit that could slide covers all it could slide over."""
-    return Change(after, wanted, [Hunk(*gap) for gap in Alignment(after, wanted, budget).differences()])
+    return TextChange(after, wanted, [Hunk(*gap) for gap in Alignment(after, wanted, budget).differences()])
 
 
 class _Walker:
     """Takes one step at a time, and keeps only the documents that the last step used."""
 
-    def __init__(self, versions: Sequence[bytes], change: Change, budget: Budget) -> None:
+    def __init__(self, versions: Sequence[bytes], change: TextChange, budget: Budget) -> None:
         self._versions, self._hunks, self._budget = versions, change.hunks, budget
         self._kept: dict[bytes, Document] = {}
         self._in_use = {versions[0]: change.after}

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from agent_undo.patch.align import likely_pairs
 from agent_undo.patch.document import Document
 from agent_undo.patch.text import CRLF, LF, prevailing_ending, unflatten
-from agent_undo.patch.trail import Change, Hunk
+from agent_undo.patch.trail import Hunk, TextChange
 
 
 class Swap(NamedTuple):
@@ -21,7 +21,7 @@ class Swap(NamedTuple):
     lines: list[bytes]
 
 
-def undo_hunk(change: Change, hunk: Hunk, now: Document, span: range) -> Swap:
+def undo_hunk(change: TextChange, hunk: Hunk, now: Document, span: range) -> Swap:
     lines = change.wanted.lines[hunk.wanted.start : hunk.wanted.stop]
     ending = _converted_to(change.after, hunk.after, now, span)
     return Swap(span, [_with_ending(line, ending) for line in lines] if ending else lines)
@@ -31,7 +31,7 @@ def in_file_order(swap: Swap) -> tuple[int, int]:
     return swap.span.start, swap.span.stop
 
 
-def write(change: Change, now: Document, swaps: Iterable[Swap]) -> bytes:
+def write(change: TextChange, now: Document, swaps: Iterable[Swap]) -> bytes:
     """The current version with the swaps made. They must not overlap."""
     current = _with_old_endings(change, now)
     lines, done = [], 1
@@ -54,7 +54,7 @@ def _converted_to(after: Document, was: range, now: Document, span: range) -> by
     return now.sole_ending if after.sole_ending not in (None, now.sole_ending) else None
 
 
-def _with_old_endings(change: Change, now: Document) -> list[bytes]:
+def _with_old_endings(change: TextChange, now: Document) -> list[bytes]:
     """The current lines, less what the change did to the endings of lines outside its hunks."""
     after, wanted = change.after, change.wanted
     if after.sole_ending and wanted.sole_ending:
@@ -70,7 +70,7 @@ def _with_old_endings(change: Change, now: Document) -> list[bytes]:
     return lines
 
 
-def _kept(change: Change) -> Iterator[tuple[int, int]]:
+def _kept(change: TextChange) -> Iterator[tuple[int, int]]:
     i = j = 0
     for hunk in change.hunks:
         yield from zip(range(i, hunk.after.start), range(j, hunk.wanted.start))
@@ -78,7 +78,7 @@ def _kept(change: Change) -> Iterator[tuple[int, int]]:
     yield from zip(range(i, len(change.after.keys)), range(j, len(change.wanted.keys)))
 
 
-def _unterminated(change: Change, now: Document) -> bool:
+def _unterminated(change: TextChange, now: Document) -> bool:
     """The final newline belongs to whoever wrote the last line."""
     after = change.after
     untouched = now.unterminated == after.unterminated and now.keys[-2] == after.keys[-2]

@@ -8,9 +8,9 @@ from dataclasses import replace
 
 from agent_undo.model import Change
 from agent_undo.record.naming import Named
+from agent_undo.scan.reader import STAMPS_LAG
 from agent_undo.store.calls import Call, Claim, OpenWork
 from agent_undo.store.coverage import AGENT_WORK_TREES
-from agent_undo.store.reader import STAMPS_LAG
 
 OVERLAP = "another call ran at the same time"
 LONG = "the command ran long and does not name it, so it may be your save"

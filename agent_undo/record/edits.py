@@ -9,8 +9,8 @@ from dataclasses import replace
 from agent_undo.claude.events import Event
 from agent_undo.model import Kind, State
 from agent_undo.patch import text
-from agent_undo.record.books import Books
 from agent_undo.record.parts import parts_of
+from agent_undo.record.transaction import RecordTransaction
 from agent_undo.store import format
 from agent_undo.store.calls import Call, Claim, RecentEdit
 from agent_undo.store.project import Project
@@ -24,20 +24,24 @@ def path_of(project: Project, event: Event) -> str:
     return project.key(files.identity(os.path.join(event.cwd, event.file)))
 
 
-def before_edit(books: Books, call: Call) -> None:
-    if books.snapshot.covers(call.path) or any(edit.path == call.path for edit in books.work.edits):
-        books.observe_file(call.path)
+def before_edit(transaction: RecordTransaction, call: Call) -> None:
+    if transaction.snapshot.covers(call.path) or any(
+        edit.path == call.path for edit in transaction.work.edits
+    ):
+        transaction.observe_file(call.path)
     else:
-        books.observe_around([call.path])  # its folder may be new
-        books.snapshot.look(call.path)
+        transaction.observe_around([call.path])  # its folder may be new
+        transaction.snapshot.look(call.path)
 
 
-def without_late_save(books: Books, call: Call, event: Event, claims: list[Claim]) -> list[Claim]:
+def without_late_save(
+    transaction: RecordTransaction, call: Call, event: Event, claims: list[Claim]
+) -> list[Claim]:
     """A save that landed unseen just before the edit is the user's. Only the payload still shows it."""
     original = event.original_text
     if not claims or claims[0].rivals or original is None or not (call.asked or event.found_stale):
         return claims
-    first, objects = claims[0].change, books.project.objects
+    first, objects = claims[0].change, transaction.project.objects
     if first.before.kind is not Kind.FILE or claims[-1].change.after.kind is not Kind.FILE:
         return claims
     if text.decode(objects.get(first.before.blob)).replace("\r\n", "\n") == original.replace("\r\n", "\n"):
@@ -45,35 +49,35 @@ def without_late_save(books: Books, call: Call, event: Event, claims: list[Claim
     last = claims[-1].change
     model = objects.get((last.after if event.tool == "Edit" else first.before).blob)
     saved = State(Kind.FILE, objects.put(text.encode_like(original, model)), last.after.mode)
-    books.release(call, [Claim(replace(first, after=saved), claims[0].when)])
-    return [replace(claims[-1], change=replace(last, id=books.project.next_id(), before=saved))]
+    transaction.release(call, [Claim(replace(first, after=saved), claims[0].when)])
+    return [replace(claims[-1], change=replace(last, id=transaction.project.next_id(), before=saved))]
 
 
-def remember(books: Books, call: Call, entry: Entry, now: float) -> None:
-    others = [edit for edit in books.work.edits if edit.until > now - 600][-_RECENT:]
-    left, until = entry.parts[-1].change.after.blob, now + books.settings.long_command_seconds
+def remember(transaction: RecordTransaction, call: Call, entry: Entry, now: float) -> None:
+    others = [edit for edit in transaction.work.edits if edit.until > now - 600][-_RECENT:]
+    left, until = entry.parts[-1].change.after.blob, now + transaction.settings.long_command_seconds
     line = format.dumps(format.ENTRY.write(entry))
     edit = RecentEdit(call.session, call.agent, call.id, call.path, left, line, until, [])
-    books.work.edits = [*others, edit]
+    transaction.work.edits = [*others, edit]
 
 
-def hooks_are_over(books: Books, event: Event) -> None:
+def hooks_are_over(transaction: RecordTransaction, event: Event) -> None:
     """The agent went on, so all hooks of its earlier edits have ended."""
-    for edit in books.work.edits:
+    for edit in transaction.work.edits:
         if (edit.session, edit.agent) == (event.session, event.agent):
             edit.until = min(edit.until, event.time)
 
 
-def take_in_formatters(books: Books, event: Event) -> None:
+def take_in_formatters(transaction: RecordTransaction, event: Event) -> None:
     """What other hooks did to an edited file before the batch ended is part of that edit."""
-    finished = [edit for edit in books.work.edits if edit.call in event.batch]
+    finished = [edit for edit in transaction.work.edits if edit.call in event.batch]
     for edit in finished:
         edit.until = min(edit.until, event.time)
-        books.observe_file(edit.path)
+        transaction.observe_file(edit.path)
     for edit in finished:
-        books.work.edits.remove(edit)
+        transaction.work.edits.remove(edit)
         if rewrites := [claim for claim in edit.rewrites if claim.latest <= edit.until]:
             entry = format.ENTRY.read(json.loads(edit.line))
             own = [Claim(part.change, 0, part.doubt) for part in entry.parts]
             rewritten = replace(entry, parts=parts_of(own + rewrites) or entry.parts)
-            books.journal(edit.session, rewritten, replacing=edit.line.encode())
+            transaction.journal(edit.session, rewritten, replacing=edit.line.encode())

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from agent_undo.claude import outcomes
 from agent_undo.claude.startup import CONTINUED, resumed_session
-from agent_undo.record.books import Books
+from agent_undo.record.transaction import RecordTransaction
 from agent_undo.store import format, sessions
 from agent_undo.store.history import Session
 from agent_undo.store.journal import Journal, TooNew
@@ -40,16 +40,16 @@ def inherit(project: Project, parent: SessionState, child: SessionState) -> None
     child.told, child.orphan = parent.told, False
 
 
-def adopt(books: Books, child: SessionState) -> None:
+def adopt(transaction: RecordTransaction, child: SessionState) -> None:
     """No hook names the parent of a session that Claude Code forked."""
-    others = [journal for journal in books.project.journals() if journal.session != child.session]
+    others = [journal for journal in transaction.project.journals() if journal.session != child.session]
     name = _by_transcript(others, child.transcript) or _by_command_line(others, child)
     if name:
         with contextlib.suppress(TooNew):
-            parent = sessions.load(books.project, name)
-            inherit(books.project, parent, child)
-            books.work.edits.clear()
-            for call in (*books.work.calls, *(job.call for job in books.work.jobs)):
+            parent = sessions.load(transaction.project, name)
+            inherit(transaction.project, parent, child)
+            transaction.work.edits.clear()
+            for call in (*transaction.work.calls, *(job.call for job in transaction.work.jobs)):
                 call.turn += parent.turn * (call.session == child.session)
     child.orphan &= child.turn < 3
 

@@ -9,17 +9,17 @@ from contextlib import contextmanager
 
 from agent_undo.claude.events import Event
 from agent_undo.record import closing, forks, handlers, missed, outbox
-from agent_undo.record.books import Books
+from agent_undo.record.transaction import RecordTransaction
+from agent_undo.scan.roots import UNFINISHED
+from agent_undo.scan.snapshot import Snapshot
+from agent_undo.scan.watcher import Watcher
+from agent_undo.scan.workers import ScanWorkers
 from agent_undo.store.calls import Call
 from agent_undo.store.format import OWN_WRITES
 from agent_undo.store.project import Project
-from agent_undo.store.roots import UNFINISHED
-from agent_undo.store.snapshot import Snapshot
 from agent_undo.system import files
 from agent_undo.system.processes import is_alive
-from agent_undo.system.scouts import Scouts
 from agent_undo.system.settings import Settings
-from agent_undo.system.watcher import Watcher
 
 SETTINGS_CHANGED = "the settings changed while it ran"
 
@@ -32,10 +32,10 @@ class Recorder:
         project: Project,
         settings: Settings,
         watcher: Watcher | None = None,
-        scouts: Scouts | None = None,
+        workers: ScanWorkers | None = None,
     ) -> None:
         self.project, self.settings, self.watcher = project, settings, watcher
-        self.snapshot = Snapshot(project, settings, watcher, scouts)
+        self.snapshot = Snapshot(project, settings, watcher, workers)
         self.open_calls: list[Call] = []
         self._flag = handlers.question_flag(project)
 
@@ -61,41 +61,41 @@ class Recorder:
                     self.snapshot.roots.add(key)
 
     @contextmanager
-    def handling(self, event: Event) -> Iterator[Books]:
+    def handling(self, event: Event) -> Iterator[RecordTransaction]:
         """Record the event. The caller may add to the same transaction."""
-        with self._books(event.session, event) as books:
+        with self._transaction(event.session, event) as transaction:
             if handler := handlers.HANDLERS.get(event.name):
-                handler(books, event)
-            books.enter_jobs(event.time)
-            yield books
+                handler(transaction, event)
+            transaction.write_job_entries(event.time)
+            yield transaction
 
     def keep_watch(self) -> None:
         """While a call is open, store the versions that come and go: no hook marks an answer or an Esc."""
-        with self._books(self.open_calls[0].session) as books:
-            closing.settle(books)
-            if books.work.calls:
-                books.observe()
-            for call in books.work.calls:
+        with self._transaction(self.open_calls[0].session) as transaction:
+            closing.settle(transaction)
+            if transaction.work.calls:
+                transaction.observe()
+            for call in transaction.work.calls:
                 call.watched = call.asked
                 if call.path and call.waiting:
-                    books.observe_for(call)
+                    transaction.observe_for(call)
 
     def catch_up(self, session: str, thorough: bool = False, idle: bool = False) -> None:
         """Before a command reads the journals. `idle` says that the session's main agent is at rest."""
-        with self._books(session) as books:
-            closing.settle(books, lambda call: idle and (call.session, call.agent) == (session, ""))
-            if thorough or books.work.jobs:
-                books.observe()
-            books.enter_jobs(time.time())
+        with self._transaction(session) as transaction:
+            closing.settle(transaction, lambda call: idle and (call.session, call.agent) == (session, ""))
+            if thorough or transaction.work.jobs:
+                transaction.observe()
+            transaction.write_job_entries(time.time())
         self.deliver()
 
     def see(self, session: str, paths: list[str]) -> None:
         """Bring just these paths up to date, as before and after we write to them."""
-        with self._books(session) as books:
-            books.observe_around(paths)
+        with self._transaction(session) as transaction:
+            transaction.observe_around(paths)
             for path in paths:
                 if not self.snapshot.covers(path) and self.snapshot.state(path).blob:
-                    books.observe_file(path)
+                    transaction.observe_file(path)
             self.project.db.drop(OWN_WRITES)
         self.deliver()
 
@@ -103,31 +103,33 @@ class Recorder:
         outbox.deliver(self.project, self.snapshot.coverage)
 
     @contextmanager
-    def _books(self, session: str, event: Event | None = None) -> Iterator[Books]:
+    def _transaction(self, session: str, event: Event | None = None) -> Iterator[RecordTransaction]:
         self.deliver()  # what a killed process left
         notes = missed.notes(session) if session else {}
         with self.snapshot.moving():
             self._follow_settings()
-            books = Books(self.project, self.snapshot, session)
+            transaction = RecordTransaction(self.project, self.snapshot, session)
             if event and session:
-                handlers.greet(books, event)
-            if session and books.session(session).orphan:
-                forks.adopt(books, books.session(session))
-            books.work.jobs = [job for job in books.work.jobs if _still_runs(books, job.call)]
-            handlers.account_for_missed(books, session, list(notes.values()))
-            yield books
-            books.close()
+                handlers.note_event(transaction, event)
+            if session and transaction.session(session).orphan:
+                forks.adopt(transaction, transaction.session(session))
+            transaction.work.jobs = [
+                job for job in transaction.work.jobs if _still_runs(transaction, job.call)
+            ]
+            handlers.account_for_missed(transaction, session, list(notes.values()))
+            yield transaction
+            transaction.close()
         for path in notes:
             path.unlink(missing_ok=True)
-        self.open_calls = books.work.calls
+        self.open_calls = transaction.work.calls
         self._flag_questions()
 
     def _follow_settings(self) -> None:
         """Take the snapshot anew if the settings now cover other files."""
         if self.snapshot.roots.note_settings():
-            books = Books(self.project, self.snapshot, "")
-            books.start_over(SETTINGS_CHANGED, lasting=False)
-            books.close()
+            transaction = RecordTransaction(self.project, self.snapshot, "")
+            transaction.start_over(SETTINGS_CHANGED, lasting=False)
+            transaction.close()
 
     def _flag_questions(self) -> None:
         if not any(call.waiting and call.signals for call in self.open_calls):
@@ -136,6 +138,6 @@ class Recorder:
             files.replace_file(self._flag, b"")
 
 
-def _still_runs(books: Books, call: Call) -> bool:
-    session = books.session(call.session)
+def _still_runs(transaction: RecordTransaction, call: Call) -> bool:
+    session = transaction.session(call.session)
     return bool(call.claims) or (is_alive(session.pid) if session.pid else session.alive)

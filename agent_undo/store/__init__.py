@@ -1,1 +1,1 @@
-"""What is kept: objects, the snapshot, journals and their retention."""
+"""What is kept: objects, the stat cache, journals and their retention."""

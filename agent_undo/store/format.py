@@ -28,7 +28,7 @@ from agent_undo.store.forms import (
     ListOf,
     Mapped,
 )
-from agent_undo.store.notes import Interrupted, Missed, Root, SessionState, Ticket
+from agent_undo.store.notes import CallOrigin, Interrupted, Missed, Root, SessionState
 from agent_undo.store.records import Record
 from agent_undo.system.settings import Settings
 
@@ -281,9 +281,9 @@ _SETTINGS = Fields(
     write_defaults=True,
 )
 _INTERRUPTED = Fields(Interrupted, Key("verb", TEXT), Key("done", INTEGER), Key("files", INTEGER))
-_TICKET = Mapped(
-    lambda stored: Ticket(stored[0], stored[1], stored[2], stored[3], tuple(stored[4:])),
-    lambda ticket: [ticket.call, ticket.session, ticket.cwd, ticket.permission_mode, *ticket.unknown],
+_CALL_ORIGIN = Mapped(
+    lambda stored: CallOrigin(stored[0], stored[1], stored[2], stored[3], tuple(stored[4:])),
+    lambda origin: [origin.call, origin.session, origin.cwd, origin.permission_mode, *origin.unknown],
 )
 
 CLOCK = Note("clock", INTEGER)  # the last id that was given out
@@ -294,7 +294,7 @@ ADDED_ROOTS = Note("added", ByName(NUMBER))  # when a session was given each
 SETTINGS = Note("settings", _SETTINGS)  # the last good ones
 OWN_WRITES = Note("own writes", ByName(_STATE))  # keeps a scan from taking our writes for a call's
 INTERRUPTED: Note[tuple[Interrupted, ...]] = Note("interrupted", ListOf(_INTERRUPTED))
-TICKETS: Note[tuple[Ticket, ...]] = Note("tickets", ListOf(_TICKET))
+CALLERS: Note[tuple[CallOrigin, ...]] = Note("tickets", ListOf(_CALL_ORIGIN))
 
 
 def session_note(session: str) -> Note[SessionState]:

@@ -22,7 +22,7 @@ from agent_undo.store.records import (
     Verb,
 )
 
-Hunk = tuple[int, int]  # a part's change id, and the hunk's index
+HunkId = tuple[int, int]  # a part's change id, and the hunk's index
 
 
 @dataclass
@@ -35,7 +35,7 @@ class Session:
     turns: dict[int, Turn] = field(default_factory=dict)
     stops: dict[int, int] = field(default_factory=dict)
     marks: dict[str, int] = field(default_factory=dict)
-    kept: set[Hunk] = field(default_factory=set)
+    kept: set[HunkId] = field(default_factory=set)
     origins: list[Origin] = field(default_factory=list)
 
     @classmethod
@@ -89,7 +89,7 @@ class Steps:
     def __init__(self, journal: Journal) -> None:
         self.done: list[Step] = []
         self.unfinished: dict[int, Step] = {}
-        self.flips: dict[Hunk, list[tuple[Move, Step]]] = defaultdict(list)
+        self.moves_of: dict[HunkId, list[tuple[Move, Step]]] = defaultdict(list)
         for record in journal.read():
             if isinstance(record, Step):
                 self.unfinished[record.id] = record
@@ -104,20 +104,20 @@ class Steps:
             self.done.append(step)
         for move in step.moves:
             for index in move.hunks:
-                self.flips[move.part, index].append((move, step))
+                self.moves_of[move.part, index].append((move, step))
 
-    def is_applied(self, hunk: Hunk) -> bool:
-        flips = self.flips.get(hunk)
-        return flips[-1][0].applies if flips else True
+    def is_applied(self, hunk: HunkId) -> bool:
+        moves = self.moves_of.get(hunk)
+        return moves[-1][0].applies if moves else True
 
-    def was_applied(self, hunk: Hunk, moment: int) -> bool:
-        earlier = (move for move, step in reversed(self.flips.get(hunk, ())) if step.id <= moment)
+    def was_applied(self, hunk: HunkId, moment: int) -> bool:
+        earlier = (move for move, step in reversed(self.moves_of.get(hunk, ())) if step.id <= moment)
         return next((move.applies for move in earlier), True)
 
-    def is_rejected(self, hunk: Hunk) -> bool:
+    def is_rejected(self, hunk: HunkId) -> bool:
         """The user undid it by name, so no goto brings it back."""
         cancelled = False
-        for move, step in reversed(self.flips.get(hunk, ())):
+        for move, step in reversed(self.moves_of.get(hunk, ())):
             if cancelled:
                 cancelled = False
             elif step.verb is Verb.REDO and not move.applies:

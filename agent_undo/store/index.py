@@ -7,8 +7,8 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from agent_undo.model import Kind, State
-from agent_undo.store.position import Position
 from agent_undo.store.project import Project
+from agent_undo.store.stat_cache import StatCache
 from agent_undo.system.git import LONG_DEADLINE, GitFailed
 from agent_undo.system.locks import locked
 
@@ -23,9 +23,9 @@ def index_line(path: str, state: State | None) -> bytes:
     return b"%s %s\t%s\0" % (mode, state.blob.encode(), os.fsencode(path))
 
 
-def update_index(project: Project, patience: float = 0) -> None:
+def update_index(project: Project, timeout: float = 0) -> None:
     """Raises Busy if another process is at it."""
-    with locked(project.lock_file("index"), patience):
+    with locked(project.lock_file("index"), timeout):
         _mending(project, _update)
 
 
@@ -51,7 +51,7 @@ def _mending(project: Project, act: Callable[[Project], T]) -> T:
 
 def _update(project: Project) -> None:
     with project.locked():
-        receipt, states = Position(project.db).unindexed(everything=not project.git.index.exists())
+        receipt, states = StatCache(project.db).unindexed(everything=not project.git.index.exists())
     (project.git.folder / "index.lock").unlink(missing_ok=True)  # a killed git's, since we hold our lock
     if states:
         # Removals first: a file may have taken a folder's place.
@@ -59,7 +59,7 @@ def _update(project: Project) -> None:
         project.git.run("update-index", "-z", "--index-info", stdin=b"".join(lines), deadline=LONG_DEADLINE)
     if receipt:
         with project.locked():
-            Position(project.db).indexed(receipt)
+            StatCache(project.db).indexed(receipt)
 
 
 def _name(path: str) -> str:

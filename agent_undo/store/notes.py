@@ -55,7 +55,7 @@ class Interrupted:
 
 
 @dataclass(frozen=True)
-class Ticket:
+class CallOrigin:
     """Where a call of our own tool comes from."""
 
     call: str

@@ -62,12 +62,12 @@ class Project:
         return places.store() / "locks" / f"{self.folder.name}.{job}"
 
     @contextmanager
-    def locked(self, patience: float = 30) -> Iterator[None]:
+    def locked(self, timeout: float = 30) -> Iterator[None]:
         """Guards the database, the journals' ends and our writes to the user's files. It can be nested."""
         if self._held:
             yield
             return
-        with self._lock.held(patience):
+        with self._lock.held(timeout):
             self._held = True
             try:
                 self._open()

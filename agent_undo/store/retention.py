@@ -12,9 +12,9 @@ from pathlib import Path
 from agent_undo.store import format, sessions
 from agent_undo.store.index import update_index
 from agent_undo.store.journal import TooNew
-from agent_undo.store.position import Position
 from agent_undo.store.project import Project
 from agent_undo.store.records import Ended, Entry, Header, Record, Step
+from agent_undo.store.stat_cache import StatCache
 from agent_undo.system import files
 from agent_undo.system.git import LONG_DEADLINE
 from agent_undo.system.locks import Busy, locked
@@ -64,20 +64,20 @@ def sweep(project: Project) -> None:
 
 
 @contextmanager
-def _alone(project: Project, patience: float) -> Iterator[None]:
+def _alone(project: Project, timeout: float) -> Iterator[None]:
     with ExitStack() as locks:
         for job in ("compact", "first", "index", "lock"):
-            locks.enter_context(locked(project.lock_file(job), patience))
+            locks.enter_context(locked(project.lock_file(job), timeout))
         yield
 
 
 def compact(project: Project) -> None:
     """Pack what the journals and the snapshot name, and delete all else. Calls wait only at the end."""
     with locked(project.lock_file("compact"), 600):
-        update_index(project, patience=60)
+        update_index(project, timeout=60)
         old, began = _object_files(project), time.time()
         with project.locked():
-            live = Position(project.db).blobs()
+            live = StatCache(project.db).blobs()
         live |= _journaled(project, 0)
         present = object_sizes(project).keys()
         # Git packs nothing if one object is unreadable. Those stay as they are: the fault may pass.
@@ -85,7 +85,7 @@ def compact(project: Project) -> None:
         packs = [_pack(project, (live - broken) & present)]
         old = [path for path in old if path.parent.name + path.name not in broken]
         with locked(project.lock_file("first"), 600), project.locked():
-            late = Position(project.db).blobs() | _journaled(project, began - 3) | _pending(project)
+            late = StatCache(project.db).blobs() | _journaled(project, began - 3) | _pending(project)
             packs.append(_pack(project, (late - live) & present))
             for path in old:
                 # A scan that finds an object already there does not write it again, hence the last look.

@@ -1,1 +1,1 @@
-"""The machine: git, files, locks, processes, settings and the watcher."""
+"""The machine: git, files, locks, processes and settings."""

@@ -23,10 +23,10 @@ class Lock:
         self._folder, self._lock = path.parent, filelock.FileLock(path, mode=0o600)
 
     @contextmanager
-    def held(self, patience: float) -> Iterator[None]:
+    def held(self, timeout: float) -> Iterator[None]:
         private_folder(self._folder)
         try:
-            self._lock.acquire(timeout=max(patience, 0), poll_interval=0.002)
+            self._lock.acquire(timeout=max(timeout, 0), poll_interval=0.002)
         except filelock.Timeout:
             raise Busy("Another agent-undo process is using the store.", "Try again in a moment.") from None
         try:
@@ -35,8 +35,8 @@ class Lock:
             self._lock.release()
 
 
-def locked(path: Path, patience: float) -> AbstractContextManager[None]:
-    return Lock(path).held(patience)
+def locked(path: Path, timeout: float) -> AbstractContextManager[None]:
+    return Lock(path).held(timeout)
 
 
 def is_held(path: Path) -> bool:

@@ -10,8 +10,8 @@ import posix
 
 DONE = b"\0"
 TAKEN = b"+"
-GREETING_PATIENCE = 1
-PATIENCE = 27  # seconds: a first snapshot's wait fits, and Claude Code's hook timeout is not reached
+CONNECT_TIMEOUT = 1
+TIMEOUT = 27  # seconds: a first snapshot's wait fits, and Claude Code's hook timeout is not reached
 
 
 def _env(name: bytes) -> str:
@@ -63,14 +63,14 @@ def _exchange(name: str, message: bytes) -> bytes:
     connection = _socket.socket(_socket.AF_UNIX)
     try:
         try:
-            connection.settimeout(GREETING_PATIENCE)
+            connection.settimeout(CONNECT_TIMEOUT)
             connection.connect(name)
             connection.sendall(message)
             connection.shutdown(_socket.SHUT_WR)
             connection.recv(1)
         except OSError:
             return b""  # the server is dead or busy; it drops a request that it cannot acknowledge
-        connection.settimeout(PATIENCE)
+        connection.settimeout(TIMEOUT)
         return b"".join(iter(lambda: connection.recv(65536), b""))
     except ConnectionError:
         return b""

@@ -1,1 +1,1 @@
-"""The front ends and their one wording. Only this package prints."""
+"""The front ends and their one wording."""

@@ -26,8 +26,8 @@ _KEYS = {
         " typed status"
     ),
     "Done": "ref path change source applied",
-    "NotDone": "ref path cause refused detail blockers line before after now ignored",
-    "InTheWay": "ref turn session is_undo uncertain",
+    "SkippedView": "ref path cause refused detail blockers line before after now ignored",
+    "BlockerView": "ref turn session is_undo uncertain",
     "Notice": "path concern detail line lines",
     "Branch": "session prompt in_place summarized",
     # show, diff

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from agent_undo.app import tickets
+from agent_undo.app import callers
 from agent_undo.app.outcome import guard
 from agent_undo.errors import Refused, UndoError, UsageError
 from agent_undo.ui import commands, grammar, lines
@@ -90,7 +90,7 @@ def call(tool: str, arguments: dict[str, Any], call_id: str, folder: str) -> tup
             raise Refused(
                 "This tool only reads.", 'To see a change, pass "show REF"; to undo it, use the undo tool.'
             )
-        caller = tickets.redeem(call_id, folder, writes=not _only_reads(request))
+        caller = callers.look_up(call_id, folder, writes=not _only_reads(request))
     except UndoError as error:
         return lines.clean(f"agent-undo: {error}"), True
     reply = commands.run(words, commands.FrontEnd(caller))

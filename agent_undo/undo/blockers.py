@@ -6,11 +6,11 @@ from collections.abc import Callable, Mapping, Sequence
 
 from agent_undo.patch.hunks import Edit, compare
 from agent_undo.patch.text import is_text
-from agent_undo.store.history import Hunk
+from agent_undo.store.history import HunkId
 from agent_undo.store.lineage import Link
 from agent_undo.store.records import Move
 from agent_undo.undo.plan import Blocker
-from agent_undo.undo.standing import Target
+from agent_undo.undo.state import Target
 from agent_undo.undo.workspace import Version, Workspace
 
 Span = tuple[int, int]
@@ -22,13 +22,13 @@ class Blockers:
         workspace: Workspace,
         session: str,
         parts: Mapping[int, Target],
-        is_applied: Callable[[Hunk], bool],
+        is_applied: Callable[[HunkId], bool],
     ) -> None:
         self._workspace, self._session, self._parts, self._is_applied = workspace, session, parts, is_applied
 
     def on_file(self, versions: Sequence[Version]) -> list[Blocker]:
         """All who changed the file after the first of these versions."""
-        return self._standing([(version.link, None) for version in versions[1:]])
+        return self._remaining([(version.link, None) for version in versions[1:]])
 
     def on_lines(self, versions: Sequence[Version], span: Span) -> list[Blocker]:
         """`span` is in the first version. It grows over whatever later changes write into it."""
@@ -42,7 +42,7 @@ class Blockers:
                 elif hit := {edit for edit in edits if _touches(edit, here)}:
                     touched.append((new.link, hit))
                 here = _carry(here, edits) if edits is not None else here
-            if blockers := self._standing(touched):
+            if blockers := self._remaining(touched):
                 return blockers
         return self.on_file(versions)
 
@@ -57,7 +57,7 @@ class Blockers:
         before, after = self._workspace.text_of(old.state), self._workspace.text_of(new.state)
         return compare(before, after) if is_text(before) and is_text(after) else None
 
-    def _standing(self, touched: Sequence[tuple[Link | None, set[Edit] | None]]) -> list[Blocker]:
+    def _remaining(self, touched: Sequence[tuple[Link | None, set[Edit] | None]]) -> list[Blocker]:
         """Newest first, without the changes that have been taken back since."""
         blockers: list[Blocker] = []
         met: set[int] = set()

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from agent_undo.model import ABSENT, Kind, State, parents
+from agent_undo.scan.reader import signature, state_of
 from agent_undo.store.objects import name_of
 from agent_undo.store.project import Project
-from agent_undo.store.reader import signature, state_of
 from agent_undo.system import files
 
 # O_PATH needs no permission to list the folder.

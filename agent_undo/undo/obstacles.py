@@ -10,12 +10,12 @@ from agent_undo.store.objects import Damaged
 from agent_undo.store.project import Project
 from agent_undo.system import files
 from agent_undo.undo import folders
-from agent_undo.undo.plan import Cause, Left, Options, Plan, writes_of
+from agent_undo.undo.plan import Cause, Options, Plan, Skipped, writes_of
 
 DAMAGED = "the stored copy is missing or damaged"
 
 
-def find(project: Project, plan: Plan, options: Options) -> dict[str, Left]:
+def find(project: Project, plan: Plan, options: Options) -> dict[str, Skipped]:
     writes = writes_of(plan.moves)
     travelling = folders.travelling(writes.values())
     removed = {path for path, write in writes.items() if write.after.absent}
@@ -27,7 +27,7 @@ def find(project: Project, plan: Plan, options: Options) -> dict[str, Left]:
             project, write, going
         )
         if trouble := trouble or _own_trouble(project, write, path in renamed, options):
-            reasons[path] = Left("", path, *trouble)
+            reasons[path] = Skipped("", path, *trouble)
     return reasons
 
 

@@ -23,7 +23,7 @@ class Options:
 
 
 @dataclass(frozen=True)
-class Flip:
+class Revert:
     """Take back `origin`: an entry's change, or the move that last flipped these hunks."""
 
     origin: Change
@@ -76,7 +76,7 @@ class Blocker:
 
 
 @dataclass(frozen=True)
-class Left:
+class Skipped:
     ref: str
     path: str
     cause: Cause
@@ -86,7 +86,7 @@ class Left:
     ignored: bool = False
 
 
-class Stuck(Exception):
+class CannotRevert(Exception):
     """One flip cannot be done."""
 
     def __init__(
@@ -97,7 +97,7 @@ class Stuck(Exception):
         conflict: Conflict | None = None,
     ) -> None:
         super().__init__(detail)
-        self.left = Left("", "", cause, detail, tuple(blockers), conflict)
+        self.skipped = Skipped("", "", cause, detail, tuple(blockers), conflict)
 
 
 class Concern(Enum):
@@ -122,28 +122,28 @@ class Caution:
 @dataclass
 class Plan:
     moves: list[Move] = field(default_factory=list)
-    left: list[Left] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
     cautions: list[Caution] = field(default_factory=list)
     options: Options = Options()
 
     @property
     def refused(self) -> bool:
-        return any(left.cause.is_refusal for left in self.left)
+        return any(item.cause.is_refusal for item in self.skipped)
 
     def give_up(self, paths: Collection[str]) -> None:
         """A file is done whole or not at all, and a rename's two names are one file."""
         lost = linked(self.moves, paths)
-        told = {(left.ref, left.path) for left in self.left}
+        told = {(item.ref, item.path) for item in self.skipped}
         for move in self.moves:
             if move.change.path in lost and (move.ref, move.change.path) not in told:
-                self.left.append(Left(move.ref, move.change.path, Cause.SAME_FILE))
+                self.skipped.append(Skipped(move.ref, move.change.path, Cause.SAME_FILE))
         self.moves = [move for move in self.moves if move.change.path not in lost]
         self.cautions = [caution for caution in self.cautions if caution.path not in lost]
 
-    def refuse(self, reasons: dict[str, Left]) -> None:
+    def refuse(self, reasons: dict[str, Skipped]) -> None:
         """Give up these paths, each for its reason."""
         by_path = {path: move for move in reversed(self.moves) for path in move.change.paths}
-        self.left += [replace(left, ref=by_path[path].ref) for path, left in reasons.items()]
+        self.skipped += [replace(item, ref=by_path[path].ref) for path, item in reasons.items()]
         self.give_up(reasons)
 
 

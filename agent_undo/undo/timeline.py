@@ -11,7 +11,7 @@ from agent_undo.store.coverage import AGENT_WORK_TREES
 from agent_undo.store.history import Session
 from agent_undo.store.lineage import Link
 from agent_undo.undo.plan import private_paths
-from agent_undo.undo.standing import Standing, Target, by_change
+from agent_undo.undo.state import Target, UndoState, by_change
 
 NOW = 2**62
 
@@ -23,19 +23,19 @@ class Journey(NamedTuple):
 
 
 class Timeline:
-    def __init__(self, session: Session, standing: Standing) -> None:
-        self._session, self._standing = session, standing
+    def __init__(self, session: Session, state: UndoState) -> None:
+        self._session, self._state = session, state
         self._parts = list(by_change(session.entries.values()).values())
         # Whole turns that were put back at the end, as by Claude Code's /rewind, lie ahead of the code.
         # Anything else that was put back outside is an edit of the user's.
-        lasting = (t.entry.turn for t in self._parts if t.part.change.id not in standing.reverted)
+        lasting = (t.entry.turn for t in self._parts if t.part.change.id not in state.reverted_outside)
         self._rewound_to = max(lasting, default=0)
         # A turn's own work ends with its last call or step. What the user does after it is no part of it.
         self._ends = {number: turn.id for number, turn in session.turns.items()}
         for target in self._parts:
             if not (target.entry.agent or target.entry.background):
                 self._extend(target.entry.turn, target.part.change.id)
-        for step in standing.steps.done:
+        for step in state.steps.done:
             if step.by_claude and session.made(step):
                 self._extend(step.turn, step.moves[-1].change.id)
 
@@ -44,29 +44,31 @@ class Timeline:
 
     def way_to(self, turn: int, exact: bool = False) -> Journey:
         """Only an exact way brings back what the user rejected."""
-        steps, end = self._standing.steps, self.moment(turn) if exact else self._ends.get(turn, 0)
+        steps, end = self._state.steps, self.moment(turn) if exact else self._ends.get(turn, 0)
         way = Journey([], [], [])
         for target in self._parts:
             part = target.part
-            if target.entry.turn <= turn and self._standing.is_untouched(part):
+            if target.entry.turn <= turn and self._state.is_untouched(part):
                 continue
             hunks = [(part.change.id, index) for index in target.hunks] if target.entry.turn <= turn else []
             then = (hunk for hunk in hunks if steps.was_applied(hunk, end))
             wanted = {hunk[1] for hunk in then if exact or not steps.is_rejected(hunk)}
-            applied = target.hunks - self._standing.undone(part)
+            applied = target.hunks - self._state.undone(part)
             if applied - wanted:
                 way.undo.append(replace(target, hunks=applied - wanted))
             if wanted - applied:
-                by_user = part.change.id in self._standing.reverted and target.entry.turn <= self._rewound_to
+                by_user = (
+                    part.change.id in self._state.reverted_outside and target.entry.turn <= self._rewound_to
+                )
                 side = way.spared if by_user and not exact else way.redo
                 side.append(replace(target, hunks=frozenset(wanted - applied)))
         return way
 
     def position(self) -> int | None:
         """The turn that the code stands at, if there is one; of several, the latest."""
-        steps = [step for step in self._standing.steps.done if step.target and self._session.made(step)]
+        steps = [step for step in self._state.steps.done if step.target and self._session.made(step)]
         gone_to = {step.target: step.id for step in steps[-2:]}
-        live = (t.entry.turn for t in self._parts if self._standing.undone(t.part) != t.hunks)
+        live = (t.entry.turn for t in self._parts if self._state.undone(t.part) != t.hunks)
         visited = (int(target[1:]) for target in reversed(gone_to) if target[1:].isdecimal())
         for turn in dict.fromkeys((self._session.last_turn, *visited, max(live, default=0))):
             way, arrival = self.way_to(turn), gone_to.get(f"t{turn}", 0)

@@ -23,12 +23,12 @@ from agent_undo.store.records import Ended, Step
 from agent_undo.system import files
 from agent_undo.undo import disk
 from agent_undo.undo.folders import Folders, travelling
-from agent_undo.undo.plan import Cause, Left, Plan, linked, writes_of
+from agent_undo.undo.plan import Cause, Plan, Skipped, linked, writes_of
 from agent_undo.undo.writing import Writer, temp_prefix
 
 
 def apply(project: Project, step: Step, plan: Plan, all_or_nothing: bool = False) -> None:
-    """Write the plan's moves as this step. What fails leaves `plan.moves` and joins `plan.left`."""
+    """Write the plan's moves as this step. What fails leaves `plan.moves` and joins `plan.skipped`."""
     first = project.next_id(len(plan.moves) + 1)
     plan.moves = [
         replace(move, change=replace(move.change, id=first + n)) for n, move in enumerate(plan.moves, 1)
@@ -86,9 +86,9 @@ def _is_done(project: Project, write: Change, renamed: bool) -> bool:
 
 def _write(
     project: Project, step: Step, writes: dict[str, Change], all_or_nothing: bool
-) -> tuple[dict[str, Left], set[str]]:
+) -> tuple[dict[str, Skipped], set[str]]:
     """Returns what failed, and the paths that stay written."""
-    failures: dict[str, Left] = {}
+    failures: dict[str, Skipped] = {}
     renames = [move for move in step.moves if move.change.source]
     with _writers(project, step, writes.values()) as writers:
         for act in (Writer.stage, Writer.check, Writer.commit):
@@ -98,7 +98,7 @@ def _write(
                     try:
                         act(writer)
                     except OSError as error:
-                        failures[path] = Left("", path, Cause.CANNOT, files.explain(error))
+                        failures[path] = Skipped("", path, Cause.CANNOT, files.explain(error))
                         lost |= linked(renames, [path])
     written = {writer.write.path for writer in writers if writer.written}
     unwanted = written if failures and all_or_nothing else written & linked(renames, failures)

@@ -13,7 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from agent_undo.store.roots import FIRST_WAIT
+from agent_undo.scan.roots import FIRST_WAIT
 from tests.benchmarks import projects
 from tests.play import LAUNCHER, Play
 
@@ -93,7 +93,7 @@ def long_session():
                     filler.prompt()
                 with filler.call("Edit", {"file_path": str(root / projects.name(number % 200))}):
                     filler.change(projects.name(number % 200), "value_50 =", f"# {number}\nvalue_50 =")
-            filler.desk.reset()
+            filler.dispatcher.reset()
 
         def command(play, *arguments):
             given = json.dumps({"session_id": play.session}).encode()

@@ -79,7 +79,7 @@ def session():
         projects.fill(root, FILES, None)
         play = Play(root, resident=True)
         yield play
-        play.desk.reset()
+        play.dispatcher.reset()
 
 
 def opening(play, pattern):

@@ -104,7 +104,7 @@ def test_the_second_of_two_open_edits_keeps_only_what_it_wrote(busy):
 
 
 def test_two_sessions_in_one_checkout_never_claim_each_others_changes(busy, make_play):
-    other = make_play(resident=busy.desk is not None)
+    other = make_play(resident=busy.dispatcher is not None)
     other.prompt()
     busy.bash("echo 1 >> a")
     other.bash("echo 2 >> b")

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from agent_undo.app.hooks import Desk
+from agent_undo.app.hooks import HookDispatcher
 from agent_undo.claude.events import Event
 from agent_undo.record import handlers, missed
 from tests.play import numbered
@@ -114,10 +114,10 @@ def test_a_prompt_queued_during_a_call_leaves_it_open(busy):
 
 def test_an_event_that_is_said_twice_counts_once(busy):
     prompt = json.dumps(busy.payload("UserPromptSubmit", prompt="again")).encode()
-    event, desk = Event.parse(prompt, time.time(), str(busy.root), str(busy.pid), ""), Desk()
-    desk.handle(event)
-    desk.handle(event)
-    desk.reset()
+    event, dispatcher = Event.parse(prompt, time.time(), str(busy.root), str(busy.pid), ""), HookDispatcher()
+    dispatcher.handle(event)
+    dispatcher.handle(event)
+    dispatcher.reset()
     call = start(busy, "make")
     busy.hook("PreToolUse", **call)
     busy.save("a", "built\n")
@@ -143,8 +143,8 @@ def test_a_call_that_did_not_wait_for_its_first_hook_says_so(busy):
     late = Event("PreToolUse", busy.session, call["began"] - 1, str(busy.root), busy.pid, payload=payload)
     busy.save("a", "built\n")
     later(0.5)
-    (desk := Desk()).handle(late)
-    desk.reset()
+    (dispatcher := HookDispatcher()).handle(late)
+    dispatcher.reset()
     busy.end(call)
 
     assert (listed(busy), gaps(busy)) == ([[]], [handlers.START_MISSED])

@@ -80,7 +80,7 @@ def test_a_folder_swapped_for_an_older_one_is_the_approved_commands_doing(either
 def test_the_resident_sets_a_save_apart_with_no_signal(watched):
     ask(watched, call := watched.begin("mcp__files__write", {"path": "a"}))
     watched.save("a", SAVED)
-    watched.desk.keep_watch()
+    watched.dispatcher.keep_watch()
     later(0.6)
     approve(call)
     watched.sh(SED)
@@ -142,8 +142,8 @@ def test_a_save_during_an_edits_question_is_the_users(either, ending):
     begun(either).save("a", numbered(20).replace("\n", ending))
     ask(either, call := either.begin("Edit", {"file_path": str(either.root / "a")}))
     either.save("a", SAVED.replace("\n", ending))
-    if either.desk:
-        either.desk.keep_watch()
+    if either.dispatcher:
+        either.dispatcher.keep_watch()
     approve(call)
     either.change("a", "number 20", "twenty")
     either.end(call, tool_response={"originalFile": SAVED, "staleRecovered": True})
@@ -165,7 +165,7 @@ def test_an_approved_edit_is_not_taken_by_a_command_that_runs_meanwhile(watched)
     command = start(watched, "make", agent_id="sub")
     ask(watched, edit := watched.begin("Edit", {"file_path": str(watched.root / "b")}))
     watched.save("b", "edited\n")
-    watched.desk.keep_watch()
+    watched.dispatcher.keep_watch()
     watched.end(edit)
     watched.end(command)
 
@@ -179,7 +179,7 @@ def test_a_denied_call_leaves_no_doubt_on_a_command_that_ran_meanwhile(watched, 
     command = start(watched, "make", agent_id="sub")
     ask(watched, denied := watched.begin(tool, {"file_path": str(watched.root / "b")}))
     watched.save("b", "built\n")
-    watched.desk.keep_watch()
+    watched.dispatcher.keep_watch()
     deny(watched, denied)
     watched.end(command)
 
@@ -191,7 +191,7 @@ def test_two_calls_approved_with_no_sign_share_what_neither_names(watched):
     for call in calls:
         ask(watched, call)
     watched.save("b", "built\n")
-    watched.desk.keep_watch()
+    watched.dispatcher.keep_watch()
     for call in calls:
         watched.end(call)
 
@@ -226,7 +226,7 @@ def test_what_an_interrupted_command_did_is_found_and_later_saves_are_not_its(ei
 def test_the_resident_keeps_an_interrupted_commands_version_apart_from_a_later_save(watched):
     call = start(watched, SED)
     watched.sh(SED)
-    watched.desk.keep_watch()
+    watched.dispatcher.keep_watch()
     interrupt(watched, call)
     later()
     watched.change("a", "number 1\n", "mine\n")

@@ -7,7 +7,8 @@ import threading
 import pytest
 
 from agent_undo.record import handlers
-from agent_undo.store import coverage, scanner
+from agent_undo.scan import scanner
+from agent_undo.store import coverage
 from agent_undo.system import processes
 from tests.play import numbered
 from tests.record.staging import commit, entries, gaps, later, listed, start

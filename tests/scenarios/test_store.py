@@ -11,7 +11,8 @@ import pytest
 
 from agent_undo.app.hooks import take_first_snapshot
 from agent_undo.record import handlers, recorder
-from agent_undo.store import index, roots
+from agent_undo.scan import roots
+from agent_undo.store import index
 from agent_undo.system import files, places, processes
 from agent_undo.system.locks import locked
 from tests.record.staging import (
@@ -205,7 +206,7 @@ class TestFirstSnapshot:
         assert large.run("1").status == 0
         assert large.tree() == before
         with locked(project_of(large).lock_file("first"), 30):
-            index.update_index(project_of(large), patience=30)
+            index.update_index(project_of(large), timeout=30)
         assert large.run("gc").status == 0
         assert {path.suffix for path in packs.iterdir()} <= {".idx", ".pack", ".rev"}
         assert not list(project_of(large).git.folder.glob("*crash*"))
@@ -399,8 +400,8 @@ def test_with_no_git_the_user_is_told_and_recording_resumes_with_it(either, monk
     either.save("a", "built\n")
     with monkeypatch.context() as patch:
         patch.setenv("PATH", "/nowhere")
-        if either.desk:
-            either.desk.reset()
+        if either.dispatcher:
+            either.dispatcher.reset()
         told = either.end(call)
 
     assert "git was not found" in told["systemMessage"]

@@ -3,14 +3,16 @@ from __future__ import annotations
 from agent_undo.app import conversation
 from agent_undo.ui.commands import FrontEnd, Reply
 from agent_undo.ui.grammar import Request
-from agent_undo.ui.handlers.travel import way_of
+from agent_undo.ui.handlers.travel import goto_options
 from agent_undo.ui.handlers.undoing import answer_outcome
 
 
 def rewind(request: Request, front: FrontEnd) -> Reply:
     both = request.code == request.conversation
     code, talk, in_place = both or request.code, both or request.conversation, request.command == "rewind"
-    result = conversation.rewind(front.caller, request.operands[0], way_of(request), code, talk, in_place)
+    result = conversation.rewind(
+        front.caller, request.operands[0], goto_options(request), code, talk, in_place
+    )
     return answer_outcome(result, front)
 
 

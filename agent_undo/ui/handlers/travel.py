@@ -25,7 +25,7 @@ def mark(request: Request, front: FrontEnd) -> Reply:
 
 
 def goto(request: Request, front: FrontEnd) -> Reply:
-    result = travel.goto(front.caller, request.operands[0], way_of(request), request.why or "")
+    result = travel.goto(front.caller, request.operands[0], goto_options(request), request.why or "")
     return answer_outcome(result, front)
 
 
@@ -42,5 +42,7 @@ def recover(request: Request, front: FrontEnd) -> Reply:
     return answer_outcome(result, front)
 
 
-def way_of(request: Request) -> travel.Way:
-    return travel.Way(request.partial, request.exact, request.uncertain, request.force, request.dry_run)
+def goto_options(request: Request) -> travel.GotoOptions:
+    return travel.GotoOptions(
+        request.partial, request.exact, request.uncertain, request.force, request.dry_run
+    )

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from agent_undo.ui.lines import Line
 from agent_undo.ui.review import legend
-from agent_undo.ui.review.desk import Desk
 from agent_undo.ui.review.feed import Feed
+from agent_undo.ui.review.job_queue import JobQueue
 from agent_undo.ui.review.jobs import Jobs
 from agent_undo.ui.review.outline import Row
 from agent_undo.ui.review.prompt import Prompt
@@ -24,19 +24,23 @@ _TRAVELS = {"g": "goto", "enter": "goto", "w": "rewind", "f": "fork"}
 
 
 class Controls:
-    def __init__(self, feed: Feed, desk: Desk, diff: Pager, sheet: Pager) -> None:
+    def __init__(self, feed: Feed, job_queue: JobQueue, diff: Pager, sheet: Pager) -> None:
         self.prompt: Prompt | None = None
         self.search = Search(feed, diff)
         self.zoomed = self.leaving = False
-        self._feed, self._desk, self._diff, self._sheet = feed, desk, diff, sheet
-        self._jobs = Jobs(feed.follower.caller)
+        self._feed, self._job_queue, self._diff, self._sheet = feed, job_queue, diff, sheet
+        self._jobs = Jobs(feed.live.caller)
         self._last = ("", 0.0)
         self._searching: asyncio.Task[None] | None = None
 
     @property
     def sheet(self) -> Report | None:
         """A question waits while the user types, or a letter of the note would answer it."""
-        return self._desk.sheets[0] if self._desk.sheets and not (self.prompt or self.leaving) else None
+        return (
+            self._job_queue.sheets[0]
+            if self._job_queue.sheets and not (self.prompt or self.leaving)
+            else None
+        )
 
     def press(self, key: str) -> None:
         """A printable key is its character; any other is its name."""
@@ -45,12 +49,12 @@ class Controls:
             self._type(self.prompt, key)
         elif key == "ctrl+c":
             if self.sheet:
-                self._desk.sheets.popleft()
+                self._job_queue.sheets.popleft()
             self.leaving = True
         elif self.sheet:
             self._answer(self.sheet, key, repeated=key == last and self._last[1] - then < _BOUNCE)
         elif not self.leaving:
-            self._desk.status = Line("")
+            self._job_queue.status = Line("")
             if not (self._move(key) or self._switch(key)) and (row := self._feed.cursor.row):
                 (self._review if self._feed.cursor is self._feed.changes else self._travel)(key, row)
 
@@ -67,9 +71,9 @@ class Controls:
     def _answer(self, sheet: Report, key: str, repeated: bool) -> None:
         choice = next((each for each in sheet.choices if each.key == key and not repeated), None)
         if choice or key in ("escape", "q") or (key in ("enter", "?") and not sheet.choices and not repeated):
-            self._desk.sheets.popleft()
+            self._job_queue.sheets.popleft()
             if choice:
-                self._desk.submit(choice.job)
+                self._job_queue.submit(choice.job)
         elif by := _distance(key, self._sheet.size.height) or _diff_distance(key, self._sheet.size.height):
             self._sheet.scroll_rows(by)
 
@@ -85,7 +89,7 @@ class Controls:
             cursor.unfold()
         elif key in ("]", "["):
             if not self.search.step(backwards=key == "["):
-                self._desk.status = Line("No match here. / searches.")
+                self._job_queue.status = Line("No match here. / searches.")
         else:
             return False
         return True
@@ -105,7 +109,7 @@ class Controls:
         elif key == "/":
             self.prompt = Prompt("Search:", self._start_search)
         elif key == "?":
-            self._desk.tell(legend.HELP)
+            self._job_queue.tell(legend.HELP)
         elif key == "r":
             feed.refresh()
         else:
@@ -113,7 +117,7 @@ class Controls:
         return True
 
     def _review(self, key: str, row: Row) -> None:
-        name, submit = f"#{row.key}" if row.depth == 1 else row.key, self._desk.submit
+        name, submit = f"#{row.key}" if row.depth == 1 else row.key, self._job_queue.submit
         if key == "u":
             submit(self._jobs.undo(name, row.refs))
         elif key == "U":
@@ -127,7 +131,7 @@ class Controls:
             if key == "a":
                 self._keep(name, row)
             if not self._feed.cursor.seek(self._feed.is_due) and self._feed.overview.whole:
-                self._desk.status = Line("Nothing is pending.")
+                self._job_queue.status = Line("Nothing is pending.")
 
     def _keep(self, name: str, row: Row) -> None:
         feed = self._feed
@@ -143,15 +147,15 @@ class Controls:
                 raise
 
         feed.keeping.update(refs)
-        self._desk.submit(replace(job, run=run))
+        self._job_queue.submit(replace(job, run=run))
 
     def _travel(self, key: str, row: Row) -> None:
         if key in _TRAVELS:
-            self._desk.submit(self._jobs.travel(_TRAVELS[key], row.key))
+            self._job_queue.submit(self._jobs.travel(_TRAVELS[key], row.key))
         elif key == "d":
-            self._desk.submit(self._jobs.diff(row.key))
+            self._job_queue.submit(self._jobs.diff(row.key))
         elif key == "U":
-            self._desk.submit(self._jobs.redo_latest())
+            self._job_queue.submit(self._jobs.redo_latest())
 
     def _start_search(self, needle: str) -> None:
         if needle:
@@ -164,7 +168,7 @@ class Controls:
             if not await self.search.run(needle):
                 return
         except Exception as error:
-            self._desk.tell(failure(error))
+            self._job_queue.tell(failure(error))
             return
         cursor = self._feed.cursor
         found = self.search.matches & cursor.outline.places.keys()
@@ -172,7 +176,7 @@ class Controls:
         if self._last is asked_with and cursor.key not in found:
             cursor.seek(lambda row: row.key in found)
         said = f'{count(len(found), "match", "matches")} for "{needle}".'
-        self._desk.tell(Report([Line(said + " ] and [ step through them." * bool(found))]))
+        self._job_queue.tell(Report([Line(said + " ] and [ step through them." * bool(found))]))
 
 
 def _distance(key: str, height: int) -> int:

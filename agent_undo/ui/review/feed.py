@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from agent_undo.app import travel
 from agent_undo.app.context import Remarks
-from agent_undo.app.reviewing import NEARBY, Follower, Overview
+from agent_undo.app.reviewing import NEARBY, LiveSession, Overview
 from agent_undo.ui.lines import Line, Style
 from agent_undo.ui.review import marking, outline
 from agent_undo.ui.review.cursor import Cursor
@@ -24,9 +24,9 @@ _WAITING = Page([Line("No changes yet. They appear here as Claude makes them.", 
 
 class Feed:
     def __init__(
-        self, follower: Follower, first: Overview, changed: Callable[[], None], tell: Callable[[Report], None]
+        self, live: LiveSession, first: Overview, changed: Callable[[], None], tell: Callable[[Report], None]
     ) -> None:
-        self.follower, self.overview = follower, first
+        self.live, self.overview = live, first
         self.changes = self.cursor = Cursor()
         self.timeline = Cursor()
         self.keeping: set[str] = set()  # kept on the screen, before the journal says so
@@ -35,7 +35,7 @@ class Feed:
         self._around = int(first.entries[0].ref) if first.entries else 0
         self._reading = self._asked = False
         self._remarks = Remarks()
-        self._stale, self._moved = _Bell(), _Bell()
+        self._stale, self._moved = _Wakeup(), _Wakeup()
         self._load(self._outliner.changes(first))
         self.page, self._paged = self._page(self.cursor.row), self._subject()  # in time for the first frame
 
@@ -49,7 +49,7 @@ class Feed:
 
     @property
     def is_current(self) -> bool:
-        return not self._reading and self._stamp == self.follower.stamp() and self.page_is_current
+        return not self._reading and self._stamp == self.live.stamp() and self.page_is_current
 
     def status_of(self, row: Row) -> Status:
         return Status.KEPT if row.pending and self.keeping.issuperset(row.pending) else row.status
@@ -82,7 +82,7 @@ class Feed:
     async def _follow(self) -> None:
         while True:
             try:
-                if (stamp := self.follower.stamp()) != self._stamp:
+                if (stamp := self.live.stamp()) != self._stamp:
                     self._stamp, self._reading = stamp, True
                     asked, self._asked = self._asked, False
                     await self._read()
@@ -96,14 +96,14 @@ class Feed:
                 await self._stale.wait(_POLL)
 
     async def _read(self) -> None:
-        overview = await asyncio.to_thread(self.follower.overview, self._around)
+        overview = await asyncio.to_thread(self.live.overview, self._around)
         changes = await asyncio.to_thread(self._outliner.changes, overview)
         self.overview = overview
         self._load(changes)
         self._remark(overview.remarks)
         self._changed()
         if self.cursor is self.timeline:
-            turns = await asyncio.to_thread(travel.turns, self.follower.caller)
+            turns = await asyncio.to_thread(travel.turns, self.live.caller)
             self.timeline.load(outline.timeline(turns))
             self.timeline.key = self.timeline.key or turns.current or self.timeline.outline.rows[0].key
             self._remark(turns.remarks)
@@ -151,22 +151,22 @@ class Feed:
         if row is None:
             return LOADING if self.overview.entries else _WAITING
         try:
-            files, more = self.follower.diffs(row.shows)
+            files, more = self.live.diffs(row.shows)
         except Exception as error:
             return Page(failure(error).lines)
         # What is undone changes under a page, so it is looked up as each hunk is drawn.
         files = tuple(replace(file, undone=False) for file in files)
         rest = f"… and {phrases.count(more, 'more file')}. Each has its own row under Changes." * bool(more)
         page = Page(row.about, files, rest)
-        page.remark = self._standing_of
+        page.remark = self._status_word
         return page
 
-    def _standing_of(self, hunk: str) -> str:
+    def _status_word(self, hunk: str) -> str:
         row = self.changes.outline.get(hunk) or self.changes.outline.get(hunk.rpartition(".")[0])
         return {Status.KEPT: "(kept)", Status.UNDONE: "(undone)"}.get(self.status_of(row), "") if row else ""
 
 
-class _Bell:
+class _Wakeup:
     """On Python 3.9, an asyncio.Event cannot be made before its loop runs."""
 
     def __init__(self) -> None:

@@ -8,8 +8,8 @@ from functools import partial
 
 from agent_undo.app import conversation, listing, showing, travel, undoing
 from agent_undo.app.context import Caller
-from agent_undo.app.outcome import NotDone, Outcome
-from agent_undo.app.travel import Way
+from agent_undo.app.outcome import Outcome, SkippedView
+from agent_undo.app.travel import GotoOptions
 from agent_undo.errors import Refused
 from agent_undo.ui.lines import Line, Style
 from agent_undo.ui.review.reports import Choice, Job, Report, of_outcome
@@ -72,7 +72,7 @@ class Jobs:
         return Job("planning redo", run)
 
     def travel(self, verb: str, turn: str) -> Job:
-        move: Callable[[Way], Outcome] = (
+        move: Callable[[GotoOptions], Outcome] = (
             partial(travel.goto, self._caller, turn)
             if verb == "goto"
             else partial(conversation.rewind, self._caller, turn, in_place=verb == "rewind")
@@ -89,17 +89,17 @@ class Jobs:
         return Job(f"comparing {turn} with now", run)
 
 
-def _plan(name: str, move: Callable[[Way], Outcome], way: Way = Way()) -> Job:
+def _plan(name: str, move: Callable[[GotoOptions], Outcome], way: GotoOptions = GotoOptions()) -> Job:
     def ask(plan: Outcome, *preface: Line) -> Report:
         choices = [
             Choice(key, label, _plan(name, move, more)) for key, label, more in _ways_to_move(plan, way)
         ]
         if plan.done or plan.branch:
-            choices.insert(0, Choice("y", f"yes, {name}", Job(f"running {name}", partial(carry_out, plan))))
+            choices.insert(0, Choice("y", f"yes, {name}", Job(f"running {name}", partial(apply_plan, plan))))
         report = of_outcome(f"Plan: {name}", plan, choices)
         return replace(report, lines=[*preface, *report.lines])
 
-    def carry_out(shown: Outcome) -> Report:
+    def apply_plan(shown: Outcome) -> Report:
         # Claude may have gone on working while the plan was read.
         plan = move(replace(way, dry_run=True))
         if replace(plan, remarks=shown.remarks) != shown:
@@ -109,7 +109,7 @@ def _plan(name: str, move: Callable[[Way], Outcome], way: Way = Way()) -> Job:
     return Job(f"planning {name}", lambda: ask(move(replace(way, dry_run=True))))
 
 
-def _ways_to_undo(left: Sequence[NotDone], tried: Options) -> Iterator[tuple[str, str, Options]]:
+def _ways_to_undo(left: Sequence[SkippedView], tried: Options) -> Iterator[tuple[str, str, Options]]:
     created = [each.path for each in left if each.cause is Cause.CREATED]
     if created and not tried.delete_created:
         yield "y", f"yes, remove {phrases.some(created)}", replace(tried, delete_created=True)
@@ -131,7 +131,7 @@ def _ways_to_undo(left: Sequence[NotDone], tried: Options) -> Iterator[tuple[str
         yield "F", _FORCE, replace(tried, cascade=False, force=True)
 
 
-def _ways_to_move(plan: Outcome, tried: Way) -> Iterator[tuple[str, str, Way]]:
+def _ways_to_move(plan: Outcome, tried: GotoOptions) -> Iterator[tuple[str, str, GotoOptions]]:
     if plan.held_back and any(each.cause is Cause.UNCERTAIN for each in plan.left):
         yield "i", "include the uncertain changes", replace(tried, uncertain=True)
     if plan.held_back:
@@ -140,5 +140,5 @@ def _ways_to_move(plan: Outcome, tried: Way) -> Iterator[tuple[str, str, Way]]:
         yield "F", _FORCE, replace(tried, force=True)
 
 
-def _yields_to_force(left: Sequence[NotDone]) -> bool:
+def _yields_to_force(left: Sequence[SkippedView]) -> bool:
     return any(each.cause in (Cause.CONFLICT, Cause.HARD_LINK) for each in left)

@@ -25,11 +25,11 @@ def review(request: Request, front: FrontEnd) -> Reply:
 
 
 def _open(front: FrontEnd) -> Reply:
-    from agent_undo.app.reviewing import Follower
+    from agent_undo.app.reviewing import LiveSession
     from agent_undo.ui.review import pane
 
-    follower = Follower(front.caller)
-    first = follower.glance()
+    live = LiveSession(front.caller)
+    first = live.glance()
     if not find_spec("textual"):
         raise Fault("The review screen needs textual (the extra `review`).", "Run: pip install textual")
     # Collecting among the objects that imports make would slow the start, and every pause after it.
@@ -40,9 +40,9 @@ def _open(front: FrontEnd) -> Reply:
         gc.freeze()
         gc.enable()
 
-    app = ReviewApp(follower, first)
+    app = ReviewApp(live, first)
     app.run()
-    parting = app.desk.parting
+    parting = app.job_queue.parting
     if parting and os.environ.get(pane.MARK):
         with suppress(EOFError):
             input(f"{lines.plain(parting)}\n{pane.CLOSING}")
@@ -51,14 +51,14 @@ def _open(front: FrontEnd) -> Reply:
 
 
 def _open_elsewhere(front: FrontEnd) -> Reply:
-    from agent_undo.app.reviewing import Follower
+    from agent_undo.app.reviewing import LiveSession
     from agent_undo.ui.review import pane
 
-    follower = Follower(front.caller)
-    follower.glance()  # refuses if there is no history
-    if not front.caller.is_claude and pane.open_beside(follower.session, follower.root):
+    live = LiveSession(front.caller)
+    live.glance()  # refuses if there is no history
+    if not front.caller.is_claude and pane.open_beside(live.session, live.root):
         return Reply(
             [Line("agent-undo: the review is open in a new tmux pane. There, ? helps and q closes.")]
         )
     advice = "agent-undo: the review needs a terminal of its own. Run this in one:"
-    return Reply([Line(advice), Line(pane.command_to_type(follower.session))])
+    return Reply([Line(advice), Line(pane.command_to_type(live.session))])

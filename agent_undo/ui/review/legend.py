@@ -74,8 +74,8 @@ def top_line(feed: Feed, width: int) -> Text:
         line.append(f" {feed.pending:,} pending", "bold")
     elif feed.overview.entries:
         line.append(" all reviewed", "bold green")
-    project = clean(os.path.basename(feed.follower.root))
-    place = Text(f"{project} · session {feed.follower.session[:8]} ", "dim")
+    project = clean(os.path.basename(feed.live.root))
+    place = Text(f"{project} · session {feed.live.session[:8]} ", "dim")
     room = width - line.cell_len - place.cell_len
     return Text.assemble(line, " " * room, place) if room > 0 else line
 

@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from agent_undo.app.outcome import NotDone, Outcome
+from agent_undo.app.outcome import Outcome, SkippedView
 from agent_undo.app.showing import FileDiff
 from agent_undo.errors import Refused, UndoError
 from agent_undo.record.missed import reason_for
@@ -75,7 +75,7 @@ def _without_commands(lines: Iterable[Line]) -> Iterator[Line]:
             yield Line(kept, style)
 
 
-def _in_full(conflict: NotDone) -> Iterator[Line]:
+def _in_full(conflict: SkippedView) -> Iterator[Line]:
     """A command shortens the three sides, as it cannot scroll."""
     yield from (Line(""), Line(f"{conflict.path}, in full", Style.TITLE))
     for label, side, style in (

@@ -9,12 +9,12 @@ from textual import events
 from textual.app import App, ComposeResult
 from textual.containers import Horizontal
 
-from agent_undo.app.reviewing import Follower, Overview
+from agent_undo.app.reviewing import LiveSession, Overview
 from agent_undo.ui.lines import Line, Style, clean
 from agent_undo.ui.review import legend, marking
 from agent_undo.ui.review.controls import Controls
-from agent_undo.ui.review.desk import Desk
 from agent_undo.ui.review.feed import LOADING, Feed
+from agent_undo.ui.review.job_queue import JobQueue
 from agent_undo.ui.review.page import STYLES, Page
 from agent_undo.ui.review.reports import Report
 from agent_undo.ui.review.widgets import Bar, Pager, RowList
@@ -38,14 +38,14 @@ class ReviewApp(App[None], inherit_bindings=False):
         display: none; }
     """
 
-    def __init__(self, follower: Follower, first: Overview) -> None:
+    def __init__(self, live: LiveSession, first: Overview) -> None:
         super().__init__(ansi_color=True)
         self.theme = "ansi-dark"  # it draws on the terminal's own background, be that dark or light
-        self.desk: Desk = Desk(self.redraw, lambda: self.feed.reload())
-        self.feed: Feed = Feed(follower, first, self.redraw, self.desk.tell)
+        self.job_queue: JobQueue = JobQueue(self.redraw, lambda: self.feed.reload())
+        self.feed: Feed = Feed(live, first, self.redraw, self.job_queue.tell)
         self.rows = RowList(self.feed.status_of, self.redraw)
         self.diff, self.sheet = Pager("diff"), Pager("sheet")
-        self.controls = Controls(self.feed, self.desk, self.diff, self.sheet)
+        self.controls = Controls(self.feed, self.job_queue, self.diff, self.sheet)
         self._bars = [
             Bar("top", lambda width: legend.top_line(self.feed, width)),
             Bar("status", self._status_line),
@@ -81,7 +81,7 @@ class ReviewApp(App[None], inherit_bindings=False):
         return self.redraw()
 
     def redraw(self) -> None:
-        if self.controls.leaving and not self.desk.queue:
+        if self.controls.leaving and not self.job_queue.jobs:
             return self._leave()
         self.feed.moved()
         cursor = self.feed.cursor
@@ -99,13 +99,13 @@ class ReviewApp(App[None], inherit_bindings=False):
 
     def _leave(self) -> None:
         """What was asked for is finished first, and what went wrong with it is not lost."""
-        unread = (sheet for sheet in self.desk.sheets if not sheet.parting)
-        self.desk.parting += (line for sheet in unread for line in sheet.lines)
-        self.desk.sheets.clear()
+        unread = (sheet for sheet in self.job_queue.sheets if not sheet.parting)
+        self.job_queue.parting += (line for sheet in unread for line in sheet.lines)
+        self.job_queue.sheets.clear()
         self.exit()
 
     def _tick(self) -> None:
-        if self.desk.queue or self.controls.search.running:
+        if self.job_queue.jobs or self.controls.search.running:
             self._bars[1].refresh()
         if not self.feed.page_is_current:
             self._show_diff()
@@ -144,13 +144,13 @@ class ReviewApp(App[None], inherit_bindings=False):
             self.call_later(self.sheet.refresh)
 
     def _status_line(self, width: int) -> Text:
-        queue, status = self.desk.queue, self.desk.status
+        jobs, status = self.job_queue.jobs, self.job_queue.status
         if self.controls.prompt:
             return self.controls.prompt.draw(width)
-        if queue or self.controls.search.running:
+        if jobs or self.controls.search.running:
             spinner = _SPINNER[int(time.monotonic() / _TICK) % len(_SPINNER)]
-            more = f" ({len(queue) - 1} more to go)" * (len(queue) > 1)
-            status = Line(f"{spinner} {queue[0].title if queue else 'searching'}…{more}", Style.PLACE)
+            more = f" ({len(jobs) - 1} more to go)" * (len(jobs) > 1)
+            status = Line(f"{spinner} {jobs[0].title if jobs else 'searching'}…{more}", Style.PLACE)
         elif not status.text and (doubt := self.diff.page.doubt):
             status = Line(f"Uncertain: {doubt}", Style.WARNING)
         text = Text(f" {clean(status.text)}".expandtabs(1), STYLES[status.style])

@@ -47,7 +47,7 @@ class Search:
 
     def _collect(self, needle: str) -> list[str]:
         found: list[str] = []
-        for refs in self._feed.follower.search(needle):
+        for refs in self._feed.live.search(needle):
             if self.needle != needle:
                 break
             found += refs

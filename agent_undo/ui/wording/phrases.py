@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator, Sequence
 
 from agent_undo.app.context import Remarks
-from agent_undo.store.roots import UNFINISHED
+from agent_undo.scan.roots import UNFINISHED
 from agent_undo.ui.lines import Line, Style
 
 SLASH, TERMINAL = "/agent-undo", "agent-undo"

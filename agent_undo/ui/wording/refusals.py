@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from agent_undo.app.outcome import InTheWay, NotDone, Outcome
+from agent_undo.app.outcome import BlockerView, Outcome, SkippedView
 from agent_undo.model import is_within
 from agent_undo.patch.reason import Reason
 from agent_undo.store.records import Verb
@@ -20,7 +20,7 @@ _SETTLED = (Cause.ALREADY, Cause.REVERTED, Cause.UNRECORDED)
 
 
 def left(result: Outcome, command: str) -> Iterator[Line]:
-    by_cause: dict[Cause, list[NotDone]] = {}
+    by_cause: dict[Cause, list[SkippedView]] = {}
     # Logs and caches, beside something that matters more.
     noise = {each for each in result.left if each.ignored and each.cause in _NEW_FILES}
     noise = noise if result.done or len(noise) < len(result.left) else set()
@@ -52,7 +52,7 @@ def left(result: Outcome, command: str) -> Iterator[Line]:
         yield from _ways_on(result, command, set(by_cause))
 
 
-def _sentence(result: Outcome, each: NotDone, command: str) -> str:
+def _sentence(result: Outcome, each: SkippedView, command: str) -> str:
     where = f"{each.ref} in {each.path}" if each.ref and each.path else each.path or f"#{each.ref}"
     verb = "move" if result.verb in _TRAVELS else result.verb.value
     cause, again, cannot = each.cause, partial(_again, result, each, command), f"cannot {verb} {where}"
@@ -90,13 +90,13 @@ def _sentence(result: Outcome, each: NotDone, command: str) -> str:
     return f"{cannot}: {_obstacle(each)}."
 
 
-def _new_files_at(result: Outcome, each: NotDone) -> list[NotDone]:
+def _new_files_at(result: Outcome, each: SkippedView) -> list[SkippedView]:
     """The agent's new files that have taken the place of this one, or of its folder."""
     created = (other for other in result.left if other.cause is Cause.CREATED)
     return [new for new in created if is_within(new.path, each.path) or is_within(each.path, new.path)]
 
 
-def _again(result: Outcome, each: NotDone | None, command: str, *flags: str) -> str:
+def _again(result: Outcome, each: SkippedView | None, command: str, *flags: str) -> str:
     """The request once more, for this file, with these flags beside those that it had."""
     if result.verb in _TRAVELS or each is None:
         words = [result.typed or result.verb.value, result.target]
@@ -113,14 +113,14 @@ def _again(result: Outcome, each: NotDone | None, command: str, *flags: str) -> 
     return " ".join([command, *dict.fromkeys((*words, *result.flags, *flags))])
 
 
-def _cascade(each: NotDone) -> tuple[str, ...]:
+def _cascade(each: SkippedView) -> tuple[str, ...]:
     """The flags that would undo all that is in the way, if that is this session's own."""
     if not each.blockers or any(not b.ref or b.session or b.is_undo for b in each.blockers):
         return ()
     return ("--cascade", *["--uncertain"] * any(b.uncertain for b in each.blockers))
 
 
-def _obstacle(each: NotDone) -> str:
+def _obstacle(each: SkippedView) -> str:
     if not each.blockers:
         return each.detail
     names = some(list(dict.fromkeys(map(_name, each.blockers))))
@@ -131,7 +131,7 @@ def _obstacle(each: NotDone) -> str:
     return f"{each.detail} ({'removed ' * (each.detail == GONE)}by {names})"
 
 
-def _name(blocker: InTheWay) -> str:
+def _name(blocker: BlockerView) -> str:
     if not blocker.ref:
         return "a change made outside Claude"
     if blocker.session:
@@ -139,7 +139,7 @@ def _name(blocker: InTheWay) -> str:
     return f"the undo of {blocker.ref}" if blocker.is_undo else blocker.ref
 
 
-def _conflict(result: Outcome, each: NotDone, command: str) -> Iterator[Line]:
+def _conflict(result: Outcome, each: SkippedView, command: str) -> Iterator[Line]:
     if each.before or each.after or each.now:
         was, became = ("wanted", "expected") if result.verb is not Verb.UNDO else ("before", "after")
         yield from _side(was, each.before, Style.REMOVED)

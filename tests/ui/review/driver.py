@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager
 from textual import events
 
 from agent_undo.app.context import Caller
-from agent_undo.app.reviewing import Follower
+from agent_undo.app.reviewing import LiveSession
 from agent_undo.ui.review.screen import ReviewApp
 from tests.play import numbered
 
@@ -75,7 +75,9 @@ class Driver:
 
     async def settle(self):
         app = self.app
-        await self.until(lambda: not (app.desk.queue or app.controls.search.running) and app.feed.is_current)
+        await self.until(
+            lambda: not (app.job_queue.jobs or app.controls.search.running) and app.feed.is_current
+        )
         drawn = asyncio.Event()
         await self.pilot.pause(0)
         app.call_after_refresh(drawn.set)
@@ -94,8 +96,8 @@ class Driver:
 
 @asynccontextmanager
 async def review(play, size=(80, 24), settled=True):
-    follower = Follower(Caller(str(play.root), play.session))
-    app = ReviewApp(follower, follower.glance())
+    live = LiveSession(Caller(str(play.root), play.session))
+    app = ReviewApp(live, live.glance())
     async with app.run_test(size=size) as pilot:
         driver = Driver(app, pilot)
         if settled:

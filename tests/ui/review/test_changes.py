@@ -155,7 +155,7 @@ async def test_a_refusal_that_comes_after_quitting_is_still_told(play):
     async with review(play) as screen:
         screen.burst("u", "q")
         await screen.until(lambda: screen.app.return_code == 0)
-    assert screen.app.desk.parting[0].text.startswith("Cannot undo 2.1 in b.txt")
+    assert screen.app.job_queue.parting[0].text.startswith("Cannot undo 2.1 in b.txt")
 
 
 @on_a_loop

@@ -99,7 +99,7 @@ async def test_rewind_and_fork_say_what_to_type_also_after_closing(play, key, co
         assert play.read("a.txt") == "one\n" and play.transcript.with_stem(session).exists()
         screen.burst("escape", "q")
         await screen.until(lambda: screen.app.return_code == 0)
-    assert to_type in lines.plain(screen.app.desk.parting)
+    assert to_type in lines.plain(screen.app.job_queue.parting)
 
 
 @on_a_loop

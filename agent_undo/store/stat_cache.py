@@ -17,7 +17,7 @@ _TABLES = {"paths": f"folder, name, {_COLUMNS}", "folders": "path, digest, restl
 class Row(NamedTuple):
     state: State
     signature: str = ""
-    settled: bool = True  # the signature can be trusted to change when the bytes do
+    racy: bool = False  # the bytes could change again and leave the signature as it is
     ignored: bool = False
 
     @property
@@ -35,7 +35,7 @@ def split(path: str) -> tuple[str, str]:
     return folder or slash, name
 
 
-class Position:
+class StatCache:
     def __init__(self, database: Database) -> None:
         self._db = database
 
@@ -57,7 +57,7 @@ class Position:
         state = row.state
         values = (
             row.signature,
-            row.settled,
+            not row.racy,
             row.ignored,
             state.kind.value,
             state.blob,
@@ -83,14 +83,14 @@ class Position:
             fsdecode(path): digest for path, digest in self._db.execute("SELECT path, digest FROM folders")
         }
 
-    def cover(self, folder: str, digest: int, restless: bool = False) -> None:
+    def cover(self, folder: str, digest: int, always_scan: bool = False) -> None:
         """A restless folder can change with no event from the watcher."""
         query = "INSERT OR REPLACE INTO folders (path, digest, restless) VALUES (?,?,?)"
-        self._db.execute(query, (fsencode(folder), digest, restless))
+        self._db.execute(query, (fsencode(folder), digest, always_scan))
 
-    def distrust(self, folder: str, restless: bool = False) -> None:
+    def distrust(self, folder: str, always_scan: bool = False) -> None:
         query = "UPDATE folders SET digest = 0, restless = restless OR ? WHERE path = ?"
-        self._db.execute(query, (restless, fsencode(folder)))
+        self._db.execute(query, (always_scan, fsencode(folder)))
 
     def uncover(self, folder: str) -> None:
         self._db.execute("DELETE FROM folders WHERE path = ?", (fsencode(folder),))
@@ -103,7 +103,7 @@ class Position:
             if row.state.kind is Kind.FOLDER:
                 self.forget(join(folder, name))
 
-    def restless(self) -> list[str]:
+    def always_scan(self) -> list[str]:
         return [fsdecode(path) for (path,) in self._db.execute("SELECT path FROM folders WHERE restless")]
 
     def blobs(self) -> set[str]:
@@ -123,7 +123,7 @@ class Position:
     def indexed(self, receipt: int) -> None:
         self._db.execute("DELETE FROM unindexed WHERE rowid <= ?", (receipt,))
 
-    def absorb(self, other: Position) -> None:
+    def absorb(self, other: StatCache) -> None:
         """Take in a first snapshot. Paths that an Edit has met in the meantime keep their newer rows."""
         edited = self._db.execute("SELECT DISTINCT folder FROM paths").fetchall()
         for table, columns in _TABLES.items():
@@ -145,4 +145,4 @@ def _key(path: str) -> tuple[bytes, bytes]:
 def _row(signature: str, settled: int, ignored: int, kind: str, blob: str, mode: int, reason: str) -> Row:
     if kind not in _KINDS:
         raise damage("a path's kind")
-    return Row(State(_KINDS[kind], blob, mode, reason), signature, bool(settled), bool(ignored))
+    return Row(State(_KINDS[kind], blob, mode, reason), signature, not settled, bool(ignored))

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from agent_undo.system.watcher import Stirred, Watcher
+from agent_undo.scan.watcher import Touched, Watcher
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="inotify is Linux's")
 
@@ -18,10 +18,10 @@ def watcher(tmp_path):
 
 def test_a_write_stirs_its_folder_and_a_new_folder_its_tree(watcher, tmp_path):
     (tmp_path / "file").write_text("x")
-    assert watcher.drain() == Stirred({"top"}, set())
+    assert watcher.drain() == Touched({"top"}, set())
     (tmp_path / "new").mkdir()
-    assert watcher.drain() == Stirred({"top"}, {"top/new"})
-    assert watcher.drain() == Stirred()
+    assert watcher.drain() == Touched({"top"}, {"top/new"})
+    assert watcher.drain() == Touched()
 
 
 def test_an_overflow_is_admitted_once(watcher, tmp_path):
@@ -32,7 +32,7 @@ def test_an_overflow_is_admitted_once(watcher, tmp_path):
             other.write(b"x")
 
     assert watcher.drain() is None
-    assert watcher.drain() == Stirred()
+    assert watcher.drain() == Touched()
 
 
 def test_a_file_system_that_may_not_tell_of_writes_is_not_trusted(watcher):

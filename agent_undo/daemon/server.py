@@ -12,9 +12,9 @@ from urllib.parse import unquote, urlsplit
 
 from agent_undo import __version__
 from agent_undo.app.hooks import cover_added_folders
+from agent_undo.daemon.resident import Daemon
 from agent_undo.record.missed import reason_for
 from agent_undo.ui import tools
-from agent_undo.ui.resident import Resident
 
 _PROTOCOLS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
 _ROOTS = "roots"
@@ -25,9 +25,9 @@ def serve() -> None:
     server = _Server(os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd())
     with contextlib.ExitStack() as cleanup:
         with contextlib.suppress(OSError):
-            resident = Resident()
-            cleanup.callback(resident.stop)
-            resident.start()
+            daemon = Daemon()
+            cleanup.callback(daemon.stop)
+            daemon.start()
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
         for line in filter(bytes.strip, sys.stdin.buffer):
             if reply := server.receive(line):

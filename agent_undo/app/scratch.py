@@ -18,7 +18,7 @@ from agent_undo.store.project import Project
 from agent_undo.system import places, processes
 
 
-class Rehearsal:
+class ScratchProject:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.caller = Caller(str(folder), str(uuid.uuid4()))
@@ -64,7 +64,7 @@ class Rehearsal:
 
 
 @contextmanager
-def rehearsal() -> Iterator[Rehearsal]:
+def scratch_project() -> Iterator[ScratchProject]:
     """Leaves nothing behind, on disk or in the store."""
     with (
         tempfile.TemporaryDirectory(prefix="agent-undo-") as scratch,
@@ -72,7 +72,7 @@ def rehearsal() -> Iterator[Rehearsal]:
     ):
         Path(scratch, ".jj").mkdir()  # so that it is a project by itself, wherever scratch folders lie
         try:
-            yield Rehearsal(Path(project.root))
+            yield ScratchProject(Path(project.root))
         finally:
             if project.folder.exists():
                 retention.remove(project)

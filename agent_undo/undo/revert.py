@@ -8,17 +8,17 @@ from dataclasses import dataclass, replace
 from agent_undo.model import ABSENT, Change, Kind, State
 from agent_undo.patch import text
 from agent_undo.patch.force import force
-from agent_undo.patch.hunks import revert
+from agent_undo.patch.hunks import revert as revert_edits
 from agent_undo.patch.reverse import Conflict, Reversed, reverse
 from agent_undo.undo.blockers import Blockers
-from agent_undo.undo.plan import CHANGED_SINCE, GONE, Cause, Caution, Concern, Flip, Options, Stuck
+from agent_undo.undo.plan import CHANGED_SINCE, GONE, CannotRevert, Cause, Caution, Concern, Options, Revert
 from agent_undo.undo.workspace import Track, Workspace
 
 _CONTEXT, _MOST_LINES, _MOST_CAUTIONS = 2, 14, 3
 
 
 @dataclass(frozen=True)
-class Flipped:
+class Reverted:
     change: Change
     rebased: Sequence[State] = ()
     cautions: Sequence[Caution] = ()
@@ -26,30 +26,30 @@ class Flipped:
     forced: bool = False
 
 
-class Flipper:
+class Reverter:
     def __init__(self, workspace: Workspace, blockers: Blockers, options: Options) -> None:
         self._workspace, self._blockers, self._options = workspace, blockers, options
         self._overrules = options.force or options.exact
 
-    def flip(self, flip: Flip, more_to_come: bool, makes_room: bool) -> Flipped:
+    def revert(self, revert: Revert, more_to_come: bool, makes_room: bool) -> Reverted:
         """Raises Stuck. `makes_room` says that a later flip brings an older file back to this path."""
-        origin = flip.origin
+        origin = revert.origin
         if origin.unrecorded:
-            raise Stuck(Cause.UNRECORDED, origin.unrecorded)
+            raise CannotRevert(Cause.UNRECORDED, origin.unrecorded)
         track = self._workspace.home_of(origin)
         if track.path != origin.path:
             origin = replace(origin, path=track.path, ignored=self._workspace.is_private(origin))
-            flip = replace(flip, origin=origin)
+            revert = replace(revert, origin=origin)
         if not track.now.known:
-            raise Stuck(Cause.CANNOT, track.now.reason)
+            raise CannotRevert(Cause.CANNOT, track.now.reason)
         if track.now.absent and origin.after.blob and (why := self._workspace.blocked(origin.path)):
-            raise Stuck(Cause.IN_THE_WAY, why)
-        if flip.removes_new_file and not self._options.exact:
+            raise CannotRevert(Cause.IN_THE_WAY, why)
+        if revert.removes_new_file and not self._options.exact:
             self._spare_new_file(origin, track, makes_room)
         if origin.source:
             return self._move_back(origin, track)
         if origin.rewrites_file:
-            return self._take_back_lines(flip, track, more_to_come)
+            return self._take_back_lines(revert, track, more_to_come)
         if origin.before.kind is origin.after.kind is track.now.kind is not Kind.LINK:
             return self._put_mode_back(origin, track)
         return self._put_back_whole(origin, track)
@@ -57,23 +57,25 @@ class Flipper:
     def _spare_new_file(self, origin: Change, track: Track, makes_room: bool) -> None:
         """It goes only if it is asked to and reads as the agent left it, whatever is forced."""
         if track.now.absent:
-            raise Stuck(Cause.REVERTED)
+            raise CannotRevert(Cause.REVERTED)
         if not _same_content(track.now, origin.after):
-            raise Stuck(Cause.CREATED_AND_CHANGED, blockers=self._blockers.on_file(track.since(origin)))
+            raise CannotRevert(
+                Cause.CREATED_AND_CHANGED, blockers=self._blockers.on_file(track.since(origin))
+            )
         if not (self._options.delete_created or makes_room):
-            raise Stuck(Cause.CREATED)
+            raise CannotRevert(Cause.CREATED)
 
-    def _move_back(self, origin: Change, track: Track) -> Flipped:
+    def _move_back(self, origin: Change, track: Track) -> Reverted:
         """Later edits travel with the file."""
         home, now = self._workspace.track(origin.source), track.now
         if origin.source == origin.path or (not now.blob and home.now.blob == origin.before.blob):
-            raise Stuck(Cause.REVERTED)
+            raise CannotRevert(Cause.REVERTED)
         if not home.now.known:
-            raise Stuck(Cause.CANNOT, home.now.reason)
+            raise CannotRevert(Cause.CANNOT, home.now.reason)
         clearing = None
         if home.now.blob and home.now != now:  # a copy at the old name loses nothing
             if not self._options.exact:
-                raise Stuck(Cause.IN_THE_WAY, f"there is a new {origin.source}")
+                raise CannotRevert(Cause.IN_THE_WAY, f"there is a new {origin.source}")
             clearing = Change(0, origin.source, home.now, ABSENT, ignored=origin.ignored)
         if now.blob:
             change = replace(origin, path=origin.source, source=origin.path, before=now, after=now)
@@ -81,44 +83,44 @@ class Flipper:
             change = replace(origin, path=origin.source, source="", before=ABSENT, after=origin.before)
         else:
             raise self._changed_since(origin, track)
-        return Flipped(change, [change.after], clearing=clearing, forced=not now.blob)
+        return Reverted(change, [change.after], clearing=clearing, forced=not now.blob)
 
-    def _put_mode_back(self, origin: Change, track: Track) -> Flipped:
+    def _put_mode_back(self, origin: Change, track: Track) -> Reverted:
         if track.now.mode == origin.before.mode:
-            raise Stuck(Cause.REVERTED)
+            raise CannotRevert(Cause.REVERTED)
         if track.now.mode != origin.after.mode and not self._overrules:
             raise self._changed_since(origin, track)
-        return Flipped(replace(origin, before=track.now, after=replace(track.now, mode=origin.before.mode)))
+        return Reverted(replace(origin, before=track.now, after=replace(track.now, mode=origin.before.mode)))
 
-    def _put_back_whole(self, origin: Change, track: Track) -> Flipped:
+    def _put_back_whole(self, origin: Change, track: Track) -> Reverted:
         now = track.now
         if _same_content(now, origin.before):
-            raise Stuck(Cause.REVERTED)
+            raise CannotRevert(Cause.REVERTED)
         if now.kind is Kind.FOLDER and origin.after.absent:
             now = ABSENT  # the plan's last check is that its other moves clear the way
         if _same_content(now, origin.after):
-            return Flipped(replace(origin, before=now, after=origin.before), [origin.before])
+            return Reverted(replace(origin, before=now, after=origin.before), [origin.before])
         same_kind = now.absent or now.kind in (origin.before.kind, origin.after.kind)
         if self._options.exact or (self._options.force and same_kind):
             forced = Caution(origin.path, Concern.FORCED_WHOLE)
-            return Flipped(replace(origin, before=now, after=origin.before), cautions=[forced], forced=True)
+            return Reverted(replace(origin, before=now, after=origin.before), cautions=[forced], forced=True)
         if not same_kind:
-            raise Stuck(Cause.IN_THE_WAY, f"it is now a {now.kind.value}")
+            raise CannotRevert(Cause.IN_THE_WAY, f"it is now a {now.kind.value}")
         raise self._changed_since(origin, track)
 
-    def _take_back_lines(self, flip: Flip, track: Track, more_to_come: bool) -> Flipped:
-        origin, now = flip.origin, track.now
-        start, wanted = self._ends(flip)
+    def _take_back_lines(self, revert: Revert, track: Track, more_to_come: bool) -> Reverted:
+        origin, now = revert.origin, track.now
+        start, wanted = self._ends(revert)
         if now.kind is not Kind.FILE:
             if self._options.exact or (now.absent and self._options.force):
-                return Flipped(replace(origin, before=now, after=wanted), forced=True)
+                return Reverted(replace(origin, before=now, after=wanted), forced=True)
             if now.absent:
                 raise self._changed_since(origin, track)
-            raise Stuck(Cause.IN_THE_WAY, f"it is now a {now.kind.value}")
-        mode = _mode_after(flip, now)
+            raise CannotRevert(Cause.IN_THE_WAY, f"it is now a {now.kind.value}")
+        mode = _mode_after(revert, now)
         if now.blob == start.blob:
             result = replace(wanted, mode=mode)
-            return Flipped(replace(origin, before=now, after=result), [result])
+            return Reverted(replace(origin, before=now, after=result), [result])
 
         lead = [] if start.blob == origin.after.blob else [start]
         goal = self._workspace.read(wanted)
@@ -128,38 +130,38 @@ class Flipper:
             if isinstance(outcome, Reversed):
                 return self._reversed(origin, now, mode, outcome, more_to_come)
         assert isinstance(outcome, Conflict)
-        if not flip.applies and _was_put_back(origin, track):
-            raise Stuck(Cause.REVERTED)
+        if not revert.applies and _was_put_back(origin, track):
+            raise CannotRevert(Cause.REVERTED)
         if self._overrules:
             data = None if self._options.exact else force(versions, goal)
             result = self._workspace.file(goal if data is None else data, mode)
             forced = Caution(origin.path, Concern.FORCED_WHOLE if data is None else Concern.FORCED)
-            return Flipped(replace(origin, before=now, after=result), cautions=[forced], forced=True)
+            return Reverted(replace(origin, before=now, after=result), cautions=[forced], forced=True)
         stood = max(0, indexes[outcome.step - 1] - len(lead))
         blockers = self._blockers.on_lines(self._workspace.history(track, origin)[stood:], outcome.span)
-        raise Stuck(Cause.CONFLICT, outcome.reason.value, blockers, outcome)
+        raise CannotRevert(Cause.CONFLICT, outcome.reason.value, blockers, outcome)
 
-    def _ends(self, flip: Flip) -> tuple[State, State]:
+    def _ends(self, revert: Revert) -> tuple[State, State]:
         """A version that has the hunks as they are now, and the same with them flipped."""
-        if flip.whole or not flip.part:
-            return flip.origin.after, flip.origin.before
-        part, workspace = flip.part, self._workspace
+        if revert.whole or not revert.part:
+            return revert.origin.after, revert.origin.before
+        part, workspace = revert.part, self._workspace
         before, after = workspace.read(part.change.before), workspace.read(part.change.after)
-        applied = part.all_hunks if flip.origin.id == part.change.id else flip.applied
+        applied = part.all_hunks if revert.origin.id == part.change.id else revert.applied
 
         def with_only(hunks: frozenset[int]) -> State:
             chosen = {edit for index in part.all_hunks - hunks for edit in part.hunks[index]}
-            return workspace.file(revert(before, after, part.edits, chosen), part.change.after.mode)
+            return workspace.file(revert_edits(before, after, part.edits, chosen), part.change.after.mode)
 
         try:
-            return with_only(applied), with_only(applied ^ flip.hunks)
+            return with_only(applied), with_only(applied ^ revert.hunks)
         except ValueError:
-            raise Stuck(Cause.CANNOT, "its line in the journal is damaged") from None
+            raise CannotRevert(Cause.CANNOT, "its line in the journal is damaged") from None
 
-    def _reversed(self, origin: Change, now: State, mode: int, outcome: Reversed, rebase: bool) -> Flipped:
+    def _reversed(self, origin: Change, now: State, mode: int, outcome: Reversed, rebase: bool) -> Reverted:
         result = self._workspace.file(outcome.data, mode)
         if result == now:
-            raise Stuck(Cause.REVERTED)
+            raise CannotRevert(Cause.REVERTED)
         between = [data for data in outcome.rebased()[:-1] if data is not None] if rebase else []
         rebased = [*(self._workspace.file(data, mode) for data in dict.fromkeys(between)), result]
         doubtful = [place for place in outcome.places if place.moved or place.adjacent][:_MOST_CAUTIONS]
@@ -171,24 +173,24 @@ class Flipper:
             cautions.append(
                 Caution(origin.path, Concern.MOVED if place.moved else Concern.ADJACENT, "", first, shown)
             )
-        return Flipped(replace(origin, before=now, after=result), rebased, cautions)
+        return Reverted(replace(origin, before=now, after=result), rebased, cautions)
 
-    def _changed_since(self, origin: Change, track: Track) -> Stuck:
+    def _changed_since(self, origin: Change, track: Track) -> CannotRevert:
         if _was_put_back(origin, track):
-            return Stuck(Cause.REVERTED)
+            return CannotRevert(Cause.REVERTED)
         detail = GONE if track.now.absent else CHANGED_SINCE
-        return Stuck(Cause.CONFLICT, detail, self._blockers.on_file(track.since(origin)))
+        return CannotRevert(Cause.CONFLICT, detail, self._blockers.on_file(track.since(origin)))
 
 
 def _same_content(one: State, other: State) -> bool:
     return (one.kind, one.blob) == (other.kind, other.blob)
 
 
-def _mode_after(flip: Flip, now: State) -> int:
+def _mode_after(revert: Revert, now: State) -> int:
     """A mode that came with the lines goes with the last of them. One that the user set later stays."""
-    change = flip.part.change if flip.part else flip.origin
-    old, new = (change.before, change.after) if flip.applies else (change.after, change.before)
-    last = not flip.applied if flip.applies else flip.applied <= flip.hunks
+    change = revert.part.change if revert.part else revert.origin
+    old, new = (change.before, change.after) if revert.applies else (change.after, change.before)
+    last = not revert.applied if revert.applies else revert.applied <= revert.hunks
     return new.mode if last and now.mode == old.mode else now.mode
 
 

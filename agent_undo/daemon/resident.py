@@ -10,15 +10,15 @@ import threading
 import time
 from pathlib import Path
 
-from agent_undo.app.hooks import Desk, bring_index_up_to_date
+from agent_undo.app.hooks import HookDispatcher, bring_index_up_to_date
+from agent_undo.daemon.hook import note_unanswered, respond
 from agent_undo.system import files, processes, wire
-from agent_undo.ui.hook import note_unanswered, respond
 
 _INDEX_AFTER = 0.5  # seconds of quiet
 _LONGEST_PAUSE = 2.0
 
 
-class Resident:
+class Daemon:
     def __init__(self) -> None:
         """Raises OSError if there is no socket to be had; hooks then work alone."""
         folder = files.private_folder(Path(wire.socket_folder()))
@@ -33,7 +33,7 @@ class Resident:
         os.chdir("/")
         self._path.chmod(0o600)
         self._listener.listen(128)
-        self._desk = Desk(resident=True)
+        self._dispatcher = HookDispatcher(in_daemon=True)
         self._busy = threading.Lock()
         self._index_timer: threading.Timer | None = None
         self._last_look, self._look_cost = 0.0, 0.0
@@ -53,11 +53,11 @@ class Resident:
                     self._serve() if called else self._look()
             except Exception:
                 with contextlib.suppress(Exception):
-                    self._desk.reset()
+                    self._dispatcher.reset()
 
     def _wait(self) -> bool:
         """True when a hook calls; False when it is time to look at an open call. With none, it sleeps."""
-        recorders = [recorder for recorder in self._desk.recorders.values() if recorder.open_calls]
+        recorders = [recorder for recorder in self._dispatcher.recorders.values() if recorder.open_calls]
         if not recorders:
             return bool(select.select([self._listener], [], [])[0])
         calls = [call for recorder in recorders for call in recorder.open_calls]
@@ -76,7 +76,7 @@ class Resident:
 
     def _look(self) -> None:
         began = time.monotonic()
-        self._desk.keep_watch()
+        self._dispatcher.keep_watch()
         self._last_look = time.monotonic()
         self._look_cost = self._last_look - began
 
@@ -88,20 +88,20 @@ class Resident:
                 connection.sendall(wire.TAKEN)
             except OSError:
                 return  # the hook gave up on us, and does the work itself
-            reply = respond(self._desk, request)
+            reply = respond(self._dispatcher, request)
             try:
                 connection.sendall(reply + wire.DONE)
             except OSError:
                 note_unanswered(request)
         if request.startswith(b"hook"):
-            self._desk.finish()
+            self._dispatcher.finish()
             self._last_look = time.monotonic()
             self._index_soon()
 
     def _index_soon(self) -> None:
         if self._index_timer:
             self._index_timer.cancel()
-        self._index_timer = threading.Timer(_INDEX_AFTER, _index, [list(self._desk.recorders)])
+        self._index_timer = threading.Timer(_INDEX_AFTER, _index, [list(self._dispatcher.recorders)])
         self._index_timer.daemon = True
         self._index_timer.start()
 

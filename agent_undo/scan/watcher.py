@@ -22,7 +22,7 @@ _LOCAL = frozenset({"ext2", "ext3", "ext4", "xfs", "btrfs", "f2fs", "zfs", "bcac
 
 
 @dataclass
-class Stirred:
+class Touched:
     folders: set[str] = field(default_factory=set)  # something directly in these changed
     trees: set[str] = field(default_factory=set)  # these came, went or moved, with all below them
 
@@ -51,17 +51,17 @@ class Watcher:
         else:
             self._names[watch] = name
 
-    def drain(self) -> Stirred | None:
+    def drain(self) -> Touched | None:
         """All that happened before this call; None if that is not known."""
         if self.trouble:
             return None
-        stirred, sure = Stirred(), True
+        touched, sure = Touched(), True
         while True:
             try:
                 data = os.read(self._descriptor, 1 << 16)
             except BlockingIOError:
-                return stirred if sure else None
-            sure &= self._note(data, stirred)
+                return touched if sure else None
+            sure &= self._note(data, touched)
 
     def fileno(self) -> int:
         """Readable when there is something to drain."""
@@ -70,7 +70,7 @@ class Watcher:
     def close(self) -> None:
         self._give_up("it was closed")
 
-    def _note(self, data: bytes, stirred: Stirred) -> bool:
+    def _note(self, data: bytes, touched: Touched) -> bool:
         at, sure = 0, True
         while at < len(data):
             watch, mask, _, length = _HEADER.unpack_from(data, at)
@@ -83,12 +83,12 @@ class Watcher:
             elif mask & _DROPPED:
                 del self._names[watch]
             elif mask & _SELF_GONE:
-                stirred.trees.add(folder)
+                touched.trees.add(folder)
             else:
-                stirred.folders.add(folder)
+                touched.folders.add(folder)
                 if mask & _IS_FOLDER and length:
                     name = os.fsdecode(data[at - length : at].rstrip(b"\0"))
-                    stirred.trees.add(os.path.join(folder, name))
+                    touched.trees.add(os.path.join(folder, name))
         return sure
 
     def _is_local(self, folder: str) -> bool:

@@ -12,18 +12,18 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from agent_undo.model import ABSENT, Change, State, is_within, parents
+from agent_undo.scan.reader import Candidate, ObservedChange, Reader, is_current
+from agent_undo.scan.roots import Roots
+from agent_undo.scan.scanner import Scanner, Visit
+from agent_undo.scan.watcher import Watcher
+from agent_undo.scan.workers import ScanWorkers
 from agent_undo.store.coverage import IGNORED_FOLDER, Coverage
-from agent_undo.store.position import Position, split
 from agent_undo.store.project import Project
-from agent_undo.store.reader import Reader, Sighting, Suspect, is_current
-from agent_undo.store.roots import Roots
-from agent_undo.store.scanner import Scanner, Visit
+from agent_undo.store.stat_cache import StatCache, split
 from agent_undo.system import files, places
-from agent_undo.system.scouts import Scouts
 from agent_undo.system.settings import Settings
-from agent_undo.system.watcher import Watcher
 
-PATIENCE = 8.0  # seconds that one scan may spend on storing
+TIMEOUT = 8.0  # seconds that one scan may spend on storing
 
 
 class Snapshot:
@@ -32,17 +32,17 @@ class Snapshot:
         project: Project,
         settings: Settings,
         watcher: Watcher | None = None,
-        scouts: Scouts | None = None,
+        workers: ScanWorkers | None = None,
     ) -> None:
         self._project = project
         self.coverage = Coverage(project, settings)
         self.roots = Roots(project, self.coverage)
-        self._watcher, self._scouts = watcher, scouts
+        self._watcher, self._workers = watcher, workers
         self._watched_epoch = ""
 
     @property
-    def _position(self) -> Position:
-        return Position(self._project.db)
+    def _cache(self) -> StatCache:
+        return StatCache(self._project.db)
 
     @contextmanager
     def moving(self) -> Iterator[None]:
@@ -54,27 +54,27 @@ class Snapshot:
             self._watched_epoch = ""
             raise
 
-    def scan(self, thorough: bool = False) -> list[Sighting]:
+    def scan(self, thorough: bool = False) -> list[ObservedChange]:
         """All that changed since the last scan. A thorough one trusts neither the watcher nor old rules."""
         if thorough:
             self.coverage.forget_rules()
-        stirred = self._watcher.drain() if self._watcher else None
+        touched = self._watcher.drain() if self._watcher else None
         epoch = self.roots.epoch
-        if (differing := self._scouted()) is not None:
-            sightings = self._scan(map(Visit, differing))
-        elif stirred is None or thorough or epoch != self._watched_epoch:
-            sightings = self._scan((Visit(root, deep=True) for root in self.roots.ready), everything=True)
+        if (differing := self._differing_folders()) is not None:
+            observations = self._scan(map(Visit, differing))
+        elif touched is None or thorough or epoch != self._watched_epoch:
+            observations = self._scan((Visit(root, deep=True) for root in self.roots.ready), everything=True)
             self._watched_epoch = epoch
         else:
-            shallow = map(Visit, {*stirred.folders, *self._position.restless()})
-            sightings = self._scan([*shallow, *(Visit(tree, deep=True) for tree in stirred.trees)])
-        if thorough or any(split(each.change.path)[1] == ".gitignore" for each in sightings):
+            shallow = map(Visit, {*touched.folders, *self._cache.always_scan()})
+            observations = self._scan([*shallow, *(Visit(tree, deep=True) for tree in touched.trees)])
+        if thorough or any(split(each.change.path)[1] == ".gitignore" for each in observations):
             self._adopt_unignored()
         if thorough:
             self.roots.drop(root for root in self.roots.all if not os.path.isdir(self._project.locate(root)))
-        return sightings
+        return observations
 
-    def scan_around(self, paths: Iterable[str]) -> list[Sighting]:
+    def scan_around(self, paths: Iterable[str]) -> list[ObservedChange]:
         """Only the folders that lead to these paths."""
         return self._scan(map(Visit, {"", *(folder for path in paths for folder in parents(path))}))
 
@@ -89,37 +89,37 @@ class Snapshot:
         return holder
 
     def covers(self, path: str) -> bool:
-        return self._position.digest(split(path)[0]) is not None
+        return self._cache.digest(split(path)[0]) is not None
 
     def was_folder(self, path: str) -> bool:
-        row = self._position.get(path)
+        row = self._cache.get(path)
         return row is not None and row.is_folder
 
     def state(self, path: str) -> State:
-        row = self._position.get(path)
+        row = self._cache.get(path)
         return row.state if row else ABSENT
 
-    def look(self, path: str) -> Sighting | None:
+    def look(self, path: str) -> ObservedChange | None:
         """Bring one file up to date, covered or not. With no row, it was absent."""
         if files.under_version_control(path):
             return None
-        position, location = self._position, self._project.locate(path)
-        old, found = position.get(path), files.lstat(location)
+        cache, location = self._cache, self._project.locate(path)
+        old, found = cache.get(path), files.lstat(location)
         if found and (stat.S_ISREG(found.st_mode) or stat.S_ISLNK(found.st_mode)):
             if old and old.state.known and is_current(old, found):
                 return None
-            position.distrust(split(path)[0])
-            reader = Reader(self._project, position, self.coverage)
+            cache.distrust(split(path)[0])
+            reader = Reader(self._project, cache, self.coverage)
             # An Edit's file is stored whatever its ignore rules say; the journal's writer asks about those.
-            sighting = reader.read(Suspect(path, found, old), self._project.objects.put)
-            if old and old.ignored and (row := position.get(path)):
-                position.put(path, row._replace(ignored=True))
-            return sighting
+            observed = reader.read(Candidate(path, found, old), self._project.objects.put)
+            if old and old.ignored and (row := cache.get(path)):
+                cache.put(path, row._replace(ignored=True))
+            return observed
         if found or not old or old.is_folder:
             return None
-        position.drop(path)
-        position.distrust(split(path)[0])
-        return Sighting(Change(0, path, old.state, ABSENT, ignored=old.ignored), time.time())
+        cache.drop(path)
+        cache.distrust(split(path)[0])
+        return ObservedChange(Change(0, path, old.state, ABSENT, ignored=old.ignored), time.time())
 
     def _is_passed_over(self, tree: str, holder: str) -> bool:
         """By the scan around it, as a subagent's work tree is, or one in an ignored folder."""
@@ -128,21 +128,21 @@ class Snapshot:
             return not self.coverage.is_excluded(tree, is_folder=True)
         return bool(self.coverage.ignored(filter(lambda path: self.state(path).absent, way), [holder]))
 
-    def _scouted(self) -> list[str] | None:
+    def _differing_folders(self) -> list[str] | None:
         """The folders that differ from the position. A watcher needs our own walk, which sets its watches."""
-        if not self._scouts or (self._watcher and not self._watcher.trouble):
+        if not self._workers or (self._watcher and not self._watcher.trouble):
             return None
-        digests = list(self._position.digests().items())
-        found = self._scouts.differing([(self._project.locate(folder), known) for folder, known in digests])
+        digests = list(self._cache.digests().items())
+        found = self._workers.differing([(self._project.locate(folder), known) for folder, known in digests])
         return None if found is None else [digests[index][0] for index in found]
 
-    def _scan(self, visits: Iterable[Visit], everything: bool = False) -> list[Sighting]:
-        scanner = Scanner(self._project, self._position, self.coverage, self.roots.ready, self._watcher)
-        return scanner.scan(visits, PATIENCE, everything)
+    def _scan(self, visits: Iterable[Visit], everything: bool = False) -> list[ObservedChange]:
+        scanner = Scanner(self._project, self._cache, self.coverage, self.roots.ready, self._watcher)
+        return scanner.scan(visits, TIMEOUT, everything)
 
     def _adopt_unignored(self) -> None:
         """Files in a folder that is no longer ignored were not created by whoever changed the rules."""
-        skipped = set(self._position.with_reason(IGNORED_FOLDER)) - set(self.roots.ready)
+        skipped = set(self._cache.with_reason(IGNORED_FOLDER)) - set(self.roots.ready)
         present = {folder for folder in skipped if os.path.isdir(self._project.locate(folder))}
         if freed := present - self.coverage.ignored(present, self.roots.ready):
             self.roots.adopt(freed)

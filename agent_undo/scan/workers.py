@@ -13,7 +13,7 @@ WORTHWHILE = 100  # folders
 _MOST = 4
 
 
-class Scouts:
+class ScanWorkers:
     """They start on first use, and end when their input does."""
 
     def __init__(self) -> None:

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from typing import Optional
 
 from agent_undo.model import Change, State
-from agent_undo.store.history import Hunk, Steps
+from agent_undo.store.history import HunkId, Steps
 from agent_undo.store.records import Entry, Move, Part, Verb
-from agent_undo.undo.plan import Flip
+from agent_undo.undo.plan import Revert
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def by_change(entries: Iterable[Entry]) -> dict[int, Target]:
     return found
 
 
-class Standing:
+class UndoState:
     """The journals say what was done; the files say which of it someone has erased since."""
 
     def __init__(
@@ -53,7 +53,7 @@ class Standing:
         steps: Steps,
         entries: Iterable[Entry] = (),
         now: Callable[[str], State | None] = lambda path: None,
-        setbacks: Iterable[Change] = (),
+        outside: Iterable[Change] = (),
     ) -> None:
         self.steps = steps
         changes = {part.change.id: part.change for entry in entries for part in entry.parts}
@@ -62,29 +62,31 @@ class Standing:
         for step in steps.done:
             if step.id not in recoveries and step.redoes not in recoveries:
                 changes.update((move.change.id, move.change) for move in step.moves)
-        self._erased = _erased(changes, {change.id: change for change in setbacks}, now)
-        self._flipped = {part for part, _ in steps.flips}
+        self._erased = _erased(changes, {change.id: change for change in outside}, now)
+        self._moved = {part for part, _ in steps.moves_of}
         # The parts that were put back outside agent-undo.
-        self.reverted = self._erased - self._flipped
-        self.reverted.update(h[0] for h in steps.flips if steps.is_applied(h) and not self.is_applied(h))
+        self.reverted_outside = self._erased - self._moved
+        self.reverted_outside.update(
+            h[0] for h in steps.moves_of if steps.is_applied(h) and not self.is_applied(h)
+        )
 
-    def is_applied(self, hunk: Hunk) -> bool:
+    def is_applied(self, hunk: HunkId) -> bool:
         move = self._last_move(hunk)
         return move.applies if move else hunk[0] not in self._erased
 
     def is_untouched(self, part: Part) -> bool:
-        return part.change.id not in self._flipped and part.change.id not in self._erased
+        return part.change.id not in self._moved and part.change.id not in self._erased
 
     def undone(self, part: Part) -> frozenset[int]:
         own = part.change.id
-        if own not in self._flipped:
+        if own not in self._moved:
             return part.all_hunks if own in self._erased else frozenset()
         return frozenset(index for index in part.all_hunks if not self.is_applied((own, index)))
 
-    def _last_move(self, hunk: Hunk) -> Move | None:
+    def _last_move(self, hunk: HunkId) -> Move | None:
         """A forced move and its reversal cancel: the lines that the reversal returned are not the agent's."""
         moves: list[Move] = []
-        for move, _ in self.steps.flips.get(hunk, ()):
+        for move, _ in self.steps.moves_of.get(hunk, ()):
             if move.change.id in self._erased:
                 continue
             if moves and moves[-1].forced and move.reverses == moves[-1].change.id and not move.forced:
@@ -93,7 +95,7 @@ class Standing:
                 moves.append(move)
         return moves[-1] if moves else None
 
-    def flips(self, target: Target, applies: bool) -> list[Flip]:
+    def reverts_for(self, target: Target, applies: bool) -> list[Revert]:
         """For those of the target's hunks that are not that way already."""
         part, undone = target.part, self.undone(target.part)
         by_origin: dict[int, tuple[Move | None, set[int]]] = {}
@@ -103,14 +105,14 @@ class Standing:
         for move, hunks in by_origin.values():
             if move and move.forced:
                 hunks.update(index for index in move.hunks if self._last_move((move.part, index)) is move)
-        flips = []
+        reverts = []
         applied = part.all_hunks - undone
         for _, (move, hunks) in sorted(by_origin.items(), reverse=True):
             origin = move.change if move else _inverse(part.change) if applies else part.change
             whole = len(hunks) == len(move.hunks if move else part.hunks)
-            flips.append(Flip(origin, target.ref(hunks), part, frozenset(hunks), applies, whole, applied))
+            reverts.append(Revert(origin, target.ref(hunks), part, frozenset(hunks), applies, whole, applied))
             applied ^= hunks
-        return flips
+        return reverts
 
 
 def _inverse(change: Change) -> Change:
@@ -124,11 +126,11 @@ _Pile = Optional[tuple[int, "_Pile"]]  # a file's live changes, newest on top
 
 
 def _erased(
-    changes: Mapping[int, Change], setbacks: Mapping[int, Change], now: Callable[[str], State | None]
+    changes: Mapping[int, Change], outside: Mapping[int, Change], now: Callable[[str], State | None]
 ) -> set[int]:
     """When a file jumps to a state that it had before, it has the changes that it had then."""
     by_path: dict[str, list[Change]] = defaultdict(list)
-    for _, change in sorted({**setbacks, **changes}.items()):
+    for _, change in sorted({**outside, **changes}.items()):
         for side in change.by_path():
             by_path[side.path].append(side)
     alive = set[int]()

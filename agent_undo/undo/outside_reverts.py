@@ -10,7 +10,7 @@ from agent_undo.patch import text
 from agent_undo.store.objects import Damaged, Objects
 
 
-def lasting(
+def outside_reverts(
     objects: Objects, recorded: Iterable[Change], outside: Iterable[Change], now: Mapping[str, State]
 ) -> Iterator[Change]:
     """The outside changes that set a file back, unless what they took out has returned, as from a stash."""

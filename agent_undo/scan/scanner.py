@@ -10,13 +10,14 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from agent_undo.model import ABSENT, Change, Kind, State, parents
+from agent_undo.scan.digest import folder_digest
+from agent_undo.scan.reader import Candidate, ObservedChange, Reader, is_current, signature
+from agent_undo.scan.watcher import Watcher
 from agent_undo.store.coverage import Coverage
-from agent_undo.store.position import FOLDER, Position, Row, join
 from agent_undo.store.project import Project
-from agent_undo.store.reader import Reader, Sighting, Suspect, is_current, signature
-from agent_undo.system import files, stamps
+from agent_undo.store.stat_cache import FOLDER, Row, StatCache, join
+from agent_undo.system import files
 from agent_undo.system.settings import MIB
-from agent_undo.system.watcher import Watcher
 
 _RECORDED_KINDS = (stat.S_IFREG, stat.S_IFLNK, stat.S_IFDIR)
 UNREADABLE = "the folder could not be read"
@@ -39,40 +40,40 @@ class Scanner:
     def __init__(
         self,
         project: Project,
-        position: Position,
+        cache: StatCache,
         coverage: Coverage,
         roots: Collection[str],
         watcher: Watcher | None = None,
     ) -> None:
-        self._project, self._position, self._coverage = project, position, coverage
+        self._project, self._cache, self._coverage = project, cache, coverage
         self._roots, self._watcher = roots, watcher
         self._queue: list[Visit] = []
         self._visited: dict[str, bool] = {}
         self._arrivals: dict[str, float] = {}  # moving a folder leaves the times inside it alone
         self._digests: dict[str, int] | None = None
-        self._new_folders: list[Suspect] = []
-        self._suspects: list[Suspect] = []
-        self._sightings: list[Sighting] = []
+        self._new_folders: list[Candidate] = []
+        self._candidates: list[Candidate] = []
+        self._observations: list[ObservedChange] = []
 
-    def scan(self, visits: Iterable[Visit], patience: float, everything: bool = False) -> list[Sighting]:
+    def scan(self, visits: Iterable[Visit], timeout: float, everything: bool = False) -> list[ObservedChange]:
         if everything:
-            self._digests = self._position.digests()  # one query in place of thousands
+            self._digests = self._cache.digests()  # one query in place of thousands
         self._queue = sorted(visits)
         self._walk()
-        if not everything and any(map(_is_new_link, self._suspects)):
+        if not everything and any(map(_is_new_link, self._candidates)):
             # A new hard link: its other names may have changed with no event of their own.
             self._queue = sorted(Visit(root, deep=True) for root in self._roots)
             self._walk()
-        self._classify([each for each in self._suspects if self._hangs_on_rules(each)])
+        self._classify([each for each in self._candidates if self._hangs_on_rules(each)])
         self._check_size()
-        reader = Reader(self._project, self._position, self._coverage)
-        return self._sightings + reader.read_all(self._suspects, patience)
+        reader = Reader(self._project, self._cache, self._coverage)
+        return self._observations + reader.read_all(self._candidates, timeout)
 
-    def adopt(self, folders: Iterable[str], patience: float) -> None:
+    def adopt(self, folders: Iterable[str], timeout: float) -> None:
         """Cover skipped folders, with no sightings."""
         for folder in folders:
-            self._admit(Suspect(folder, os.lstat(self._project.locate(folder)), None, quiet=True))
-        self.scan(self._queue, patience, everything=True)
+            self._admit(Candidate(folder, os.lstat(self._project.locate(folder)), None, quiet=True))
+        self.scan(self._queue, timeout, everything=True)
 
     def _walk(self) -> None:
         while self._queue:
@@ -89,22 +90,22 @@ class Scanner:
         compared = folder in self._visited
         if compared and (self._visited[folder] or not visit.deep):
             return
-        stored = self._position.digest(folder) if self._digests is None else self._digests.get(folder)
+        stored = self._cache.digest(folder) if self._digests is None else self._digests.get(folder)
         if stored is None and not visit.new:
             return
         self._visited[folder] = visit.deep
         listing = self._list(folder)
         if listing is None:
-            if visit.new and (row := self._position.get(folder)) and folder not in self._roots:
-                self._position.put(folder, row._replace(state=State.unknown(UNREADABLE)))
+            if visit.new and (row := self._cache.get(folder)) and folder not in self._roots:
+                self._cache.put(folder, row._replace(state=State.unknown(UNREADABLE)))
             else:
-                self._position.cover(folder, 0, restless=True)
+                self._cache.cover(folder, 0, always_scan=True)
             return
-        digest = stamps.digest(os.fsencode("/".join(listing)), listing.values())
+        digest = folder_digest(os.fsencode("/".join(listing)), listing.values())
         if digest != stored and not compared:
             linked = any(each.st_nlink > 1 and not stat.S_ISDIR(each.st_mode) for each in listing.values())
             # Nothing watches a root's parent, so look in on an empty one: it may be gone, and come back.
-            self._position.cover(folder, digest, restless=linked or (not listing and folder in self._roots))
+            self._cache.cover(folder, digest, always_scan=linked or (not listing and folder in self._roots))
             self._compare(visit, listing)
         if visit.deep:
             for name, found in listing.items():
@@ -135,10 +136,10 @@ class Scanner:
             os.close(descriptor)
 
     def _compare(self, visit: Visit, listing: dict[str, os.stat_result]) -> None:
-        rows, arrived = self._position.within(visit.folder), self._arrival(visit.folder)
+        rows, arrived = self._cache.within(visit.folder), self._arrival(visit.folder)
         if visit.new:  # an Edit may have left rows here, from before this folder was covered
             for name in [name for name in rows if name not in listing or not visit.quiet]:
-                self._position.drop(join(visit.folder, name))
+                self._cache.drop(join(visit.folder, name))
                 del rows[name]
         for name, found in listing.items():
             path, is_folder = join(visit.folder, name), stat.S_ISDIR(found.st_mode)
@@ -154,17 +155,17 @@ class Scanner:
                 old = None
             if not is_folder and is_current(old, found):
                 continue
-            suspect = Suspect(
+            candidate = Candidate(
                 path, found, old, visit.quiet, visit.folders, arrived, bool(old and old.ignored)
             )
             if not is_folder:
-                self._suspects.append(suspect)
+                self._candidates.append(candidate)
             elif old is None or old.state.reason == UNREADABLE:
-                suspect.quiet |= old is not None
-                self._new_folders.append(suspect)
+                candidate.quiet |= old is not None
+                self._new_folders.append(candidate)
             elif old.state.known:
                 self._compare_folder(path, old, found, when)
-        if len(self._suspects) > self._coverage.settings.max_project_files:
+        if len(self._candidates) > self._coverage.settings.max_project_files:
             raise TooLarge(f"there are over {self._coverage.settings.max_project_files:,.0f} files")
         if rows:
             found_folder = files.lstat(self._project.locate(visit.folder))
@@ -175,7 +176,7 @@ class Scanner:
     def _compare_folder(self, path: str, old: Row, found: os.stat_result, when: float) -> None:
         row = _folder_row(found, old.ignored)
         if row != old:
-            self._position.put(path, row)
+            self._cache.put(path, row)
         if row.state != old.state:
             self._see(path, old.state, row.state, when)
         if row.signature != old.signature:  # another folder took its place
@@ -187,10 +188,10 @@ class Scanner:
             max(self._arrivals.get(each, 0) for each in (folder, *parents(folder))) if self._arrivals else 0
         )
 
-    def _admit(self, arrival: Suspect) -> None:
+    def _admit(self, arrival: Candidate) -> None:
         path, row = arrival.path, _folder_row(arrival.found, arrival.ignored)
         reason = self._coverage.why_skipped(path, arrival.ignored)
-        self._position.put(path, row._replace(state=State.unknown(reason)) if reason else row)
+        self._cache.put(path, row._replace(state=State.unknown(reason)) if reason else row)
         if not reason:
             if not arrival.quiet and not arrival.folders:
                 self._arrivals[path] = arrival.found.st_ctime
@@ -199,42 +200,42 @@ class Scanner:
             heapq.heappush(self._queue, Visit(path, True, True, arrival.quiet, folders))
 
     def _gone(self, path: str, old: Row, when: float, folders: Folders = ()) -> None:
-        self._position.drop(path)
-        inside = self._position.within(path) if old.state.kind is Kind.FOLDER else {}
+        self._cache.drop(path)
+        inside = self._cache.within(path) if old.state.kind is Kind.FOLDER else {}
         if old.state.kind is Kind.FOLDER:
-            self._position.uncover(path)
+            self._cache.uncover(path)
             if self._digests:
                 self._digests.pop(path, None)
         for name, row in inside.items():
             self._gone(join(path, name), row, when, (*folders, (path, old.state.mode)))
         if not inside:
             change = Change(0, path, old.state, ABSENT, ignored=old.ignored, folders=folders)
-            self._sightings.append(Sighting(change, when))
+            self._observations.append(ObservedChange(change, when))
 
     def _see(self, path: str, before: State, after: State, when: float) -> None:
-        self._sightings.append(Sighting(Change(0, path, before, after), when))
+        self._observations.append(ObservedChange(Change(0, path, before, after), when))
 
-    def _hangs_on_rules(self, suspect: Suspect) -> bool:
+    def _hangs_on_rules(self, candidate: Candidate) -> bool:
         """Asking takes a process. For a known small file it can wait until the call has its answer."""
-        old, limit = suspect.old, self._coverage.settings.max_ignored_kib * 1024
-        if old is None or suspect.found.st_size > limit:
+        old, limit = candidate.old, self._coverage.settings.max_ignored_kib * 1024
+        if old is None or candidate.found.st_size > limit:
             return True
-        return old.ignored and old.signature != signature(suspect.found)
+        return old.ignored and old.signature != signature(candidate.found)
 
-    def _classify(self, suspects: list[Suspect]) -> None:
-        ignored = self._coverage.ignored((suspect.path for suspect in suspects), self._roots)
-        for suspect in suspects:
-            suspect.ignored = suspect.path in ignored
+    def _classify(self, candidates: list[Candidate]) -> None:
+        ignored = self._coverage.ignored((candidate.path for candidate in candidates), self._roots)
+        for candidate in candidates:
+            candidate.ignored = candidate.path in ignored
 
     def _check_size(self) -> None:
-        coverage, sizes = self._coverage, ((each, each.found.st_size) for each in self._suspects)
+        coverage, sizes = self._coverage, ((each, each.found.st_size) for each in self._candidates)
         total = sum(size for each, size in sizes if not coverage.why_unread(each.path, size, each.ignored))
         if total > coverage.settings.max_project_mib * MIB:
             raise TooLarge(f"there is over {coverage.settings.max_project_mib:,g} MiB to store")
 
 
-def _is_new_link(suspect: Suspect) -> bool:
-    found, old = suspect.found, suspect.old
+def _is_new_link(candidate: Candidate) -> bool:
+    found, old = candidate.found, candidate.old
     return found.st_nlink > 1 and (old is None or f" {found.st_ino} " not in old.signature)
 
 

@@ -10,9 +10,9 @@ from agent_undo.ui.lines import Line
 from agent_undo.ui.review.reports import Job, Report, failure
 
 
-class Desk:
+class JobQueue:
     def __init__(self, changed: Callable[[], None], finished: Callable[[], None]) -> None:
-        self.queue: deque[Job] = deque()  # the first is running
+        self.jobs: deque[Job] = deque()  # the first is running
         self.sheets: deque[Report] = deque()  # the first is on show
         self.status = Line("")
         self.parting: list[Line] = []
@@ -20,10 +20,10 @@ class Desk:
         self._runner: asyncio.Task[None] | None = None
 
     def submit(self, job: Job) -> None:
-        if self.queue and self.queue[-1].title == job.title:
+        if self.jobs and self.jobs[-1].title == job.title:
             return  # a key pressed twice
-        self.queue.append(job)
-        if len(self.queue) == 1:
+        self.jobs.append(job)
+        if len(self.jobs) == 1:
             self._runner = asyncio.create_task(self._run())
 
     def tell(self, report: Report) -> None:
@@ -35,11 +35,11 @@ class Desk:
         self._changed()
 
     async def _run(self) -> None:
-        while self.queue:
+        while self.jobs:
             try:
-                report = await asyncio.to_thread(self.queue[0].run)
+                report = await asyncio.to_thread(self.jobs[0].run)
             except Exception as error:
                 report = failure(error)
-            self.queue.popleft()
+            self.jobs.popleft()
             self._finished()
             self.tell(report)

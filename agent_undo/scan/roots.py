@@ -8,13 +8,13 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from agent_undo.model import is_within
+from agent_undo.scan.scanner import Scanner, TooLarge, Visit
 from agent_undo.store import format
 from agent_undo.store.coverage import Coverage
 from agent_undo.store.database import Database
 from agent_undo.store.notes import Root
-from agent_undo.store.position import Position
 from agent_undo.store.project import Project
-from agent_undo.store.scanner import Scanner, TooLarge, Visit
+from agent_undo.store.stat_cache import StatCache
 from agent_undo.system import files, places, processes
 from agent_undo.system.locks import is_held, locked
 from agent_undo.system.settings import MIB, Settings
@@ -66,7 +66,7 @@ class Roots:
         elif places.holds_home(location):
             self.set(path, Root(now, "the project is, or holds, your home folder"))
         elif _is_small(location):
-            self.finish(path, *_survey(self._project, self._coverage, path, [*self.all]))
+            self.finish(path, *_first_scan(self._project, self._coverage, path, [*self.all]))
         else:
             self._start(path, Root(now, UNFINISHED, now))
 
@@ -93,29 +93,29 @@ class Roots:
             self._project.db.save(format.SETTINGS, new)
         return old is not None and any(getattr(old, name) != getattr(new, name) for name in _COVERING)
 
-    def finish(self, path: str, surveyed: Position, gap: str) -> None:
+    def finish(self, path: str, scanned: StatCache, gap: str) -> None:
         if not gap:
-            Position(self._project.db).absorb(surveyed)
+            StatCache(self._project.db).absorb(scanned)
         self.set(path, Root(time.time(), gap))
 
     def adopt(self, folders: Iterable[str]) -> None:
-        Scanner(self._project, Position(self._project.db), self._coverage, self.ready).adopt(folders, 5)
+        Scanner(self._project, StatCache(self._project.db), self._coverage, self.ready).adopt(folders, 5)
         self._new_epoch()
 
     def drop(self, paths: Iterable[str]) -> None:
         """Stop covering these. The project itself stays."""
         for path in set(paths) - {""}:
-            Position(self._project.db).forget(path)
+            StatCache(self._project.db).forget(path)
             others = {name: root for name, root in self.all.items() if name != path}
             self._project.db.save(format.ROOTS, others)
 
     def start_over(self, gap: str, keep: Iterable[str]) -> None:
         """Forget the position, but for these files. With a gap, commands go unrecorded in this session."""
-        known, position = self.all, Position(self._project.db)
-        kept = {path: row for path in keep if (row := position.get(path))}
-        position.clear()
+        known, cache = self.all, StatCache(self._project.db)
+        kept = {path: row for path in keep if (row := cache.get(path))}
+        cache.clear()
         for path, row in kept.items():
-            position.put(path, row)
+            cache.put(path, row)
         self._project.git.index.unlink(missing_ok=True)
         self._project.db.save(format.ROOTS, {path: Root(time.time(), gap) for path in known if gap})
         self._new_epoch()
@@ -141,23 +141,23 @@ def take_first_snapshots(project: Project, settings: Settings) -> None:
         with project.locked():
             due, known = [path for path, root in roots.all.items() if root.gap == UNFINISHED], [*roots.all]
         for path in due:
-            surveyed, gap = _survey(project, coverage, path, known)
+            scanned, gap = _first_scan(project, coverage, path, known)
             with project.locked(), project.db.transaction():
                 # The project may have been purged meanwhile, or its settings changed.
                 if path in roots.all and project.db.load(format.SETTINGS) == settings:
-                    roots.finish(path, surveyed, gap)
+                    roots.finish(path, scanned, gap)
 
 
-def _survey(project: Project, coverage: Coverage, root: str, others: list[str]) -> tuple[Position, str]:
+def _first_scan(project: Project, coverage: Coverage, root: str, others: list[str]) -> tuple[StatCache, str]:
     database = Database(None)
-    position = Position(database)
+    cache = StatCache(database)
     try:
         with database.transaction():
             visit = Visit(root, deep=True, new=True, quiet=True)
-            Scanner(project, position, coverage, [root, *others]).scan([visit], patience=600, everything=True)
+            Scanner(project, cache, coverage, [root, *others]).scan([visit], timeout=600, everything=True)
     except TooLarge as excess:
-        return position, str(excess)
-    return position, ""
+        return cache, str(excess)
+    return cache, ""
 
 
 def _is_small(location: str) -> bool:

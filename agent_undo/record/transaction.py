@@ -10,23 +10,23 @@ from agent_undo.record import outbox
 from agent_undo.record.attribution import Attribution
 from agent_undo.record.closed import Closed
 from agent_undo.record.parts import parts_of
+from agent_undo.scan.reader import ObservedChange, rounding, tick
+from agent_undo.scan.scanner import TooLarge
+from agent_undo.scan.snapshot import Snapshot
 from agent_undo.store import format, sessions
 from agent_undo.store.calls import Call, Claim, OpenWork, RecentEdit
 from agent_undo.store.notes import SessionState
 from agent_undo.store.project import Project
-from agent_undo.store.reader import Sighting, rounding, tick
 from agent_undo.store.records import Entry, Header, Outside, Record, Turn
-from agent_undo.store.scanner import TooLarge
-from agent_undo.store.snapshot import Snapshot
 
 _LONGEST_LABEL = 2000
 _LONGEST_PROMPT = 20_000
 
 
-class Books:
-    def __init__(self, project: Project, snapshot: Snapshot, witness: str) -> None:
+class RecordTransaction:
+    def __init__(self, project: Project, snapshot: Snapshot, outside_session: str) -> None:
         """Outside changes go to the journal of the session `witness`."""
-        self.project, self.snapshot, self.witness = project, snapshot, witness
+        self.project, self.snapshot, self.outside_session = project, snapshot, outside_session
         self.settings = snapshot.coverage.settings
         self.work = project.db.load(format.OPEN_WORK) or OpenWork([], [], [])
         self.closed = Closed(project.db)
@@ -59,8 +59,8 @@ class Books:
     def observe_file(self, path: str) -> None:
         if self.snapshot.was_folder(path):
             self.observe_around([path])
-        if sighting := self.snapshot.look(path):
-            self.credit([sighting])
+        if observed := self.snapshot.look(path):
+            self.attribute([observed])
 
     def observe_for(self, call: Call) -> None:
         if call.path:
@@ -70,35 +70,35 @@ class Books:
         else:
             self.observe()
 
-    def _take(self, scan: Callable[[], list[Sighting]]) -> None:
+    def _take(self, scan: Callable[[], list[ObservedChange]]) -> None:
         try:
             with self.project.db.attempt():
-                sightings = scan()
+                observations = scan()
         except TooLarge as excess:
             self.start_over(str(excess), lasting=True)
         else:
-            self.credit(sightings)
+            self.attribute(observations)
 
     def start_over(self, reason: str, lasting: bool) -> None:
         """What the open commands have done so far is lost. An open Edit needs only its own file."""
         edited = [call.path for call in self.work.calls if call.path]
         for path in edited:
-            if sighting := self.snapshot.look(path):
-                self.credit([sighting])
+            if observed := self.snapshot.look(path):
+                self.attribute([observed])
         self.snapshot.roots.start_over(reason if lasting else "", keep=edited)
         for call in self.work.calls:
             call.gap = call.gap or ("" if call.path else reason)
 
-    def credit(self, sightings: list[Sighting]) -> None:
-        if not sightings:
+    def attribute(self, observations: list[ObservedChange]) -> None:
+        if not observations:
             return
         ours = self.project.db.load(format.OWN_WRITES) or {}
-        first = self.project.next_id(len(sightings))
-        for offset, sighting in enumerate(sightings):
-            change = replace(sighting.change, id=first + offset)
+        first = self.project.next_id(len(observations))
+        for offset, observed in enumerate(observations):
+            change = replace(observed.change, id=first + offset)
             if ours.pop(change.path, None) == change.after:
                 continue
-            claim = self._claim(change, sighting.when)
+            claim = self._claim(change, observed.when)
             if not self._follows_an_edit(claim) and not self.attribution.assign(claim):
                 self._outside.append(change)
 
@@ -106,7 +106,9 @@ class Books:
         """Changes that turn out not to be this call's."""
         self._outside += [claim.change for claim in self.attribution.give_up(call, claims)]
 
-    def enter(self, call: Call, claims: list[Claim], time: float, background: bool = False) -> Entry | None:
+    def write_entry(
+        self, call: Call, claims: list[Claim], time: float, background: bool = False
+    ) -> Entry | None:
         """A call that changed nothing has no entry, unless it went unrecorded."""
         parts, gap = parts_of(claims), "" if background else call.gap
         if not parts and not gap:
@@ -120,14 +122,14 @@ class Books:
         self.journal(call.session, entry)
         return entry
 
-    def enter_jobs(self, time: float) -> None:
+    def write_job_entries(self, time: float) -> None:
         for job in self.work.jobs:
-            self.enter(job.call, job.call.claims, time, background=True)
+            self.write_entry(job.call, job.call.claims, time, background=True)
             job.call.claims = []
 
     def close(self) -> None:
-        if self._outside and self.witness:
-            self.journal(self.session(self.witness).session, Outside(tuple(self._outside)))
+        if self._outside and self.outside_session:
+            self.journal(self.session(self.outside_session).session, Outside(tuple(self._outside)))
         self.project.db.save(format.OPEN_WORK, self.work)
         for session in self._sessions.values():
             sessions.save(self.project, session)

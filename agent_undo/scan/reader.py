@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 from agent_undo.model import ABSENT, Change, Kind, State
 from agent_undo.store.coverage import Coverage
-from agent_undo.store.position import Position, Row, split
 from agent_undo.store.project import Project
+from agent_undo.store.stat_cache import Row, StatCache, split
 from agent_undo.system import files
 
 NO_TIME = "there was no time to store it"
@@ -19,13 +19,13 @@ STAMPS_LAG = 0.05  # the kernel dates files by a clock that moves in ticks
 
 
 @dataclass(frozen=True)
-class Sighting:
+class ObservedChange:
     change: Change
     when: float  # by the file's ctime: its last change was no earlier
 
 
 @dataclass
-class Suspect:
+class Candidate:
     path: str
     found: os.stat_result
     old: Row | None
@@ -49,57 +49,59 @@ def tick(stamp: float) -> float:
     return STAMPS_LAG + rounding(stamp)
 
 
-def is_settled(found: os.stat_result, now: float) -> bool:
-    """A file written within one tick of the clock could be written again and keep its stamps."""
-    return now - found.st_ctime > tick(found.st_ctime)
+def is_racy(found: os.stat_result, now: float) -> bool:
+    """Whether the file was written within a tick of now, so that another write could keep its stamps."""
+    return now - found.st_ctime <= tick(found.st_ctime)
 
 
 def is_current(row: Row | None, found: os.stat_result) -> bool:
-    return row is not None and row.settled and row.signature == signature(found)
+    return row is not None and not row.racy and row.signature == signature(found)
 
 
 class Reader:
-    def __init__(self, project: Project, position: Position, coverage: Coverage) -> None:
+    def __init__(self, project: Project, cache: StatCache, coverage: Coverage) -> None:
         self._project = project
-        self._position = position
+        self._cache = cache
         self._coverage = coverage
 
-    def read_all(self, suspects: list[Suspect], patience: float) -> list[Sighting]:
+    def read_all(self, candidates: list[Candidate], timeout: float) -> list[ObservedChange]:
         """What cannot be stored in time is unknown for now, and is taken up by a later scan."""
-        deadline = time.monotonic() + patience
+        deadline = time.monotonic() + timeout
         # Changed files before new ones, and recent work first: git has no copy of that.
-        suspects.sort(key=lambda suspect: (suspect.old is None, -suspect.found.st_mtime_ns))
-        with self._project.objects.batch(len(suspects)) as put:
-            seen = [self.read(suspect, put, late=time.monotonic() > deadline) for suspect in suspects]
-        return [sighting for sighting in seen if sighting]
+        candidates.sort(key=lambda candidate: (candidate.old is None, -candidate.found.st_mtime_ns))
+        with self._project.objects.batch(len(candidates)) as put:
+            seen = [self.read(candidate, put, late=time.monotonic() > deadline) for candidate in candidates]
+        return [observed for observed in seen if observed]
 
-    def read(self, suspect: Suspect, put: Callable[[bytes], str], late: bool = False) -> Sighting | None:
-        path, found, old = suspect.path, suspect.found, suspect.old
-        settled = is_settled(found, time.time()) and not late
-        state = State.unknown(NO_TIME) if late else self._state(suspect, put)
+    def read(
+        self, candidate: Candidate, put: Callable[[bytes], str], late: bool = False
+    ) -> ObservedChange | None:
+        path, found, old = candidate.path, candidate.found, candidate.old
+        racy = late or is_racy(found, time.time())
+        state = State.unknown(NO_TIME) if late else self._state(candidate, put)
         if state.absent:  # it went while we looked; the next scan sees that
-            self._position.distrust(split(path)[0])
+            self._cache.distrust(split(path)[0])
             return None
-        self._position.put(path, Row(state, signature(found), settled, suspect.ignored), old)
-        if not settled:
-            self._position.distrust(split(path)[0], restless=late)
+        self._cache.put(path, Row(state, signature(found), racy, candidate.ignored), old)
+        if racy:
+            self._cache.distrust(split(path)[0], always_scan=late)
         before = old.state if old else ABSENT
         if before.known and state.known:
             same = before == state
         else:
             same = old is not None and old.signature == signature(found)
-        if same or suspect.quiet:
+        if same or candidate.quiet:
             return None
-        ignored = suspect.ignored or (old is not None and old.ignored)
-        change = Change(0, path, before, state, ignored=ignored, folders=suspect.folders)
-        return Sighting(change, max(found.st_ctime, suspect.arrived))
+        ignored = candidate.ignored or (old is not None and old.ignored)
+        change = Change(0, path, before, state, ignored=ignored, folders=candidate.folders)
+        return ObservedChange(change, max(found.st_ctime, candidate.arrived))
 
-    def _state(self, suspect: Suspect, put: Callable[[bytes], str]) -> State:
-        found = suspect.found
-        if reason := self._coverage.why_unread(suspect.path, found.st_size, suspect.ignored):
+    def _state(self, candidate: Candidate, put: Callable[[bytes], str]) -> State:
+        found = candidate.found
+        if reason := self._coverage.why_unread(candidate.path, found.st_size, candidate.ignored):
             return State.unknown(reason)
         try:
-            data = files.read(self._project.locate(suspect.path), found)
+            data = files.read(self._project.locate(candidate.path), found)
         except (FileNotFoundError, NotADirectoryError):
             return ABSENT
         except OSError as error:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agent_undo.app.context import Caller
-from agent_undo.app.hooks import Desk, bring_index_up_to_date
+from agent_undo.app.hooks import HookDispatcher, bring_index_up_to_date
 from agent_undo.claude import answers
 from agent_undo.claude.events import Event
 from agent_undo.record import handlers, missed
@@ -43,31 +43,31 @@ class _Request(NamedTuple):
 
 def answer_alone(request: bytes) -> None:
     """With no server, the hook does the same work itself."""
-    desk = Desk()
-    reply = respond(desk, request)
+    dispatcher = HookDispatcher()
+    reply = respond(dispatcher, request)
     with contextlib.suppress(Exception):  # what is left undone here, the next event does
-        desk.finish()
-        for root in desk.recorders:
+        dispatcher.finish()
+        for root in dispatcher.recorders:
             bring_index_up_to_date(root)
     sys.stdout.buffer.write(reply)
     sys.stdout.flush()
 
 
-def respond(desk: Desk, request: bytes) -> bytes:
+def respond(dispatcher: HookDispatcher, request: bytes) -> bytes:
     asked = _Request.read(request)
     if asked.verb == "ping":
-        watchers = {root: recorder.watcher for root, recorder in desk.recorders.items()}
+        watchers = {root: recorder.watcher for root, recorder in dispatcher.recorders.items()}
         return json.dumps(
             {root: w.trouble if w else "the watcher setting is off" for root, w in watchers.items()}
         ).encode()
     if asked.verb == "statusline":
-        return _status_line(desk, asked.payload, asked.folder)
+        return _status_line(dispatcher, asked.payload, asked.folder)
     try:
         event = asked.event()
     except (ValueError, RecursionError) as error:
         answer = _tell_once(asked.pid or str(date.today()), f"a hook's input was not understood ({error})")
     else:
-        answer = _answer(desk, event)
+        answer = _answer(dispatcher, event)
     return json.dumps(answer).encode() + b"\n" if answer else b""
 
 
@@ -79,14 +79,14 @@ def note_unanswered(request: bytes) -> None:
             missed.leave_note(event, handlers.START_MISSED)
 
 
-def _answer(desk: Desk, event: Event) -> answers.Answer:
+def _answer(dispatcher: HookDispatcher, event: Event) -> answers.Answer:
     if event.name == "UserPromptExpansion":
         return {} if event.slash_arguments is None else answer_hook(event, event.slash_arguments)
     try:
-        handled = desk.handle(event)
+        handled = dispatcher.handle(event)
     except Exception as error:
         with contextlib.suppress(Exception):
-            desk.reset()
+            dispatcher.reset()
         reason = missed.reason_for(error)
         if handlers.is_recorded(event):
             missed.leave_note(event, reason)
@@ -122,7 +122,7 @@ def _tell_once(session: str, reason: str) -> answers.Answer:
     return answers.to_user(clean(f"agent-undo is not recording: {reason}. See /agent-undo doctor"))
 
 
-def _status_line(desk: Desk, payload: bytes, folder: str) -> bytes:
+def _status_line(dispatcher: HookDispatcher, payload: bytes, folder: str) -> bytes:
     try:
         given = json.loads(payload)
         session, cwd = given.get("session_id"), given.get("cwd")
@@ -131,5 +131,5 @@ def _status_line(desk: Desk, payload: bytes, folder: str) -> bytes:
     caller = Caller(
         folder or cwd or os.getcwd(), session or os.environ.get("CLAUDE_CODE_SESSION_ID"), seen_by_claude=True
     )
-    text = entries.status_line(desk.status(caller))
+    text = entries.status_line(dispatcher.status(caller))
     return clean(text).encode() + b"\n" if text else b""

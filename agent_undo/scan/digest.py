@@ -15,12 +15,12 @@ _STAMPS = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino", "st_mode
 _UNSEEN = frozenset(map(os.fsencode, VERSION_CONTROL))
 
 
-def digest(names: bytes, entries: Iterable[os.stat_result]) -> int:
+def folder_digest(names: bytes, entries: Iterable[os.stat_result]) -> int:
     """The names are joined by slashes. Python hashes numbers alike in every process, but not strings."""
     return hash((zlib.crc32(names), *map(_STAMPS, entries))) or 1
 
 
-def scout() -> None:
+def answer_scans() -> None:
     """Answers each list of (folder, digest) with the indexes of those that differ, until its input ends."""
     while size := sys.stdin.buffer.readline():
         folders = marshal.loads(sys.stdin.buffer.read(int(size)))
@@ -33,6 +33,6 @@ def _look(folder: str) -> int | None:
     try:
         os.chdir(folder)  # short names in bytes make the quickest `lstat`, and are why this is a process
         names = [name for name in os.listdir(b".") if name not in _UNSEEN]
-        return digest(b"/".join(names), map(os.lstat, names))
+        return folder_digest(b"/".join(names), map(os.lstat, names))
     except OSError:
         return None

@@ -1,4 +1,4 @@
-"""Whatever happens to the files, a scan brings the position to the disk, and tells each step of the way."""
+"""Whatever happens to the files, a scan brings the stat cache to the disk, and tells each step of the way."""
 
 import contextlib
 import os
@@ -11,13 +11,14 @@ from pathlib import Path
 import pytest
 
 from agent_undo.model import ABSENT, Kind, State
-from agent_undo.store import index, scanner
+from agent_undo.scan import scanner
+from agent_undo.scan.snapshot import Snapshot
+from agent_undo.scan.watcher import Watcher
+from agent_undo.scan.workers import ScanWorkers
+from agent_undo.store import index
 from agent_undo.store.objects import name_of
-from agent_undo.store.position import Position, join
-from agent_undo.store.snapshot import Snapshot
-from agent_undo.system.scouts import Scouts
+from agent_undo.store.stat_cache import StatCache, join
 from agent_undo.system.settings import Settings
-from agent_undo.system.watcher import Watcher
 from tests.record.staging import later, listed, project_of, unprivileged
 
 NAMES = ["a", "b", "c", "a b", "a-", os.fsdecode(b"\xc3\xa9\n")]
@@ -105,9 +106,9 @@ def on_disk(root):
 
 
 def in_position(project):
-    position = Position(project.db)
+    cache = StatCache(project.db)
     folders = [os.fsdecode(name) for (name,) in project.db.execute("SELECT DISTINCT folder FROM paths")]
-    return {join(each, name): row.state for each in folders for name, row in position.within(each).items()}
+    return {join(each, name): row.state for each in folders for name, row in cache.within(each).items()}
 
 
 def with_blobs(states):
@@ -115,23 +116,23 @@ def with_blobs(states):
 
 
 @pytest.fixture
-def scouts(monkeypatch):
-    monkeypatch.setattr("agent_undo.system.scouts.WORTHWHILE", 0)
-    with contextlib.closing(Scouts()) as scouts:
-        yield scouts
+def workers(monkeypatch):
+    monkeypatch.setattr("agent_undo.scan.workers.WORTHWHILE", 0)
+    with contextlib.closing(ScanWorkers()) as workers:
+        yield workers
 
 
 @pytest.mark.parametrize("way", ["full", "watched", "scouted"])
 @pytest.mark.parametrize("seed", range(int(os.environ.get("AGENT_UNDO_TEST_SEEDS", 4))))
-def test_a_scan_brings_the_position_exactly_to_the_disk(make_play, home, monkeypatch, scouts, seed, way):
+def test_a_scan_brings_the_stat_cache_exactly_to_the_disk(make_play, home, monkeypatch, workers, seed, way):
     # As if every scan came long after the last write, when signatures alone must do.
     if seed % 2:
-        monkeypatch.setattr("agent_undo.store.reader.is_settled", lambda found, now: True)
+        monkeypatch.setattr("agent_undo.scan.reader.is_racy", lambda found, now: False)
     play = make_play(git=False)
     churn, project, told = Churn(play.root, home / "outside", seed), project_of(play), {}
     with contextlib.closing(Watcher()) as watcher, contextlib.closing(project), project.locked():
         snapshot = Snapshot(
-            project, Settings(), watcher if way == "watched" else None, None if way == "full" else scouts
+            project, Settings(), watcher if way == "watched" else None, None if way == "full" else workers
         )
         snapshot.roots.want("")
         for _ in range(40):
@@ -142,17 +143,17 @@ def test_a_scan_brings_the_position_exactly_to_the_disk(make_play, home, monkeyp
                 churn.step(churn.hard_link)
             if churn.chance.random() < 0.2:  # as an undo does, in another process
                 some = str(churn.some().relative_to(play.root))
-                sightings = Snapshot(project, Settings()).scan_around([some]) + snapshot.scan()
+                observations = Snapshot(project, Settings()).scan_around([some]) + snapshot.scan()
             else:
-                sightings = snapshot.scan()
+                observations = snapshot.scan()
 
-            for change in (sighting.change for sighting in sightings):
+            for change in (observed.change for observed in observations):
                 assert with_blobs({"": told.get(change.path, ABSENT)}) == with_blobs({"": change.before})
                 told[change.path] = change.after
             disk = on_disk(play.root)
             assert in_position(project) == disk
             assert with_blobs(told) == with_blobs(disk)
-            assert set(Position(project.db).digests()) == {"", *(disk.keys() - with_blobs(disk).keys())}
+            assert set(StatCache(project.db).digests()) == {"", *(disk.keys() - with_blobs(disk).keys())}
             if churn.chance.random() < 0.2:
                 index.update_index(project)
 
@@ -161,23 +162,23 @@ def test_a_scan_brings_the_position_exactly_to_the_disk(make_play, home, monkeyp
         assert in_tree == {f"project/{path}": state.blob for path, state in with_blobs(disk).items()}
 
 
-def test_scouts_name_only_the_folders_that_changed(play, scouts):
+def test_workers_name_only_the_folders_that_changed(play, workers):
     for name in NAMES:
         play.save(f"{name}/{name}", "old\n")
     later(0.1)
     play.prompt()
     with contextlib.closing(project_of(play)) as project, project.locked():
-        folders = [(project.locate(path), digest) for path, digest in Position(project.db).digests().items()]
-    quiet = scouts.differing(folders)
+        folders = [(project.locate(path), digest) for path, digest in StatCache(project.db).digests().items()]
+    quiet = workers.differing(folders)
     play.save("b/b", "new\n")
 
     assert (len(folders), quiet) == (len(NAMES) + 1, [])
-    assert [folders[index][0] for index in scouts.differing(folders)] == [str(play.root / "b")]
+    assert [folders[index][0] for index in workers.differing(folders)] == [str(play.root / "b")]
 
 
-@pytest.mark.skipif(not os.path.exists("/proc/thread-self/children"), reason="it finds the scouts in /proc")
-def test_a_killed_scout_costs_no_change_and_is_replaced(make_play):
-    def own_scouts():
+@pytest.mark.skipif(not os.path.exists("/proc/thread-self/children"), reason="it finds the workers in /proc")
+def test_a_killed_worker_costs_no_change_and_is_replaced(make_play):
+    def own_workers():
         children = Path("/proc/thread-self/children").read_text().split()
         return [
             int(pid) for pid in children if Path(f"/proc/{pid}/cmdline").read_bytes().endswith(b"scout\0")
@@ -188,14 +189,14 @@ def test_a_killed_scout_costs_no_change_and_is_replaced(make_play):
     for number in range(120):
         play.save(f"{number}/a", "old\n")
     play.prompt()
-    first = own_scouts()
+    first = own_workers()
     with play.call("Bash", {"command": "make"}):
         play.save("7/a", "new\n")
         os.kill(first[0], signal.SIGKILL)
     play.bash("echo new > 8/b")
 
     assert listed(play) == [["7/a"], ["8/b"]]
-    assert len(set(own_scouts()) - set(first)) == len(first)
+    assert len(set(own_workers()) - set(first)) == len(first)
 
 
 def test_a_write_through_a_hard_link_outside_the_project_is_seen(either, home):
@@ -240,7 +241,7 @@ def test_an_unreadable_file_is_unknown_and_not_absent(either):
 def test_what_there_was_no_time_to_store_is_said_and_taken_up_later(either, monkeypatch):
     either.prompt()
     with monkeypatch.context() as patch:
-        patch.setattr("agent_undo.store.snapshot.PATIENCE", -1)
+        patch.setattr("agent_undo.scan.snapshot.TIMEOUT", -1)
         either.bash("echo 1 > a")
     either.bash("echo 2 >> a")
 
@@ -265,6 +266,6 @@ def test_what_the_watcher_told_a_failed_scan_is_not_lost(make_play, monkeypatch)
         play.save("a", "built\n")
         with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
             patch.setattr(scanner.Scanner, "scan", lambda *arguments: 1 / 0)
-            play.desk.keep_watch()
+            play.dispatcher.keep_watch()
 
     assert listed(play) == [["a"]]
