@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import Enum
 
@@ -79,6 +79,30 @@ class Change:
             return (self,)
         removal = replace(self, path=self.source, after=ABSENT, source="")
         return removal, replace(self, before=ABSENT, source="")
+
+
+class RenameGraph:
+    """Which paths the renames among some changes tie together."""
+
+    def __init__(self, changes: Iterable[Change]) -> None:
+        self._ties: dict[str, set[str]] = {}
+        for change in changes:
+            if change.source:
+                self._ties.setdefault(change.source, set()).add(change.path)
+                self._ties.setdefault(change.path, set()).add(change.source)
+
+    def __contains__(self, path: str) -> bool:
+        return path in self._ties
+
+    def around(self, paths: Iterable[str]) -> set[str]:
+        """These paths, and all that renames lead to from them, forward or back."""
+        found = set(paths)
+        queue = list(found)
+        while queue:
+            fresh = self._ties.get(queue.pop(), set()) - found
+            found |= fresh
+            queue += fresh
+        return found
 
 
 def parents(path: str) -> Iterator[str]:

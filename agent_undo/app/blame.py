@@ -6,16 +6,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Optional
 
+from agent_undo.app import contents
 from agent_undo.app.context import Caller, Context, Remarks, reading
 from agent_undo.errors import Refused
-from agent_undo.model import ABSENT, Change, Kind, State
+from agent_undo.model import ABSENT, Kind, State
 from agent_undo.patch import text
 from agent_undo.patch.hunks import Edit, compare
-from agent_undo.store.lineage import Author, Link, lineages
+from agent_undo.store.lineage import Author, Link, lineages, was_ignored
 from agent_undo.store.objects import Damaged
 from agent_undo.store.records import Turn
 from agent_undo.undo import disk
-from agent_undo.undo.plan import private_paths
 
 Owner = Optional[tuple[Author, int]]  # and the hunk's index
 
@@ -57,12 +57,11 @@ def blame(caller: Caller, path: str, line: int | None = None) -> Blame:
             raise Refused(f"{key} has no line {line}.", f"It has {len(lines)}.")
         links = _with_former_names(context, key)
         owners = _LineOwners(context, now, data).replay(links)
-        changes = (Change(0, key, now, now), *(link.whole for link in links))
-        hidden = bool(private_paths(changes, context.withholds))
+        shown = contents.reveal(context, contents.file_at(key, was_ignored(links)), lambda: lines)
         prompts = _prompts(context, {owner[0].session for owner in owners if owner})
         blamed = (
-            _blamed(context, number, "" if hidden else text.readable(content), owner, prompts)
-            for number, (content, owner) in enumerate(zip(lines, owners), 1)
+            _blamed(context, number, text.readable(shown[number - 1]) if shown else "", owner, prompts)
+            for number, owner in enumerate(owners[: len(lines)], 1)
             if owner and line in (None, number)
         )
         return Blame(context.journal.session, key, line, tuple(blamed), context.remarks())

@@ -5,25 +5,23 @@ from __future__ import annotations
 import os
 import re
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
 from agent_undo.errors import Refused
-from agent_undo.model import Change
 from agent_undo.record.recorder import Recorder
 from agent_undo.store import sessions
-from agent_undo.store.coverage import Privacy
 from agent_undo.store.format import INTERRUPTED, OWN_WRITES
+from agent_undo.store.growing_journal import GrowingJournal
 from agent_undo.store.history import Session, Steps
 from agent_undo.store.notes import Interrupted
+from agent_undo.store.privacy import Privacy, Renames
 from agent_undo.store.project import Project, all_projects, project_around, project_of_session
-from agent_undo.store.records import Entry, Outside
 from agent_undo.system import files, settings
 from agent_undo.undo import transaction
-from agent_undo.undo.outside_reverts import outside_reverts
-from agent_undo.undo.state import UndoState
+from agent_undo.undo.state import Memo, UndoState, undo_state
 
 
 @dataclass(frozen=True)
@@ -50,28 +48,48 @@ class Remarks:
     uncovered: str = ""  # why commands are not recorded
 
 
-class Context:
-    def __init__(self, caller: Caller, recorder: Recorder, session: str) -> None:
+class Cache:
+    """What has been read of one session's history. Kept between commands, it spares reading that again."""
+
+    def __init__(self, project: Project, session: str, reports_torn_end: bool = True) -> None:
         """Hold the project's lock."""
-        self.caller, self.recorder, self.project = caller, recorder, recorder.project
+        self.journal = GrowingJournal(project.journal(session).path, reports_torn_end)
+        self.steps = Steps(project.steps)
+        self.renames = Renames()
+        self.memo = Memo()
+
+
+class Context:
+    """One command's view of a session. Make it under the project's lock."""
+
+    def __init__(self, caller: Caller, recorder: Recorder, session: str, cache: Cache | None = None) -> None:
+        self.caller = caller
+        self.recorder = recorder
+        self.project = recorder.project
         self.settings = recorder.settings
-        self.journal = self.project.journal(session)
-        self.journal.check_format()
-        self.steps = Steps(self.project.steps)
+        self.coverage = recorder.snapshot.coverage
+        self.project.journal(session).check_format()
+        self._cache = cache or Cache(self.project, session)
+        self.journal = self._cache.journal
+        self.steps = self._cache.steps
+        self.memo = self._cache.memo
+        self.steps.catch_up()
         if self.steps.unfinished or self.project.db.load(OWN_WRITES) is not None:
-            self.steps = close_interrupted(recorder, session)
+            close_interrupted(recorder, session)
+            self.steps.catch_up()
         recorder.catch_up(session, idle=caller.idle)
         self.uncovered = next((root.gap for root in recorder.snapshot.roots.all.values() if root.gap), "")
 
     @cached_property
     def privacy(self) -> Privacy:
-        return Privacy(self.settings)
+        return Privacy(self.coverage, lambda: self._cache.renames.in_order(self.project, self.steps))
 
     @cached_property
     def session(self) -> Session:
         return Session.load(self.journal)
 
     def look_at(self, paths: Iterable[str]) -> None:
+        """Record what has changed at these paths."""
         with self.project.locked():
             self.recorder.see(self.journal.session, list(paths))
 
@@ -79,27 +97,10 @@ class Context:
         with self.project.locked():
             self.recorder.catch_up(self.journal.session, thorough=True)
 
-    def undo_state(self, entries: Iterable[Entry], only: Iterable[str] | None = None) -> UndoState:
-        """Of these entries, as their files stand now; or only these of their files."""
-        entries, snapshot = list(entries), self.recorder.snapshot
-        everything = (path for entry in entries for part in entry.parts for path in part.change.paths)
-        paths = set(everything if only is None else only)
-        with self.project.locked():
-            self.look_at(paths)
-            seen = {path: snapshot.state(path) for path in paths}
-        # With no row, a file may be absent or merely not covered.
-        now = {
-            path: state
-            for path, state in seen.items()
-            if not (state.absent and os.path.lexists(self.project.locate(path)))
-        }
-        oldest = min((entry.number for entry in entries), default=0)
-        later = self.journal.newest_first(Outside, since_entry=oldest)
-        outside = (change for record in later for change in record.changes)
-        recorded = (part.change for entry in entries for part in entry.parts)
-        return UndoState(
-            self.steps, entries, now.get, outside_reverts(self.project.objects, recorded, outside, now)
-        )
+    def look_and_judge(self, paths: Collection[str]) -> UndoState:
+        """Record what has changed at these paths, and say what is undone in them."""
+        self.look_at(paths)
+        return undo_state(self, paths)
 
     def key(self, path: str) -> str:
         """The recorded name of a path that the caller typed."""
@@ -111,39 +112,36 @@ class Context:
         path = f"./{path}" if path.startswith(("-", "~")) else path
         return f'"{path}"' if "'" in path and not re.search(r'["$`\\!]', path) else shlex.quote(path)
 
-    def withholds(self, change: Change) -> bool:
-        return self.caller.seen_by_claude and self.privacy.hides(change)
-
     def remarks(self) -> Remarks:
-        """Call it last: damage shows only as lines are read."""
+        """What the user should hear beside the answer. Call it last: damage shows only as lines are read."""
         with self.project.locked():
             interrupted = self.project.db.load(INTERRUPTED) or ()
             if interrupted:
                 self.project.db.drop(INTERRUPTED)
-        return Remarks(interrupted, len(self.journal.damaged | self.project.steps.damaged), self.uncovered)
+        return Remarks(interrupted, len(self.journal.damaged | self.steps.journal.damaged), self.uncovered)
 
 
-def close_interrupted(recorder: Recorder, session: str) -> Steps:
-    """After a kill in the middle of a step. The next command reports it."""
+def close_interrupted(recorder: Recorder, session: str) -> None:
+    """Close the steps that a kill left open, and leave a note for the next command to report."""
     project = recorder.project
     if found := transaction.recover(project, Steps(project.steps)):
         project.db.save(INTERRUPTED, tuple(found))
     recorder.see(session, list(project.db.load(OWN_WRITES) or {}))
-    return Steps(project.steps)
 
 
 @contextmanager
-def reading(caller: Caller) -> Iterator[Context]:
-    """The lock is let go at once, so that a slow command holds up no tool call."""
+def reading(caller: Caller, cache: Cache | None = None) -> Iterator[Context]:
+    """A context for a command that only reads. It lets go of the lock, so that no tool call waits."""
     project, chosen = find_project(caller), settings.load()
     with closing(project):
         with project.locked():
-            context = Context(caller, Recorder(project, chosen), choose_session(project, caller))
+            context = Context(caller, Recorder(project, chosen), choose_session(project, caller), cache)
         yield context
 
 
 @contextmanager
 def writing(caller: Caller) -> Iterator[Context]:
+    """A context that holds the project's lock until the command is done."""
     project, chosen = find_project(caller), settings.load()
     with closing(project), project.locked(), project.objects.remembering():
         yield Context(caller, Recorder(project, chosen), choose_session(project, caller, must_be_sure=True))
@@ -175,7 +173,7 @@ def choose_session(project: Project, caller: Caller, must_be_sure: bool = False)
 
 
 def _sessions_like(project: Project, start: str) -> list[str]:
-    """An id may be shortened to its first eight characters or more."""
+    """The sessions that an id may mean. It can be cut to its first eight characters or more."""
     if project.journal(start).exists():
         return [start]
     return [each.session for each in project.journals() if len(start) >= 8 and each.session.startswith(start)]

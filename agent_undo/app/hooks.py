@@ -8,7 +8,7 @@ import time
 from dataclasses import dataclass, field
 
 from agent_undo.app import callers, notices, status, statusline_setup, upkeep
-from agent_undo.app.context import Caller, close_interrupted
+from agent_undo.app.context import Cache, Caller, close_interrupted
 from agent_undo.app.notices import News
 from agent_undo.claude import startup
 from agent_undo.claude.events import Event
@@ -42,6 +42,7 @@ class HookDispatcher:
         self._in_daemon, self._workers = in_daemon, ScanWorkers() if in_daemon else None
         self.recorders: dict[str, Recorder] = {}
         self._homes: dict[str, str] = {}  # each session's project
+        self._caches: dict[str, Cache] = {}
 
     def handle(self, event: Event) -> Handled:
         project = self._project(event)
@@ -69,12 +70,14 @@ class HookDispatcher:
                     recorder.deliver()
 
     def status(self, caller: Caller) -> status.Status:
-        return status.status(caller, self.recorders.get(self._homes.get(caller.session or "", "")))
+        root = self._homes.get(caller.session or "", "")
+        return status.status(caller, self.recorders.get(root), self._caches)
 
     def reset(self) -> None:
         """After a fault, what the watcher has reported may have been rolled back."""
         if self._workers:
             self._workers.close()
+        self._caches.clear()
         while self.recorders:
             _, recorder = self.recorders.popitem()
             recorder.project.close()

@@ -6,16 +6,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice, takewhile
 
-from agent_undo.app import references
+from agent_undo.app import contents, references
 from agent_undo.app.context import Caller, Context, NothingRecorded, Remarks, reading, writing
 from agent_undo.app.references import Filter
-from agent_undo.app.views import EntryView, PartView, entry_view, lines_of
+from agent_undo.app.views import EntryView, PartView, entry_view
 from agent_undo.patch import text
 from agent_undo.patch.hunks import Edit
 from agent_undo.store import format
 from agent_undo.store.history import Session, newest_entries
-from agent_undo.store.objects import Damaged
-from agent_undo.store.records import Kept, Part
+from agent_undo.store.records import Entry, Kept, Origin, Part
+from agent_undo.undo.targets import paths_in
 
 PAGE = 20
 
@@ -41,6 +41,7 @@ class Listing:
     more: bool = False
     narrowed: bool = False
     remarks: Remarks = field(default_factory=Remarks)
+    has_steps_to_redo: bool = False
 
 
 def list_entries(caller: Caller, query: Query) -> Listing:
@@ -50,7 +51,14 @@ def list_entries(caller: Caller, query: Query) -> Listing:
             shown = tuple(views if query.all else islice(views, PAGE + 1))
             more = not query.all and len(shown) > PAGE
             entries = shown[:PAGE] if more else shown
-            return Listing(context.journal.session, entries, more, query.narrows, context.remarks())
+            return Listing(
+                session=context.journal.session,
+                entries=entries,
+                more=more,
+                narrowed=query.narrows,
+                has_steps_to_redo=_has_steps_to_redo(context),
+                remarks=context.remarks(),
+            )
     except NothingRecorded:
         return Listing(caller.session)
 
@@ -67,15 +75,16 @@ def keep(caller: Caller, refs: Sequence[str]) -> int:
 
 
 def is_pending(part: PartView) -> bool:
-    return not (part.noise or part.unrecorded) and any(
-        not (each.undone or each.kept) for each in part.hunks or (part,)
-    )
+    if part.noise or part.unrecorded:
+        return False
+    return any(not (each.undone or each.kept) for each in part.hunks or (part,))
 
 
 def newest(context: Context, most: int = PAGE + 1) -> Iterator[EntryView]:
-    """Reads only the journal's end, so a long session costs no more than a short one."""
+    """The newest entries. Of the older ones it decodes only those that changed the same files."""
     entries = list(islice(newest_entries(context.journal), most))
-    state, oldest = context.undo_state(entries), entries[-1].number if entries else 0
+    state = context.look_and_judge(paths_in(entries))
+    oldest = entries[-1].number if entries else 0
     # A hunk is kept after its entry is journaled.
     tail = context.journal.newest_first(Kept, since_entry=oldest)
     kept = {hunk for record in tail for hunk in record.hunks}
@@ -86,22 +95,28 @@ def holds(needle: str, haystack: Iterable[str]) -> bool:
     return any(needle.casefold() in each.casefold() for each in haystack)
 
 
+def title_holds(context: Context, entry: Entry, needle: str) -> bool:
+    return holds(needle, [contents.label_of(context, entry), entry.tool])
+
+
 def hunks_holding(context: Context, part: Part, needle: str) -> Iterator[int]:
-    """Those with the text in a changed line. Private files are not searched."""
-    change = part.change
-    if not part.edits or context.privacy.hides(change):
-        return
-    try:
-        old, new = lines_of(context, change.before), lines_of(context, change.after)
-    except Damaged:
-        return
-    for index, edits in enumerate(part.hunks):
-        if holds(needle, _changed_lines(old, new, edits)):
-            yield index
+    """The indexes of the hunks with the text in a changed line. Private files are not searched."""
+    sides = contents.sides_for_a_list(context, part.change) if part.edits else None
+    if sides:
+        for index, edits in enumerate(part.hunks):
+            if holds(needle, _changed_lines(*sides, edits)):
+                yield index
+
+
+def _has_steps_to_redo(context: Context) -> bool:
+    if not context.steps.done:
+        return False
+    session = Session(context.journal.session, origins=list(context.journal.read_only(Origin)))
+    return bool(context.steps.redo_stack(session))
 
 
 def _read_back_to(context: Context, refs: Sequence[str]) -> None:
-    """Tool calls wait for the lock, so numbered entries are found without a replay of the whole session."""
+    """Load the session only back to these entries, if all are numbered: tool calls wait for the lock."""
     numbers = [int(match[1]) for match in map(references.ENTRY.fullmatch, refs) if match]
     if numbers and len(numbers) == len(refs):
         oldest = min(numbers)
@@ -113,17 +128,15 @@ def _read_back_to(context: Context, refs: Sequence[str]) -> None:
 def _matching(context: Context, query: Query) -> Iterator[EntryView]:
     session = context.session
     turn = None if query.turn is None else references.turn_number(session, query.turn)
-    state = context.undo_state(session.entries.values())
-    chosen = (
-        {target.part.change.id for target in references.select(context, (), query.only)}
-        if query.only
-        else None
-    )
+    state = context.look_and_judge(paths_in(session.entries.values()))
+    chosen = None
+    if query.only:
+        chosen = {target.part.change.id for target in references.select(context, (), query.only)}
     for _, entry in sorted(session.entries.items(), reverse=True):
         parts = [part for part in entry.parts if chosen is None or part.change.id in chosen]
         if turn not in (None, entry.turn) or (query.only and not parts):
             continue
-        if query.grep is not None and not holds(query.grep, [entry.label, entry.tool]):
+        if query.grep is not None and not title_holds(context, entry, query.grep):
             parts = [part for part in parts if _mentions(context, part, query.grep)]
             if not parts:
                 continue

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
+from agent_undo.app import contents
 from agent_undo.app.context import Context, Remarks
 from agent_undo.app.showing import FileDiff, of_changes
 from agent_undo.app.views import kind_of_change
 from agent_undo.errors import Refused
-from agent_undo.model import ABSENT, Change
 from agent_undo.patch import text
 from agent_undo.store.records import Step, Verb
 from agent_undo.undo import transaction
-from agent_undo.undo.plan import Cause, Caution, Concern, Options, Plan, Skipped, private_paths, writes_of
+from agent_undo.undo.plan import Cause, Caution, Concern, Options, Plan, Skipped, writes_of
 from agent_undo.undo.planner import Planner
 from agent_undo.undo.state import UndoState
 
@@ -118,7 +118,7 @@ def new_step(context: Context, verb: Verb, target: str = "", why: str = "", redo
 def apply_plan(
     context: Context, step: Step, plan: Plan, dry_run: bool, all_or_nothing: bool = False
 ) -> Outcome:
-    private = private_paths((move.change for move in plan.moves), context.withholds)
+    ignored = {path for move in plan.moves if move.change.ignored for path in move.change.paths}
     remarks, free = context.remarks(), {move.change.path for move in plan.moves}
     if all_or_nothing and any(left.cause.is_conflict for left in plan.skipped):
         plan.moves, plan.cautions = [], []
@@ -126,9 +126,7 @@ def apply_plan(
         paths = list(writes_of(plan.moves))
         transaction.apply(context.project, step, plan, all_or_nothing)
         _settle_snapshot(context, paths)
-    writes = [
-        replace(write, ignored=path in private) for path, write in sorted(writes_of(plan.moves).items())
-    ]
+    writes = [write for _, write in sorted(writes_of(plan.moves).items())]
     done = (
         Done(m.ref, m.change.path, kind_of_change(m.change), m.change.source, m.applies) for m in plan.moves
     )
@@ -144,7 +142,7 @@ def apply_plan(
         dry_run,
         tuple(done),
         tuple(_not_done(context, each) for each in left),
-        tuple(_notice(caution, caution.path in private) for caution in plan.cautions),
+        tuple(_notice(context, caution, caution.path in ignored) for caution in plan.cautions),
         held_back,
         of_changes(context, writes[:_DIFFS_SHOWN]) if dry_run else (),
         remarks=remarks,
@@ -174,8 +172,9 @@ def _not_done(context: Context, left: Skipped) -> SkippedView:
     plain = SkippedView(
         left.ref, left.path, left.cause, left.cause.is_refusal, left.detail, blockers, ignored=left.ignored
     )
-    conflict = left.conflict
-    if conflict is None or context.withholds(Change(0, left.path, ABSENT, ABSENT, ignored=left.ignored)):
+    file = contents.file_at(left.path, left.ignored)
+    conflict = contents.reveal(context, file, lambda: left.conflict) if left.conflict else None
+    if conflict is None:
         return plain
     before, after, now = (
         tuple(map(text.readable, each)) for each in (conflict.before, conflict.after, conflict.now)
@@ -185,6 +184,12 @@ def _not_done(context: Context, left: Skipped) -> SkippedView:
     )
 
 
-def _notice(caution: Caution, private: bool) -> Notice:
-    lines = () if private else tuple(map(text.readable, caution.lines))
-    return Notice(caution.path, caution.concern, "" if private else caution.detail, caution.line + 1, lines)
+def _notice(context: Context, caution: Caution, ignored: bool) -> Notice:
+    shown = contents.reveal(context, contents.file_at(caution.path, ignored), lambda: caution)
+    return Notice(
+        path=caution.path,
+        concern=caution.concern,
+        detail=shown.detail if shown else "",
+        line=caution.line + 1,
+        lines=tuple(map(text.readable, shown.lines)) if shown else (),
+    )

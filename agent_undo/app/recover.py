@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from agent_undo.app import references
+from agent_undo.app import contents, references
 from agent_undo.app.context import Caller, Context, writing
 from agent_undo.app.outcome import Outcome, apply_plan, guard, new_step, planner
 from agent_undo.errors import Refused
 from agent_undo.model import ABSENT, Change, State
-from agent_undo.store.lineage import Link, lineages
+from agent_undo.store.lineage import Link, lineages, was_ignored
 from agent_undo.store.records import Verb
 from agent_undo.undo import disk
-from agent_undo.undo.plan import Options, private_paths
-from agent_undo.undo.state import UndoState
+from agent_undo.undo.plan import Options
+from agent_undo.undo.state import UndoState, undo_state
 from agent_undo.undo.timeline import Timeline
 
 
@@ -27,7 +27,7 @@ def recover(
             guard(caller.is_claude, "--to outside the project")
         context.look_at([key, place])
         links = lineages(context.project, context.steps, context.session.id, [key]).get(key, [])
-        state = UndoState(context.steps)
+        state = undo_state(context, ())
         version = _version_at(context, state, key, links, at) if at else _last_seen(context, key, links)
         if not version.blob:
             cause = (
@@ -42,12 +42,12 @@ def recover(
         if not disk.state_at(context.project, place, limit=0)[0].absent:
             raise Refused(f"{place} exists, and recover never overwrites.", "Add --to OTHER-PATH.")
         folders = links[-1].change.folders if links and not to else ()
-        changes = (Change(0, key, version, version), *(link.whole for link in links))
-        private = bool(private_paths(changes, context.privacy.hides))
+        private = context.privacy.is_private(contents.file_at(key, was_ignored(links)))
         if private and place != key:
             guard(caller.is_claude, "--to with a private file")
-        # Marked as ignored, it stays private under a new name.
-        restore = Change(0, place, ABSENT, version, ignored=private, folders=folders)
+        # No rename leads to a copy, so the store's mark is what keeps it private.
+        marked = private if place != key else was_ignored(links)
+        restore = Change(0, place, ABSENT, version, ignored=marked, folders=folders)
         plan = planner(context, state, Options()).for_reverts((), [restore])
         # The file may have appeared since the check above.
         plan.moves = [move for move in plan.moves if move.change.before.absent]

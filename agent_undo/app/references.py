@@ -11,7 +11,7 @@ from agent_undo.errors import Refused, UsageError
 from agent_undo.model import is_within
 from agent_undo.store.history import Session
 from agent_undo.store.records import Entry
-from agent_undo.undo.state import Target, whole_parts
+from agent_undo.undo.targets import Target, whole_parts
 
 ENTRY = re.compile(r"#?(\d{1,9})(?:\.(\d{1,9}))?(?:\.(\d{1,9}))?", re.ASCII)
 TURN = re.compile(r"[tT](\d{1,9})", re.ASCII)

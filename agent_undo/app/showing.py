@@ -6,12 +6,12 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from agent_undo.app import references
+from agent_undo.app import contents, references
 from agent_undo.app.context import Caller, Context, Remarks, reading
 from agent_undo.app.references import Filter
-from agent_undo.app.views import kind_of_change, kind_of_file, lines_of
+from agent_undo.app.views import kind_of_change, kind_of_file
 from agent_undo.errors import Refused
-from agent_undo.model import Change, Kind
+from agent_undo.model import Change, Kind, State
 from agent_undo.patch import text
 from agent_undo.patch.hunks import Edit, group, revert
 from agent_undo.store import diffs
@@ -19,8 +19,8 @@ from agent_undo.store.lineage import lineages
 from agent_undo.store.objects import Damaged
 from agent_undo.undo import timeline
 from agent_undo.undo.obstacles import DAMAGED
-from agent_undo.undo.plan import private_paths
-from agent_undo.undo.state import Target, UndoState
+from agent_undo.undo.state import UndoState, undo_state
+from agent_undo.undo.targets import Target, paths_of
 
 _CONTEXT = 3
 PRIVATE = "its contents are private"
@@ -69,8 +69,7 @@ def show(caller: Caller, refs: Sequence[str], stat: bool = False, patch: bool = 
         session = context.session
         targets = references.select(context, refs, Filter())
         entries = [entry for ref in refs for entry in references.entries_of(session, ref)]
-        paths = {path for target in targets for path in target.part.change.paths}
-        state = context.undo_state(session.entries.values(), paths)
+        state = context.look_and_judge(paths_of(target.part for target in targets))
         files = tuple(of_target(context, state, target, stat or patch) for target in targets)
         gaps = tuple(f"#{entry.number} was not fully recorded: {entry.gap}" for entry in entries if entry.gap)
         exported = _patch(context, _in_rounds(context, targets)) if patch else None
@@ -82,11 +81,11 @@ def diff(caller: Caller, start: str, end: str | None, stat: bool = False, patch:
     with reading(caller) as context:
         context.look_everywhere()
         session = context.session
-        line = timeline.Timeline(session, UndoState(context.steps))
-        moments = [line.moment(references.turn_number(session, word)) for word in (start, end) if word]
-        first, last = (*moments, timeline.NOW)[:2]
+        line = timeline.Timeline(session, undo_state(context, ()))
+        first = line.moment(references.turn_number(session, start))
+        last = line.moment(references.turn_number(session, end)) if end else timeline.NOW
         known = lineages(context.project, context.steps, session.id, since=min(first, last))
-        touched = timeline.between(known, first, last, context.privacy.hides)
+        touched = timeline.between(known, first, last)
         changes = [change for change in touched if change.before != change.after or change.unrecorded]
         exported = _patch(context, [changes]) if patch else None
         return Diff(
@@ -119,48 +118,69 @@ def of_target(context: Context, state: UndoState, target: Target, stat: bool) ->
 def _file(
     context: Context, change: Change, edits: Sequence[Edit], hunks: Collection[tuple[Edit, ...]], stat: bool
 ) -> FileDiff:
-    modes = [
-        f"{state.mode:o}" if state.kind in (Kind.FILE, Kind.FOLDER) else ""
-        for state in (change.before, change.after)
-    ]
-    added, removed = (sum(edit[column] for hunk in hunks for edit in hunk) for column in (3, 1))
-    kinds = kind_of_change(change), kind_of_file(change, edits)
-    shown = FileDiff("", change.path, *kinds, change.source, modes[0], modes[1], added, removed)
-    if change.unrecorded or context.withholds(change):
-        return replace(shown, note=f"not recorded: {change.unrecorded}" if change.unrecorded else PRIVATE)
+    shown = FileDiff(
+        ref="",
+        path=change.path,
+        change=kind_of_change(change),
+        kind=kind_of_file(change, edits),
+        source=change.source,
+        old_mode=_mode(change.before),
+        new_mode=_mode(change.after),
+        added=sum(edit.new_count for hunk in hunks for edit in hunk),
+        removed=sum(edit.old_count for hunk in hunks for edit in hunk),
+    )
+    if change.unrecorded:
+        return replace(shown, note=f"not recorded: {change.unrecorded}")
     try:
-        for verb, state in (("points", change.after), ("pointed", change.before)):
-            if state.kind is Kind.LINK and not change.source:
-                target = text.decode(context.project.objects.get(state.blob))
-                return replace(shown, note=f"it {verb} to {target}")
-        if stat or not (added or removed):
-            return shown
-        old, new = lines_of(context, change.before), lines_of(context, change.after)
+        revealed = contents.reveal(
+            context, change, lambda: _with_contents(context, shown, change, hunks, stat)
+        )
     except Damaged:
         return replace(shown, note=DAMAGED)
+    return revealed or replace(shown, note=PRIVATE)
+
+
+def _mode(state: State) -> str:
+    return f"{state.mode:o}" if state.kind in (Kind.FILE, Kind.FOLDER) else ""
+
+
+def _with_contents(
+    context: Context, shown: FileDiff, change: Change, hunks: Collection[tuple[Edit, ...]], stat: bool
+) -> FileDiff:
+    for verb, state in (("points", change.after), ("pointed", change.before)):
+        if state.kind is Kind.LINK and not change.source:
+            target = text.decode(context.project.objects.get(state.blob))
+            return replace(shown, note=f"it {verb} to {target}")
+    if stat or not (shown.added or shown.removed):
+        return shown
+    old, new = contents.sides(context, change)
     return replace(shown, hunks=tuple(_hunk(old, new, hunk) for hunk in hunks))
 
 
 def _hunk(old: list[bytes], new: list[bytes], edits: tuple[Edit, ...]) -> HunkDiff:
     first, last = edits[0], edits[-1]
-    above, below = min(_CONTEXT, first.old_start), min(_CONTEXT, len(old) - last.old_start - last.old_count)
+    above = min(_CONTEXT, first.old_start)
+    below = min(_CONTEXT, len(old) - last.old_start - last.old_count)
     lines: list[str] = []
     at = first.old_start - above
     for edit in edits:
         lines += _marked(" ", old[at : edit.old_start])
         at = edit.old_start + edit.old_count
-        gone, came = old[edit.old_start : at], new[edit.new_start : edit.new_start + edit.new_count]
+        gone = old[edit.old_start : at]
+        came = new[edit.new_start : edit.new_start + edit.new_count]
         # A change of line endings would otherwise look like no change at all.
         endings = {line.endswith(text.CRLF) for line in (*gone, *came) if line.endswith(text.LF)}
-        lines += (*_marked("-", gone, len(endings) > 1), *_marked("+", came, len(endings) > 1))
+        lines += _marked("-", gone, show_endings=len(endings) > 1)
+        lines += _marked("+", came, show_endings=len(endings) > 1)
     lines += _marked(" ", old[at : at + below])
-    old_count = at + below - first.old_start + above
-    new_count = last.new_start + last.new_count + below - first.new_start + above
-    old_start, new_start = (
-        first.old_start - above + bool(old_count),
-        first.new_start - above + bool(new_count),
-    )
+    old_start, old_count = _unified_range(first.old_start - above, at + below)
+    new_start, new_count = _unified_range(first.new_start - above, last.new_start + last.new_count + below)
     return HunkDiff("", old_start, old_count, new_start, new_count, tuple(lines))
+
+
+def _unified_range(start: int, end: int) -> tuple[int, int]:
+    """A start and a count as a unified diff has them: from 1, and an empty range after the line it names."""
+    return (start + 1 if end > start else start), end - start
 
 
 def _marked(sign: str, lines: list[bytes], show_endings: bool = False) -> Iterator[str]:
@@ -171,24 +191,25 @@ def _marked(sign: str, lines: list[bytes], show_endings: bool = False) -> Iterat
 
 
 def _in_rounds(context: Context, targets: Sequence[Target]) -> list[list[Change]]:
-    """One round holds each file once. A file's successive changes join, if nobody came between."""
+    """Sort the changes into rounds that hold each file once. Successive ones join, if nobody came between."""
     rounds: list[dict[str, Change]] = []
     depth: dict[str, int] = defaultdict(int)
     changes = sorted((_only(context, target) for target in targets), key=lambda change: change.id)
-    private = private_paths(changes, context.withholds)
     for side in (side for change in changes for side in change.by_path()):
         path, level = side.path, depth[side.path]
         last = rounds[level - 1][path] if level else None
         if last and last.after == side.before:
-            rounds[level - 1][path] = replace(last, after=side.after)
+            rounds[level - 1][path] = replace(last, after=side.after, ignored=last.ignored or side.ignored)
             continue
-        rounds += [{}] * (level == len(rounds))
-        rounds[level][path] = replace(side, ignored=path in private)
+        if level == len(rounds):
+            rounds.append({})
+        rounds[level][path] = side
         depth[path] += 1
     return [list(each.values()) for each in rounds]
 
 
 def _only(context: Context, target: Target) -> Change:
+    """The target's change, as it would be with only the chosen hunks."""
     part, objects = target.part, context.project.objects
     if target.hunks == part.all_hunks:
         return part.change
@@ -200,18 +221,19 @@ def _only(context: Context, target: Target) -> Change:
 
 
 def _patch(context: Context, rounds: Sequence[Sequence[Change]]) -> bytes:
-    usable = [
-        [each for each in changes if not (each.unrecorded or context.withholds(each))] for changes in rounds
-    ]
-    if any(rounds) and not any(usable):
+    usable: list[list[Change]] = []
+    lacking = set()
+    for changes in rounds:
+        usable.append([])
+        for change in changes:
+            if not change.unrecorded and contents.reveal(context, change, lambda: True):
+                usable[-1].append(change)
+            else:
+                lacking.add(change.path)
+    if lacking and not any(usable):
         raise Refused("There is nothing that a patch may hold: the files are private or were not recorded.")
     # Git skips what comes before the first file, so the patch can say what it lacks.
-    lacking = {each.path for changes in rounds for each in changes} - {e.path for own in usable for e in own}
-    notes = "".join(
-        f"# Left out, as it is private or was not recorded: {path!a}\n" for path in sorted(lacking)
-    )
+    notes = [f"# Left out, as it is private or was not recorded: {path!a}\n" for path in sorted(lacking)]
     renames = len(usable) == 1  # git applies a rename to the file on disk, not to an earlier round's
-    patch = b"".join(
-        diffs.as_patch(context.project.objects, changes, renames) for changes in usable if changes
-    )
-    return notes.encode() + patch
+    patches = [diffs.as_patch(context.project.objects, changes, renames) for changes in usable if changes]
+    return "".join(notes).encode() + b"".join(patches)

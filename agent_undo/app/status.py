@@ -5,15 +5,20 @@ from __future__ import annotations
 from dataclasses import dataclass
 from itertools import islice
 
-from agent_undo.app.context import Caller, Context, NothingRecorded, reading
+from agent_undo.app.context import Cache, Caller, Context, NothingRecorded, reading
 from agent_undo.app.views import EntryView, entry_view, is_noise
 from agent_undo.record import missed
 from agent_undo.record.recorder import Recorder
 from agent_undo.scan.roots import UNFINISHED
 from agent_undo.store.history import newest_entries
-from agent_undo.undo.state import UndoState
+from agent_undo.store.project import Project
+from agent_undo.store.records import Entry
+from agent_undo.undo.state import undo_state
+from agent_undo.undo.targets import paths_in
 
 _LOCK_TIMEOUT = 5.0
+_MOST_CACHES = 4
+_MOST_PASSED_OVER = 20
 
 
 @dataclass(frozen=True)
@@ -24,13 +29,17 @@ class Status:
     starting: bool = False
 
 
-def status(caller: Caller, resident: Recorder | None = None) -> Status:
+def status(
+    caller: Caller, resident: Recorder | None = None, caches: dict[str, Cache] | None = None
+) -> Status:
+    """The newest entry, or why nothing is recorded. The daemon passes its recorder, and `caches` to keep."""
     notes = []
     try:
         notes = list(missed.notes(caller.session).values()) if caller.session else []
         if resident and caller.session and resident.project.journal(caller.session).exists():
             with resident.project.locked(_LOCK_TIMEOUT):
-                return _of_context(Context(caller, resident, caller.session))
+                cache = None if caches is None else _cache_for(resident.project, caller.session, caches)
+                return _of_context(Context(caller, resident, caller.session, cache))
         with reading(caller) as context:
             return _of_context(context)
     except NothingRecorded:
@@ -39,12 +48,23 @@ def status(caller: Caller, resident: Recorder | None = None) -> Status:
         return Status(stopped=missed.reason_for(error))
 
 
+def _cache_for(project: Project, session: str, caches: dict[str, Cache]) -> Cache:
+    """The session's cache. The one that was used longest ago makes room for it."""
+    caches[session] = caches.pop(session) if session in caches else Cache(project, session)
+    if len(caches) > _MOST_CACHES:
+        del caches[next(iter(caches))]
+    return caches[session]
+
+
 def _of_context(context: Context) -> Status:
-    recent = islice(newest_entries(context.journal), 20)
-    entry = next(
-        (e for e in recent if e.gap or not all(is_noise(context, e, p.change) for p in e.parts)), None
-    )
-    state = UndoState(context.steps)
-    view = entry_view(context, state, entry, previews=False) if entry else None
+    recent = islice(newest_entries(context.journal), _MOST_PASSED_OVER)
+    entry = next((entry for entry in recent if _is_worth_showing(context, entry)), None)
+    view = None
+    if entry:
+        view = entry_view(context, undo_state(context, paths_in([entry])), entry, previews=False)
     starting = context.uncovered == UNFINISHED
     return Status(view, uncovered="" if starting else context.uncovered, starting=starting)
+
+
+def _is_worth_showing(context: Context, entry: Entry) -> bool:
+    return bool(entry.gap) or not all(is_noise(context, entry, part.change) for part in entry.parts)

@@ -16,7 +16,8 @@ from agent_undo.store.lineage import lineages
 from agent_undo.store.records import Entry, Mark, Turn, Verb
 from agent_undo.undo import timeline
 from agent_undo.undo.plan import Cause, Options, Plan, Skipped
-from agent_undo.undo.state import Target, UndoState
+from agent_undo.undo.state import UndoState
+from agent_undo.undo.targets import Target, paths_in
 from agent_undo.undo.timeline import Timeline
 
 _NAME = re.compile(r"[^\W\d][\w.-]{0,63}")
@@ -68,7 +69,7 @@ def turns(caller: Caller) -> Turns:
     try:
         with reading(caller) as context:
             session = context.session
-            state = context.undo_state(session.entries.values())
+            state = context.look_and_judge(paths_in(session.entries.values()))
             by_turn: dict[int, list[Entry]] = defaultdict(list)
             for entry in session.entries.values():
                 by_turn[entry.turn].append(entry)
@@ -94,7 +95,9 @@ def mark(caller: Caller, name: str, turn: str | None = None) -> Marked:
         if turn:
             number = references.turn_number(session, turn)
         else:
-            position = Timeline(session, context.undo_state(session.entries.values())).position()
+            position = Timeline(
+                session, context.look_and_judge(paths_in(session.entries.values()))
+            ).position()
             number = session.last_turn if position is None else position
         context.journal.append(format.encode(Mark(name, number)), 0)
         return Marked(name, f"t{number}")
@@ -113,7 +116,7 @@ def plan_goto(context: Context, turn: int, way: GotoOptions) -> Plan:
             raise Refused(f"There is no snapshot to restore: {context.uncovered}.", "Leave out --exact.")
         context.look_everywhere()
     session = context.session
-    state = context.undo_state(session.entries.values())
+    state = context.look_and_judge(paths_in(session.entries.values()))
     line = Timeline(session, state)
     undo, redo, spared = (
         [t for t in side if not _is_moot(context, t)] for side in line.way_to(turn, way.exact)
@@ -122,7 +125,7 @@ def plan_goto(context: Context, turn: int, way: GotoOptions) -> Plan:
     if way.exact:
         moment = line.moment(turn)
         known = lineages(context.project, context.steps, session.id, since=moment)
-        restores = timeline.between(known, timeline.NOW, moment, context.privacy.hides)
+        restores = timeline.between(known, timeline.NOW, moment)
     options = Options(
         force=way.force, uncertain=way.uncertain or way.exact, delete_created=True, exact=way.exact
     )

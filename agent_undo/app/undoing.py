@@ -12,7 +12,8 @@ from agent_undo.app.references import Filter
 from agent_undo.errors import Refused, UsageError
 from agent_undo.store.records import Step, Verb
 from agent_undo.undo.plan import Cause, Options, Revert, Skipped
-from agent_undo.undo.state import Target, UndoState, by_change
+from agent_undo.undo.state import UndoState
+from agent_undo.undo.targets import Target, by_change, paths_of
 
 
 def undo(
@@ -48,7 +49,7 @@ def redo(caller: Caller, refs: Sequence[str] = (), force: bool = False, dry_run:
         parts = by_change(context.session.entries.values())
         for step in context.steps.redo_stack(context.session):
             paths = {path for move in step.moves for path in move.change.paths}
-            state = context.undo_state(context.session.entries.values(), paths)
+            state = context.look_and_judge(paths)
             plan = planner(context, state, options).for_reverts(_reversal(step, parts, state))
             # With no move and no refusal, all of it has been put back some other way.
             if plan.moves or plan.refused:
@@ -59,8 +60,7 @@ def redo(caller: Caller, refs: Sequence[str] = (), force: bool = False, dry_run:
 
 
 def _state(context: Context, targets: Sequence[Target]) -> UndoState:
-    paths = {path for target in targets for path in target.part.change.paths}
-    return context.undo_state(context.session.entries.values(), paths)
+    return context.look_and_judge(paths_of(target.part for target in targets))
 
 
 def _reversal(step: Step, parts: dict[int, Target], state: UndoState) -> list[Revert]:

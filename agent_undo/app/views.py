@@ -1,20 +1,22 @@
-"""Entries as people and programs see them. These fields are the JSON."""
+"""Entries as people and programs see them."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
+from agent_undo.app import contents
 from agent_undo.app.context import Context
-from agent_undo.model import Change, Kind, State
+from agent_undo.model import Change, Kind
 from agent_undo.patch import text
 from agent_undo.patch.hunks import Edit
 from agent_undo.store.history import HunkId
-from agent_undo.store.objects import Damaged
 from agent_undo.store.records import Entry
 from agent_undo.undo.state import UndoState
 
-_PREVIEWED_FILES, _PREVIEW_LENGTH = 12, 200
+_PREVIEWED_FILES = 12
+_PREVIEW_LENGTH = 200
 
 
 @dataclass(frozen=True)
@@ -80,39 +82,58 @@ def kind_of_file(change: Change, edits: Sequence[Edit]) -> str:
     return "binary" if has_no_lines and change.before.kind is not Kind.LINK else "text"
 
 
-def lines_of(context: Context, state: State) -> list[bytes]:
-    return text.split(context.project.objects.get(state.blob)) if state.blob else []
-
-
 def entry_view(
     context: Context, state: UndoState, entry: Entry, kept: Collection[HunkId] = (), previews: bool = True
 ) -> EntryView:
-    previews &= len(entry.parts) <= _PREVIEWED_FILES
+    previews = previews and len(entry.parts) <= _PREVIEWED_FILES
     parts = tuple(
         _part_view(context, state, entry, index, kept, previews) for index in range(len(entry.parts))
     )
     if entry.is_edit and parts:
-        own = (replace(parts[0], ref=h.ref, undone=h.undone, kept=h.kept, hunks=(h,)) for h in parts[0].hunks)
-        parts = tuple(own) or (replace(parts[0], ref=f"{entry.number}.1"),)
-    undone = bool(parts) and all(part.undone for part in parts)
-    fields = (entry.label, entry.agent, entry.background, entry.gap, entry.is_edit, undone, parts)
-    return EntryView(str(entry.number), entry.tool, entry.turn, entry.time, *fields)
+        parts = _hunks_as_parts(entry, parts[0])
+    return EntryView(
+        ref=str(entry.number),
+        tool=entry.tool,
+        turn=entry.turn,
+        time=entry.time,
+        label=contents.label_of(context, entry),
+        agent=entry.agent,
+        background=entry.background,
+        gap=entry.gap,
+        is_edit=entry.is_edit,
+        undone=bool(parts) and all(part.undone for part in parts),
+        parts=parts,
+    )
+
+
+def _hunks_as_parts(entry: Entry, file: PartView) -> tuple[PartView, ...]:
+    if not file.hunks:
+        return (replace(file, ref=f"{entry.number}.1"),)
+    return tuple(
+        replace(file, ref=hunk.ref, undone=hunk.undone, kept=hunk.kept, hunks=(hunk,)) for hunk in file.hunks
+    )
 
 
 def _part_view(
     context: Context, state: UndoState, entry: Entry, index: int, kept: Collection[HunkId], previews: bool
 ) -> PartView:
     part = entry.parts[index]
-    change, undone = part.change, state.undone(part)
+    change = part.change
+    undone = state.undone(part)
     hunks = []
     if change.rewrites_file and part.edits:
-        texts = _previews(context, change, part.hunks) if previews else {}
+        sides = contents.sides_for_a_list(context, change) if previews else None
         for number, edits in enumerate(part.hunks):
-            removed, added = sum(edit.old_count for edit in edits), sum(edit.new_count for edit in edits)
-            ref, line, preview = entry.ref(index, number), edits[0].new_start + 1, texts.get(number, "")
-            hunks.append(
-                HunkView(ref, line, removed, added, preview, number in undone, (change.id, number) in kept)
+            hunk = HunkView(
+                ref=entry.ref(index, number),
+                line=edits[0].new_start + 1,
+                removed=sum(edit.old_count for edit in edits),
+                added=sum(edit.new_count for edit in edits),
+                preview=_preview(sides, edits) if sides else "",
+                undone=number in undone,
+                kept=(change.id, number) in kept,
             )
+            hunks.append(hunk)
     return PartView(
         ref=entry.ref(index),
         path=change.path,
@@ -132,24 +153,16 @@ def _part_view(
 
 
 def is_noise(context: Context, entry: Entry, change: Change) -> bool:
-    """Logs and caches that a command wrote. A lost file is never noise, nor is a secret."""
+    """Whether this is a log or a cache that a command wrote. A lost file is never noise, nor is a secret."""
     if not change.ignored or entry.is_edit or change.after.absent:
         return False
-    return not context.privacy.is_secret(change.path)
+    return change.path not in context.privacy.secret_names
 
 
-def _previews(context: Context, change: Change, hunks: Sequence[tuple[Edit, ...]]) -> dict[int, str]:
-    """Each hunk's first new line with text in it, else its first old one."""
-    if context.privacy.hides(change):
-        return {}
-    try:
-        old, new = lines_of(context, change.before), lines_of(context, change.after)
-    except Damaged:
-        return {}
-    previews = {}
-    for number, edits in enumerate(hunks):
-        added = (line for edit in edits for line in new[edit.new_start : edit.new_start + edit.new_count])
-        removed = (line for edit in edits for line in old[edit.old_start : edit.old_start + edit.old_count])
-        first = next((line for lines in (added, removed) for line in lines if line.strip()), b"")
-        previews[number] = text.readable(first).strip()[:_PREVIEW_LENGTH]
-    return previews
+def _preview(sides: contents.Sides, edits: Sequence[Edit]) -> str:
+    """A hunk's first new line with text in it, else its first old one."""
+    old, new = sides
+    added = (line for edit in edits for line in new[edit.new_start : edit.new_start + edit.new_count])
+    removed = (line for edit in edits for line in old[edit.old_start : edit.old_start + edit.old_count])
+    first = next((line for line in chain(added, removed) if line.strip()), b"")
+    return text.readable(first).strip()[:_PREVIEW_LENGTH]

@@ -26,7 +26,7 @@ def inherit(project: Project, parent: SessionState, child: SessionState) -> None
         replayed = Session.load(journal)
         child.turn, child.entry, child.orphan = replayed.last_turn, max(replayed.entries, default=0), False
         return
-    lines = project.journal(parent.session).raw().split(b"\n")
+    lines = project.journal(parent.session).lines()
     copied = b"".join(line + b"\n" for line in lines if line and not line.startswith(header))
     origin = format.encode(Origin(parent.session, now))
     renumbered = [

@@ -15,15 +15,14 @@ from agent_undo.model import Change
 from agent_undo.patch.hunks import Edit
 from agent_undo.record.naming import Named, words_of
 from agent_undo.store import format, forms
-from agent_undo.store.coverage import Coverage, Privacy
+from agent_undo.store.coverage import Coverage
 from agent_undo.store.database import damage
 from agent_undo.store.diffs import edits_of
 from agent_undo.store.journal import TooNew
+from agent_undo.store.privacy import SecretNames, withheld_command
 from agent_undo.store.project import Project
 from agent_undo.store.records import Entry, Header, Outside
 from agent_undo.system.git import GitFailed
-
-WITHHELD = "… (the rest is withheld: it writes a private file)"
 
 
 def queue(project: Project, session: str, line: bytes) -> None:
@@ -76,19 +75,20 @@ def _completed(project: Project, coverage: Coverage, entry: Entry) -> Entry:
         replace(part, change=change, edits=own) for part, change, own in zip(entry.parts, changes, edits)
     )
     entry = replace(entry, parts=tuple(parts))
-    if entry.label and _may_quote_a_secret(project, Privacy(coverage.settings), entry):
-        program = (entry.label.split() or [""])[0]
-        entry = replace(
-            entry, label=WITHHELD if "=" in program or ">" in program else f"{program} {WITHHELD}"
-        )
+    if entry.label and _may_quote_a_secret(project, SecretNames(coverage.settings), entry):
+        return replace(entry, label=withheld_command(entry.label))
     return entry
 
 
-def _may_quote_a_secret(project: Project, privacy: Privacy, entry: Entry) -> bool:
-    """`echo KEY=... > .env` holds the file's contents."""
-    if entry.gap and any(privacy.is_secret(word) for word in words_of(entry.label)):
+def _may_quote_a_secret(project: Project, secret_names: SecretNames, entry: Entry) -> bool:
+    """Whether the command wrote a secret-looking file, or an ignored one that it names."""
+    if entry.gap and any(word in secret_names for word in words_of(entry.label)):
         return True  # what it wrote is not known
-    written = [part.change for part in entry.parts if not part.change.after.absent and not part.change.source]
+    written = entry.written()
+    if any(change.path in secret_names for change in written):
+        return True
     ignored = [project.locate(change.path) for change in written if change.ignored]
-    named = Named(entry.label, project.root) if ignored else ()
-    return any(privacy.is_secret(change.path) for change in written) or any(path in named for path in ignored)
+    if not ignored:
+        return False
+    named = Named(entry.label, project.root)
+    return any(location in named for location in ignored)

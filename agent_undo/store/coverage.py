@@ -1,4 +1,4 @@
-"""Which paths are recorded, and whose contents Claude must not see."""
+"""Which paths are recorded."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable
 from hashlib import sha256
 from pathlib import Path
 
-from agent_undo.model import Change, parents
+from agent_undo.model import parents
 from agent_undo.store.project import Project
 from agent_undo.system import files, git, places
 from agent_undo.system.patterns import Patterns
@@ -28,20 +28,6 @@ USUAL_CLUTTER = b"node_modules/\n.venv/\nvenv/\n__pycache__/\n.*_cache/\n.tox/\n
 AGENT_WORK_TREES = ".claude/worktrees"  # each is covered by itself, once an agent works in it
 
 
-class Privacy:
-    def __init__(self, settings: Settings) -> None:
-        self._patterns = [
-            Patterns((*SECRETS, *settings.secrets), ignore_case=True),
-            Patterns(settings.exclude),
-        ]
-
-    def is_secret(self, path: str) -> bool:
-        return any(patterns.match(name) for patterns in self._patterns for name in _spellings(path))
-
-    def hides(self, change: Change) -> bool:
-        return change.ignored or any(map(self.is_secret, change.paths))
-
-
 class Coverage:
     def __init__(self, project: Project, settings: Settings) -> None:
         self._project = project
@@ -56,7 +42,7 @@ class Coverage:
         return path in self._unseen
 
     def is_excluded(self, path: str, is_folder: bool = False) -> bool:
-        return any(self._exclude.match(name, is_folder) for name in _spellings(path))
+        return any(self._exclude.match(name, is_folder) for name in spellings(path))
 
     def why_unread(self, path: str, size: int, ignored: bool) -> str:
         if self.is_excluded(path):
@@ -110,9 +96,11 @@ class Coverage:
         return path
 
 
-def _spellings(path: str) -> tuple[str, ...]:
-    """A pattern that is tied to the project's top is tied to the top of an agent's copy of it too."""
-    return (path, *path.split("/", 3)[3:]) if path.startswith(f"{AGENT_WORK_TREES}/") else (path,)
+def spellings(path: str) -> tuple[str, ...]:
+    """The names that patterns are tried on: the path, and its name within an agent's work tree."""
+    if path.startswith(f"{AGENT_WORK_TREES}/"):
+        return (path, *path.split("/", 3)[3:])
+    return (path,)
 
 
 def _is_readable(file: Path) -> bool:

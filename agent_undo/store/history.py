@@ -1,4 +1,4 @@
-"""Replay: what a session recorded, and which of it is undone now."""
+"""Replay of the journals: what a session recorded, and the steps that we took."""
 
 from __future__ import annotations
 
@@ -21,13 +21,15 @@ from agent_undo.store.records import (
     Turn,
     Verb,
 )
+from agent_undo.store.tail import Tail
 
 HunkId = tuple[int, int]  # a part's change id, and the hunk's index
+_LOOK_AHEAD = 32
 
 
 @dataclass
 class Session:
-    """A later line for the same number replaces the earlier one."""
+    """What one journal holds. A later line for the same number replaces the earlier one."""
 
     id: str
     opened: int = 0
@@ -69,11 +71,14 @@ class Session:
 
 
 def newest_entries(journal: Journal) -> Iterator[Entry]:
-    """Highest number first, reading no more of the journal than is needed."""
+    """The entries, highest number first. It decodes no more of the journal than is needed."""
     # An Edit that a hook rewrote is journaled again a little later, so the order is only nearly right.
-    lines, waiting, below = journal.newest_first(Entry), dict[int, Entry](), float("inf")
+    lines = journal.newest_first(Entry)
+    waiting: dict[int, Entry] = {}
+    below = float("inf")
     while True:
-        for entry in (batch := list(islice(lines, 32 - len(waiting)))):
+        batch = list(islice(lines, _LOOK_AHEAD - len(waiting)))
+        for entry in batch:
             if entry.number < below:
                 waiting.setdefault(entry.number, entry)
         if waiting:
@@ -87,14 +92,34 @@ class Steps:
     """Our own writes in one project. What is undone is a fact about the files, so sessions share it."""
 
     def __init__(self, journal: Journal) -> None:
-        self.done: list[Step] = []
-        self.unfinished: dict[int, Step] = {}
-        self.moves_of: dict[HunkId, list[tuple[Move, Step]]] = defaultdict(list)
-        for record in journal.read():
+        self.journal = journal
+        self._tail = Tail(journal.path)
+        self._forget()
+        self.catch_up()
+
+    @property
+    def stamp(self) -> tuple[int, int]:
+        """A value that changes whenever `catch_up` finds something new."""
+        return self._tail.stamp
+
+    def catch_up(self) -> None:
+        """Replay the lines that were added since the last time. Hold the project's lock."""
+        self.journal.check_format()
+        new = self._tail.read()
+        if new.restarted:
+            self._forget()
+        for record in self.journal.decode([*new.lines, new.torn]):
             if isinstance(record, Step):
                 self.unfinished[record.id] = record
             elif isinstance(record, Ended) and record.step in self.unfinished:
                 self._finish(self.unfinished.pop(record.step), set(record.failed))
+
+    def _forget(self) -> None:
+        self.done: list[Step] = []
+        self.unfinished: dict[int, Step] = {}
+        self.moves_of: dict[HunkId, list[tuple[Move, Step]]] = defaultdict(list)
+        self.moves_on: dict[str, list[tuple[Move, Step]]] = defaultdict(list)  # by path
+        self.moved_parts: set[int] = set()
 
     def _finish(self, step: Step, failed: set[str]) -> None:
         if failed:
@@ -103,19 +128,19 @@ class Steps:
         if step.moves:
             self.done.append(step)
         for move in step.moves:
+            for path in move.change.paths:
+                self.moves_on[path].append((move, step))
             for index in move.hunks:
                 self.moves_of[move.part, index].append((move, step))
-
-    def is_applied(self, hunk: HunkId) -> bool:
-        moves = self.moves_of.get(hunk)
-        return moves[-1][0].applies if moves else True
+                self.moved_parts.add(move.part)
 
     def was_applied(self, hunk: HunkId, moment: int) -> bool:
+        """Whether our steps up to this id had left the hunk in."""
         earlier = (move for move, step in reversed(self.moves_of.get(hunk, ())) if step.id <= moment)
         return next((move.applies for move in earlier), True)
 
     def is_rejected(self, hunk: HunkId) -> bool:
-        """The user undid it by name, so no goto brings it back."""
+        """Whether the user undid the hunk by name, so that no goto brings it back."""
         cancelled = False
         for move, step in reversed(self.moves_of.get(hunk, ())):
             if cancelled:
@@ -127,7 +152,7 @@ class Steps:
         return False
 
     def redo_stack(self, session: Session) -> list[Step]:
-        """The latest first."""
+        """The session's steps that a plain redo would reverse, the latest first."""
         popped = {step.redoes for step in self.done}
         own = (step for step in reversed(self.done) if session.made(step))
         return [step for step in own if step.verb is not Verb.REDO and step.id not in popped]

@@ -70,15 +70,18 @@ class Journal:
         except FileNotFoundError:
             return b""
 
+    def lines(self) -> list[bytes]:
+        return self.raw().split(b"\n")
+
     def read(self) -> Iterator[Record]:
-        return self.decode(self.raw().split(b"\n"))
+        return self.decode(self.lines())
 
     def read_with_lines(self) -> Iterator[tuple[Record | None, bytes]]:
         """For a rewrite: each sound line and its record, which is None if its type is not known."""
-        return self._decode_each(self.raw().split(b"\n"))
+        return self._decode_each(self.lines())
 
     def read_only(self, kind: type[R]) -> Iterator[R]:
-        return self._of_kind(kind, self.raw().split(b"\n"))
+        return self._of_kind(kind, self.lines())
 
     def newest_first(self, kind: type[R], since_entry: int = 0) -> Iterator[R]:
         """Reads from the end, no further than the caller goes, nor past the entry of that number."""
@@ -92,9 +95,12 @@ class Journal:
     def _decode_each(self, lines: Iterable[bytes]) -> Iterator[tuple[Record | None, bytes]]:
         for line in filter(None, lines):
             try:
-                yield format.decode(line), line
+                yield self._decode_line(line), line
             except forms.DAMAGE:
                 self.damaged.add(line)
+
+    def _decode_line(self, line: bytes) -> Record | None:
+        return format.decode(line)
 
     def _of_kind(self, kind: type[R], lines: Iterable[bytes]) -> Iterator[R]:
         opening = format.opening(kind)

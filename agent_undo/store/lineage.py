@@ -78,6 +78,11 @@ def lineages_across_renames(
     return found
 
 
+def was_ignored(links: Iterable[Link]) -> bool:
+    """Whether the file was marked as ignored at any of these changes."""
+    return any(link.change.ignored for link in links)
+
+
 def _repeats(change: Change, previous: Change) -> bool:
     """A formatter's change is first seen as outside, and then joins its Edit."""
     return change.after.known and change.after == previous.after
@@ -95,7 +100,7 @@ def _collect(links: dict[int, Link], records: Iterable[Record], session: str) ->
 
 def _mentioning(journal: Journal, paths: Collection[str] | None) -> Iterator[Record]:
     try:
-        lines = journal.raw().split(b"\n")
+        lines = journal.lines()
     except TooNew:
         lines = []  # its changes then count as made outside, which is the safe reading
     if paths is not None and len(paths) <= _FEW:

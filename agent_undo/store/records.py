@@ -55,6 +55,10 @@ class Entry:
     def is_edit(self) -> bool:
         return self.tool in EDIT_TOOLS
 
+    def written(self) -> list[Change]:
+        """The changes that put contents in a file: all but removals and renames."""
+        return [part.change for part in self.parts if not (part.change.after.absent or part.change.source)]
+
     def ref(self, index: int, hunk: int | None = None) -> str:
         """The shortest way to name a part, or a hunk of it."""
         part = f"{self.number}" if self.is_edit else f"{self.number}.{index + 1}"

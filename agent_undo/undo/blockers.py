@@ -10,7 +10,7 @@ from agent_undo.store.history import HunkId
 from agent_undo.store.lineage import Link
 from agent_undo.store.records import Move
 from agent_undo.undo.plan import Blocker
-from agent_undo.undo.state import Target
+from agent_undo.undo.targets import Target
 from agent_undo.undo.workspace import Version, Workspace
 
 Span = tuple[int, int]

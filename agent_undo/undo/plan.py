@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from enum import Enum
 
-from agent_undo.model import Change
+from agent_undo.model import Change, RenameGraph
 from agent_undo.patch.reverse import Conflict
 from agent_undo.store.records import Move, Part
 
@@ -153,29 +153,15 @@ def writes_of(moves: Iterable[Move]) -> dict[str, Change]:
     for move in moves:
         for side in move.change.by_path():
             first = writes.get(side.path, side)
-            writes[side.path] = replace(side, before=first.before, folders=side.folders or first.folders)
+            writes[side.path] = replace(
+                side,
+                before=first.before,
+                ignored=first.ignored or side.ignored,
+                folders=side.folders or first.folders,
+            )
     return {path: write for path, write in writes.items() if write.before != write.after}
 
 
 def linked(moves: Iterable[Move], paths: Collection[str]) -> set[str]:
     """These paths, and all that renames tie to them."""
-    return _tied((move.change for move in moves), paths)
-
-
-def private_paths(changes: Iterable[Change], hides: Callable[[Change], bool]) -> set[str]:
-    """A private file stays private under a new name."""
-    alike = {(change.path, change.source, change.ignored): change for change in changes}.values()
-    return _tied(alike, {change.path for change in alike if hides(change)})
-
-
-def _tied(changes: Iterable[Change], paths: Collection[str]) -> set[str]:
-    ties: dict[str, list[str]] = {}
-    for change in changes:
-        for path in change.paths if change.source else ():
-            ties.setdefault(path, []).extend(change.paths)
-    found, queue = set(paths), list(paths)
-    while queue:
-        fresh = set(ties.pop(queue.pop(), ())) - found
-        found |= fresh
-        queue += fresh
-    return found
+    return RenameGraph(move.change for move in moves).around(paths)

@@ -18,7 +18,8 @@ from agent_undo.undo import cautions, obstacles
 from agent_undo.undo.blockers import Blockers
 from agent_undo.undo.plan import CannotRevert, Cause, Options, Plan, Revert, Skipped
 from agent_undo.undo.revert import Reverter
-from agent_undo.undo.state import Target, UndoState, by_change
+from agent_undo.undo.state import UndoState
+from agent_undo.undo.targets import Target, by_change
 from agent_undo.undo.workspace import Workspace
 
 
@@ -160,8 +161,7 @@ def _skipped(revert: Revert, error: CannotRevert | Damaged, workspace: Workspace
     )
     origin = revert.origin
     path = origin.path if item.cause is Cause.SAME_FILE else workspace.home_of(origin).path
-    ignored = origin.ignored if path == origin.path else workspace.is_private(origin)
-    return replace(item, ref=revert.ref, path=path, ignored=ignored)
+    return replace(item, ref=revert.ref, path=path, ignored=origin.ignored)
 
 
 def _restore(plan: Plan, workspace: Workspace, restore: Change) -> None:

@@ -38,7 +38,7 @@ class Reverter:
             raise CannotRevert(Cause.UNRECORDED, origin.unrecorded)
         track = self._workspace.home_of(origin)
         if track.path != origin.path:
-            origin = replace(origin, path=track.path, ignored=self._workspace.is_private(origin))
+            origin = replace(origin, path=track.path)
             revert = replace(revert, origin=origin)
         if not track.now.known:
             raise CannotRevert(Cause.CANNOT, track.now.reason)

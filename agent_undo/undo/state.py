@@ -1,90 +1,87 @@
-"""Which hunks are in the files now, and the flips that would change that."""
+"""Is it undone? The journals say what was done, and the files say which of it someone has erased since."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
-from typing import Optional
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Protocol
 
 from agent_undo.model import Change, State
+from agent_undo.store.coverage import Coverage
+from agent_undo.store.growing_journal import GrowingJournal
 from agent_undo.store.history import HunkId, Steps
-from agent_undo.store.records import Entry, Move, Part, Verb
+from agent_undo.store.project import Project
+from agent_undo.store.records import Entry, Move, Outside, Part, Verb
+from agent_undo.undo.current import CurrentFiles
+from agent_undo.undo.erasure import erased
+from agent_undo.undo.outside_reverts import outside_reverts
 from agent_undo.undo.plan import Revert
-
-
-@dataclass(frozen=True)
-class Target:
-    entry: Entry
-    index: int
-    hunks: frozenset[int]
-    named: bool = False  # by itself, which is consent to its doubt
-
-    @property
-    def part(self) -> Part:
-        return self.entry.parts[self.index]
-
-    def ref(self, hunks: Iterable[int]) -> str:
-        chosen = sorted(hunks)
-        if len(chosen) == len(self.part.hunks) and not (self.named and self.entry.is_edit):
-            return self.entry.ref(self.index)
-        return " ".join(self.entry.ref(self.index, hunk) for hunk in chosen)
-
-
-def whole_parts(entries: Iterable[Entry]) -> list[Target]:
-    return [
-        Target(entry, index, part.all_hunks) for entry in entries for index, part in enumerate(entry.parts)
-    ]
-
-
-def by_change(entries: Iterable[Entry]) -> dict[int, Target]:
-    """A change that overlapping calls share is one change, and goes by the first of them."""
-    found: dict[int, Target] = {}
-    for target in whole_parts(entries):
-        found.setdefault(target.part.change.id, target)
-    return found
+from agent_undo.undo.targets import Target
 
 
 class UndoState:
-    """The journals say what was done; the files say which of it someone has erased since."""
+    """Which hunks are in the files now, and the reverts that would change that. Get one from `undo_state`."""
 
-    def __init__(
-        self,
-        steps: Steps,
-        entries: Iterable[Entry] = (),
-        now: Callable[[str], State | None] = lambda path: None,
-        outside: Iterable[Change] = (),
-    ) -> None:
+    def __init__(self, steps: Steps, erased: set[int], moves: Iterable[Move]) -> None:
         self.steps = steps
-        changes = {part.change.id: part.change for entry in entries for part in entry.parts}
-        # A recovered file is a jump to an old state, like one made outside.
-        recoveries = {step.id for step in steps.done if step.verb is Verb.RECOVER}
-        for step in steps.done:
-            if step.id not in recoveries and step.redoes not in recoveries:
-                changes.update((move.change.id, move.change) for move in step.moves)
-        self._erased = _erased(changes, {change.id: change for change in outside}, now)
-        self._moved = {part for part, _ in steps.moves_of}
+        self._erased = erased
         # The parts that were put back outside agent-undo.
-        self.reverted_outside = self._erased - self._moved
-        self.reverted_outside.update(
-            h[0] for h in steps.moves_of if steps.is_applied(h) and not self.is_applied(h)
-        )
+        self.reverted_outside = {change for change in erased if change not in steps.moved_parts}
+        moved = {(move.part, index) for move in moves for index in move.hunks}
+        self.reverted_outside.update(part for part, index in moved if self._was_erased((part, index)))
 
     def is_applied(self, hunk: HunkId) -> bool:
         move = self._last_move(hunk)
         return move.applies if move else hunk[0] not in self._erased
 
     def is_untouched(self, part: Part) -> bool:
-        return part.change.id not in self._moved and part.change.id not in self._erased
+        return part.change.id not in self.steps.moved_parts and part.change.id not in self._erased
 
     def undone(self, part: Part) -> frozenset[int]:
+        """The indexes of the part's hunks that are not in the file."""
         own = part.change.id
-        if own not in self._moved:
+        if own not in self.steps.moved_parts:
             return part.all_hunks if own in self._erased else frozenset()
         return frozenset(index for index in part.all_hunks if not self.is_applied((own, index)))
 
+    def reverts_for(self, target: Target, applies: bool) -> list[Revert]:
+        """The reverts that take the target's hunks out, or put them in, where they are not so already."""
+        part = target.part
+        undone = self.undone(part)
+        by_origin: dict[int, tuple[Move | None, set[int]]] = {}
+        for index in target.hunks & undone if applies else target.hunks - undone:
+            move = self._last_move((part.change.id, index))
+            _, hunks = by_origin.setdefault(move.change.id if move else 0, (move, set()))
+            hunks.add(index)
+        for move, hunks in by_origin.values():
+            if move and move.forced:
+                hunks.update(index for index in move.hunks if self._last_move((move.part, index)) is move)
+        reverts = []
+        applied = part.all_hunks - undone
+        for _, (move, hunks) in sorted(by_origin.items(), reverse=True):
+            revert = Revert(
+                origin=_origin(part, move, applies),
+                ref=target.ref(hunks),
+                part=part,
+                hunks=frozenset(hunks),
+                applies=applies,
+                whole=len(hunks) == len(move.hunks if move else part.hunks),
+                applied=applied,
+            )
+            reverts.append(revert)
+            applied ^= hunks
+        return reverts
+
+    def _was_erased(self, hunk: HunkId) -> bool:
+        """Whether our last move put the hunk in, and it is out all the same."""
+        last_move, _ = self.steps.moves_of[hunk][-1]
+        return last_move.applies and not self.is_applied(hunk)
+
     def _last_move(self, hunk: HunkId) -> Move | None:
-        """A forced move and its reversal cancel: the lines that the reversal returned are not the agent's."""
+        """The newest of our moves on the hunk that still holds.
+
+        A forced move and its reversal cancel: the lines that the reversal returned are not the agent's.
+        """
         moves: list[Move] = []
         for move, _ in self.steps.moves_of.get(hunk, ()):
             if move.change.id in self._erased:
@@ -95,61 +92,102 @@ class UndoState:
                 moves.append(move)
         return moves[-1] if moves else None
 
-    def reverts_for(self, target: Target, applies: bool) -> list[Revert]:
-        """For those of the target's hunks that are not that way already."""
-        part, undone = target.part, self.undone(target.part)
-        by_origin: dict[int, tuple[Move | None, set[int]]] = {}
-        for index in target.hunks & undone if applies else target.hunks - undone:
-            move = self._last_move((part.change.id, index))
-            by_origin.setdefault(move.change.id if move else 0, (move, set()))[1].add(index)
-        for move, hunks in by_origin.values():
-            if move and move.forced:
-                hunks.update(index for index in move.hunks if self._last_move((move.part, index)) is move)
-        reverts = []
-        applied = part.all_hunks - undone
-        for _, (move, hunks) in sorted(by_origin.items(), reverse=True):
-            origin = move.change if move else _inverse(part.change) if applies else part.change
-            whole = len(hunks) == len(move.hunks if move else part.hunks)
-            reverts.append(Revert(origin, target.ref(hunks), part, frozenset(hunks), applies, whole, applied))
-            applied ^= hunks
-        return reverts
+
+@dataclass
+class Memo:
+    """The last answer and what it rested on, for a reader that asks again and again."""
+
+    files: CurrentFiles = field(default_factory=CurrentFiles)
+    question: object = None
+    now: dict[str, State] = field(default_factory=dict)
+    answer: UndoState | None = None
 
 
-def _inverse(change: Change) -> Change:
-    """What someone else must have done. The id sorts these last, and the oldest change first."""
+class Sources(Protocol):
+    """What `undo_state` reads. A command's context is one."""
+
+    project: Project
+    coverage: Coverage
+    journal: GrowingJournal
+    steps: Steps
+    memo: Memo
+
+
+def undo_state(context: Sources, paths: Iterable[str]) -> UndoState:
+    """What is undone in these files, judged by all of the session's changes to them, under any name."""
+    memo = context.memo
+    asked = frozenset(paths)
+    question = (asked, context.journal.stamp(), context.steps.stamp)
+    if memo.answer and question == memo.question and _now(context, memo.now) == memo.now:
+        return memo.answer
+    evidence = _gather(context, asked)
+    now = _now(context, evidence.paths)
+    reverts = outside_reverts(context.project.objects, evidence.recorded.values(), evidence.outside, now)
+    changes = {**evidence.recorded, **{key: move.change for key, move in evidence.moves.items()}}
+    gone = erased(changes, {change.id: change for change in reverts}, now)
+    memo.question = question
+    memo.now = now
+    memo.answer = UndoState(context.steps, gone, evidence.moves.values())
+    return memo.answer
+
+
+def _now(context: Sources, paths: Iterable[str]) -> dict[str, State]:
+    return context.memo.files.states(context.project, context.coverage, paths)
+
+
+@dataclass
+class _Evidence:
+    paths: set[str] = field(default_factory=set)
+    recorded: dict[int, Change] = field(default_factory=dict)  # by id, like the moves
+    moves: dict[int, Move] = field(default_factory=dict)
+    outside: list[Change] = field(default_factory=list)
+
+
+def _gather(context: Sources, paths: Iterable[str]) -> _Evidence:
+    """Every change to these paths, and to those that renames and our own moves lead to from them."""
+    steps = context.steps
+    # A recovered file is a jump to an old state, like one made outside.
+    recoveries = {step.id for step in steps.done if step.verb is Verb.RECOVER}
+    evidence = _Evidence()
+    fresh = set(paths)
+    while fresh:
+        evidence.paths |= fresh
+        reached: set[str] = set()
+        for record in context.journal.mentioning(fresh):
+            if isinstance(record, Outside):
+                evidence.outside += (change for change in record.changes if change.path in fresh)
+            elif isinstance(record, Entry):
+                for part in record.parts:
+                    if not fresh.isdisjoint(part.change.paths):
+                        evidence.recorded[part.change.id] = part.change
+                        reached.update(_paths_of_part(steps, part))
+        for path in fresh:
+            for move, step in steps.moves_on.get(path, ()):
+                if step.id not in recoveries and step.redoes not in recoveries:
+                    evidence.moves[move.change.id] = move
+                    reached.update(move.change.paths)
+        fresh = reached - evidence.paths
+    evidence.recorded = dict(sorted(evidence.recorded.items()))
+    return evidence
+
+
+def _paths_of_part(steps: Steps, part: Part) -> list[str]:
+    """The part's paths, and those at which our moves found its file after another session renamed it."""
+    paths = list(part.change.paths)
+    if part.change.id in steps.moved_parts:
+        for index in part.all_hunks:
+            paths += (move.change.path for move, _ in steps.moves_of.get((part.change.id, index), ()))
+    return paths
+
+
+def _origin(part: Part, move: Move | None, applies: bool) -> Change:
+    """The change to take back: our last move, else the agent's change, or whatever erased that."""
+    if move:
+        return move.change
+    change = part.change
+    if not applies:
+        return change
+    # A negative id sorts these last, and the oldest change first.
     if change.source:
         return replace(change, id=-change.id, path=change.source, source=change.path)
     return replace(change, id=-change.id, before=change.after, after=change.before)
-
-
-_Pile = Optional[tuple[int, "_Pile"]]  # a file's live changes, newest on top
-
-
-def _erased(
-    changes: Mapping[int, Change], outside: Mapping[int, Change], now: Callable[[str], State | None]
-) -> set[int]:
-    """When a file jumps to a state that it had before, it has the changes that it had then."""
-    by_path: dict[str, list[Change]] = defaultdict(list)
-    for _, change in sorted({**outside, **changes}.items()):
-        for side in change.by_path():
-            by_path[side.path].append(side)
-    alive = set[int]()
-    for path, chain in by_path.items():
-        piles: dict[tuple[str, int] | None, _Pile] = {}
-        pile: _Pile = None
-        for change in chain:
-            pile = piles.setdefault(_key(change.before), pile) if change.before.known else pile
-            if change.id in changes:
-                pile = piles[_key(change.after)] = (change.id, pile)
-            else:
-                pile = piles.setdefault(_key(change.after), pile)
-        state = now(path)
-        pile = piles.get(_key(state), pile) if state and state.known else pile
-        while pile:
-            alive.add(pile[0])
-            pile = pile[1]
-    return changes.keys() - alive
-
-
-def _key(state: State) -> tuple[str, int] | None:
-    return (state.blob, state.mode) if state.known else None

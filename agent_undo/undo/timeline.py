@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from agent_undo.model import Change, is_within
 from agent_undo.store.coverage import AGENT_WORK_TREES
 from agent_undo.store.history import Session
-from agent_undo.store.lineage import Link
-from agent_undo.undo.plan import private_paths
-from agent_undo.undo.state import Target, UndoState, by_change
+from agent_undo.store.lineage import Link, was_ignored
+from agent_undo.undo.state import UndoState
+from agent_undo.undo.targets import Target, by_change
 
 NOW = 2**62
 
@@ -99,20 +99,20 @@ def in_agent_work_tree(path: str) -> bool:
     return is_within(path, AGENT_WORK_TREES)
 
 
-def between(
-    lineages: Mapping[str, Sequence[Link]], start: int, end: int, hides: Callable[[Change], bool]
-) -> list[Change]:
+def between(lineages: Mapping[str, Sequence[Link]], start: int, end: int) -> list[Change]:
     """Each file that changed between two moments, by anyone, as it was at both. The two may be equal."""
-    spans = {
-        path: [link for link in links if min(start, end) < link.change.id <= max(start, end)]
-        for path, links in sorted(lineages.items())
-    }
-    private = private_paths((link.whole for links in lineages.values() for link in links), hides)
     changes = []
-    for path, span in spans.items():
+    for path, links in sorted(lineages.items()):
+        span = [link.change for link in links if min(start, end) < link.change.id <= max(start, end)]
         if span and not in_agent_work_tree(path):
-            first, last = span[0].change.before, span[-1].change.after
-            before, after = (first, last) if start < end else (last, first)
-            folders = tuple({folder for link in span for folder in link.change.folders})
-            changes.append(Change(0, path, before, after, "", path in private, folders))
+            first, last = span[0].before, span[-1].after
+            change = Change(
+                id=0,
+                path=path,
+                before=first if start < end else last,
+                after=last if start < end else first,
+                ignored=was_ignored(links),
+                folders=tuple({folder for each in span for folder in each.folders}),
+            )
+            changes.append(change)
     return changes

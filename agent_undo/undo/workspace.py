@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 from agent_undo.model import Change, Kind, State, parents
-from agent_undo.store.coverage import EXCLUDED, Coverage, Privacy
+from agent_undo.store.coverage import EXCLUDED, Coverage
 from agent_undo.store.lineage import Link
 from agent_undo.store.objects import Damaged
 from agent_undo.store.project import Project
@@ -82,10 +81,6 @@ class Workspace:
         self.project, self._coverage, self._lineages = project, coverage, lineages
         self._tracks: dict[str, Track] = {}
 
-    @cached_property
-    def _privacy(self) -> Privacy:
-        return Privacy(self._coverage.settings)
-
     def track(self, path: str) -> Track:
         if path not in self._tracks:
             self._tracks[path] = Track(path, self._lineages.get(path, ()), self._on_disk(path))
@@ -139,9 +134,6 @@ class Workspace:
             if now.kind is not Kind.FOLDER:
                 return "" if now.absent else f"{folder} is now a link or a file"
         return ""
-
-    def is_private(self, change: Change) -> bool:
-        return self._privacy.hides(change)
 
     def read(self, state: State) -> bytes:
         return self.project.objects.get(state.blob)

@@ -61,3 +61,58 @@ def test_a_patch_says_what_it_leaves_out_and_still_applies(play, secret):
     play.save("../out.patch", patch)
     play.sh("git apply -R ../out.patch")
     assert play.read("open.py") == "a\n"
+
+
+LATER_READS = ["show 5", "show 5 --patch", "blame {}", "5 --dry-run", "diff t1", "diff t1 --patch"]
+
+
+def edit_under_a_new_name(play, secret):
+    """Entry 4 renames it, and entry 5 edits it in turn 2."""
+    play.bash(f"mv {secret} conf.txt")
+    play.stop()
+    play.prompt()
+    play.edit("conf.txt", "hunter2", "hunter3")
+
+
+def test_an_edit_after_the_rename_is_private_too(play, secret):
+    edit_under_a_new_name(play, secret)
+
+    assert_withheld(play, LATER_READS, "conf.txt")
+    assert "hunter" not in play.run("list --all --json", **SEEN).text
+    assert play.json("list --grep hunter", **SEEN)["entries"] == []
+    play.change("conf.txt", "hunter3", "hunter4")
+    assert_withheld(play, ["5"], "conf.txt")
+
+
+def test_a_rename_in_another_session_counts(play, secret, make_play):
+    play.bash(f"mv {secret} conf.txt")
+    play.bash("mv conf.txt app.txt")
+    later = make_play()
+    later.prompt()
+    later.edit("app.txt", "hunter2", "hunter3")
+
+    assert_withheld(later, ["show 1", "blame {}", "1 --dry-run", "diff t0"], "app.txt")
+
+
+def test_a_command_that_writes_the_renamed_file_is_listed_by_its_first_word(play, secret):
+    edit_under_a_new_name(play, secret)
+    play.bash("echo hunter9 >> conf.txt")
+
+    assert play.json("list", **SEEN)["entries"][0]["label"].startswith("echo … (the rest is withheld")
+    assert play.json("list --grep hunter9", **SEEN)["entries"] == []
+
+
+def test_an_edit_of_a_recovered_copy_is_private(play, secret):
+    play.run(f"recover {secret} --to copy")
+    play.edit("copy", "hunter2", "hunter3")
+    assert_withheld(play, ["show 4", "blame {}"], "copy")
+
+
+def test_a_file_that_had_an_ignored_name_for_a_while_is_open_again(play):
+    play.save(".gitignore", "*.bak\n")
+    play.save("a.py", "one\n")
+    play.bash("mv a.py a.bak")
+    play.bash("mv a.bak a.py")
+    play.edit("a.py", "one", "two")
+
+    assert "+two" in play.run("show 3", **SEEN).text

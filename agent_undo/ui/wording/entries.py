@@ -27,7 +27,7 @@ def listing(result: Listing, command: str, everything: bool = False) -> Iterator
         yield from _parts(entry, command, everything)
     if result.more:
         yield Line(f"Older entries: {command} list --all", Style.DIM)
-    if hint := _next_step(result.entries, command):
+    if hint := _next_step(result, command):
         yield Line(hint, Style.DIM)
 
 
@@ -95,17 +95,21 @@ def _parts(entry: EntryView, command: str, everything: bool) -> Iterator[Line]:
         yield Line(f"   … {' and '.join(rest)}: {command} show {entry.ref} --stat", Style.DIM)
 
 
-def _next_step(entries: tuple[EntryView, ...], command: str) -> str:
-    for entry in entries:
-        ready = (p for p in entry.parts if not (p.undone or p.unrecorded or p.noise or p.change == "created"))
-        if part := next(ready, None):
+def _next_step(result: Listing, command: str) -> str:
+    parts = [(entry, part) for entry in result.entries for part in entry.parts]
+    for entry, part in parts:
+        if not (part.undone or part.unrecorded or part.noise or part.change == "created"):
             return f"Undo one: {command} {part.ref}   all of #{entry.ref}: {command} {entry.ref}"
-    if any(part.undone for entry in entries for part in entry.parts):
+    undone = [(entry, part) for entry, part in parts if part.undone]
+    if result.has_steps_to_redo and any(not part.reverted for _, part in undone):
         return f"Put it back: {command} redo"
-    created = next(
-        (entry for entry in entries if any(part.change == "created" for part in entry.parts)), None
-    )
-    return f"Remove a new file: {command} {created.ref} --delete-created" if created else ""
+    if undone:
+        oldest, _ = undone[-1]  # later ones may lie on top of it
+        return f"Put it back: {command} redo {oldest.ref}"
+    for entry, part in parts:
+        if part.change == "created":
+            return f"Remove a new file: {command} {entry.ref} --delete-created"
+    return ""
 
 
 def status_line(status: Status) -> str:
