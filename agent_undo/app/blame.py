@@ -16,8 +16,10 @@ from agent_undo.store.lineage import Author, Link, lineages, was_ignored
 from agent_undo.store.objects import Damaged
 from agent_undo.store.records import Turn
 from agent_undo.undo import disk
+from agent_undo.undo.next_steps import options_to_undo
 
 Owner = Optional[tuple[Author, int]]  # and the hunk's index
+_LONGEST_PROMPT = 500
 
 
 @dataclass(frozen=True)
@@ -158,10 +160,17 @@ def _blamed(
     author, hunk = owner
     entry, part = author.entry, author.part
     ref = entry.ref(author.index, hunk if part.change.rewrites_file else None)
-    undo = ref + " --delete-created --cascade" * part.change.before.absent
-    undo += " --uncertain" * (bool(part.doubt) and "." not in ref)
-    undo += f" --session {author.session}" * (author.session != context.journal.session)
-    prompt = prompts.get((author.session, entry.turn), "")[:500]
+    arguments = [ref, *(option.flag for option in options_to_undo(part, ref))]
+    if author.session != context.journal.session:
+        arguments += ["--session", author.session]
     return BlamedLine(
-        number, content, ref, str(entry.number), entry.turn, author.session, prompt, bool(part.doubt), undo
+        line=number,
+        text=content,
+        ref=ref,
+        entry=str(entry.number),
+        turn=entry.turn,
+        session=author.session,
+        prompt=prompts.get((author.session, entry.turn), "")[:_LONGEST_PROMPT],
+        uncertain=bool(part.doubt),
+        undo=" ".join(arguments),
     )

@@ -1,7 +1,8 @@
-"""Carrying a plan out, and what came of it."""
+"""Applying a plan, and what came of it."""
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from agent_undo.app import contents
@@ -10,9 +11,21 @@ from agent_undo.app.showing import FileDiff, of_changes
 from agent_undo.app.views import kind_of_change
 from agent_undo.errors import Refused
 from agent_undo.patch import text
-from agent_undo.store.records import Step, Verb
+from agent_undo.patch.reason import Reason
+from agent_undo.store.records import Move, Step, Verb
 from agent_undo.undo import transaction
-from agent_undo.undo.plan import Cause, Caution, Concern, Options, Plan, Skipped, writes_of
+from agent_undo.undo.next_steps import NextStep, NextSteps, in_effect
+from agent_undo.undo.plan import (
+    Blocker,
+    Cause,
+    Caution,
+    Concern,
+    FileConflict,
+    Options,
+    Plan,
+    Skipped,
+    writes_of,
+)
 from agent_undo.undo.planner import Planner
 from agent_undo.undo.state import UndoState
 
@@ -50,6 +63,8 @@ class SkippedView:
     after: tuple[str, ...] = ()
     now: tuple[str, ...] = ()
     ignored: bool = False
+    reason: Reason | FileConflict | None = None  # of a conflict
+    next_steps: tuple[NextStep, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -85,6 +100,7 @@ class Outcome:
     flags: tuple[str, ...] = ()  # those that were in effect, which a next try must repeat
     others_could: bool = False  # it was held back, and some files were free to move
     typed: str = ""  # the command, where the verb is not its name
+    next_steps: tuple[NextStep, ...] = ()  # for a plan that was held back
 
     @property
     def status(self) -> int:
@@ -112,76 +128,94 @@ def planner(context: Context, state: UndoState, options: Options) -> Planner:
 
 def new_step(context: Context, verb: Verb, target: str = "", why: str = "", redoes: int = 0) -> Step:
     session = context.session
-    return Step(0, verb, session.id, session.last_turn, (), target, why, context.caller.is_claude, redoes)
+    return Step(
+        id=0,
+        verb=verb,
+        session=session.id,
+        turn=session.last_turn,
+        moves=(),
+        target=target,
+        why=why,
+        by_claude=context.caller.is_claude,
+        redoes=redoes,
+    )
 
 
 def apply_plan(
     context: Context, step: Step, plan: Plan, dry_run: bool, all_or_nothing: bool = False
 ) -> Outcome:
+    """Write the plan as this step, unless it is a dry run, and say what came of it."""
+    remarks = context.remarks()
+    planned = {move.change.path for move in plan.moves}
     ignored = {path for move in plan.moves if move.change.ignored for path in move.change.paths}
-    remarks, free = context.remarks(), {move.change.path for move in plan.moves}
-    if all_or_nothing and any(left.cause.is_conflict for left in plan.skipped):
-        plan.moves, plan.cautions = [], []
+    if all_or_nothing and any(item.cause.is_conflict for item in plan.skipped):
+        plan.moves = []
+        plan.cautions = []
     if plan.moves and not dry_run:
         paths = list(writes_of(plan.moves))
         transaction.apply(context.project, step, plan, all_or_nothing)
-        _settle_snapshot(context, paths)
-    writes = [write for _, write in sorted(writes_of(plan.moves).items())]
-    done = (
-        Done(m.ref, m.change.path, kind_of_change(m.change), m.change.source, m.applies) for m in plan.moves
-    )
-    conflicts = {
-        left.path for left in plan.skipped if left.cause.is_conflict and left.cause is not Cause.SAME_FILE
-    }
+        _update_snapshot(context, paths)
+    skipped = [item for item in plan.skipped if not (all_or_nothing and item.cause is Cause.SAME_FILE)]
+    conflicts = {item.path for item in skipped if item.cause.is_conflict}
     held_back = all_or_nothing and not plan.moves and bool(conflicts)
-    left = (each for each in plan.skipped if not (all_or_nothing and each.cause is Cause.SAME_FILE))
+    others_could = held_back and bool(planned - conflicts)
+    next_steps = NextSteps(step.verb, plan.options, skipped, held_back)
+    writes = [write for _, write in sorted(writes_of(plan.moves).items())]
     return Outcome(
-        step.verb,
-        step.session,
-        step.target,
-        dry_run,
-        tuple(done),
-        tuple(_not_done(context, each) for each in left),
-        tuple(_notice(context, caution, caution.path in ignored) for caution in plan.cautions),
-        held_back,
-        of_changes(context, writes[:_DIFFS_SHOWN]) if dry_run else (),
+        verb=step.verb,
+        session=step.session,
+        target=step.target,
+        dry_run=dry_run,
+        done=tuple(map(_done, plan.moves)),
+        left=tuple(_skipped_view(context, item, next_steps.for_item(item)) for item in skipped),
+        cautions=tuple(_notice(context, caution, caution.path in ignored) for caution in plan.cautions),
+        held_back=held_back,
+        diffs=of_changes(context, writes[:_DIFFS_SHOWN]) if dry_run else (),
         remarks=remarks,
-        flags=_flags(step.verb, plan.options),
-        others_could=held_back and bool(free - conflicts),
+        flags=tuple(option.flag for option in in_effect(step.verb, plan.options)),
+        others_could=others_could,
+        next_steps=next_steps.for_plan(others_could),
     )
 
 
-def _flags(verb: Verb, options: Options) -> tuple[str, ...]:
-    names = {Verb.UNDO: "cascade uncertain delete_created force", Verb.REDO: "force", Verb.RECOVER: ""}
-    usual = "exact" if options.exact else "uncertain force"
-    return tuple(
-        f"--{name.replace('_', '-')}" for name in names.get(verb, usual).split() if getattr(options, name)
-    )
-
-
-def _settle_snapshot(context: Context, paths: list[str]) -> None:
-    """The files are written, so no fault from here on may hide that. The next run does this again."""
-    try:
+def _update_snapshot(context: Context, paths: list[str]) -> None:
+    """Record our own writes. No fault may hide that they were made, and the next run does this again."""
+    with suppress(Exception):
         context.look_at(paths)
-    except Exception:
-        return
 
 
-def _not_done(context: Context, left: Skipped) -> SkippedView:
-    blockers = tuple(BlockerView(b.ref, b.turn, b.session, b.is_undo, b.uncertain) for b in left.blockers)
-    plain = SkippedView(
-        left.ref, left.path, left.cause, left.cause.is_refusal, left.detail, blockers, ignored=left.ignored
+def _done(move: Move) -> Done:
+    change = move.change
+    return Done(move.ref, change.path, kind_of_change(change), change.source, move.applies)
+
+
+def _skipped_view(context: Context, item: Skipped, next_steps: tuple[NextStep, ...]) -> SkippedView:
+    view = SkippedView(
+        ref=item.ref,
+        path=item.path,
+        cause=item.cause,
+        refused=item.cause.is_refusal,
+        detail=item.detail,
+        blockers=tuple(map(_blocker_view, item.blockers)),
+        ignored=item.ignored,
+        reason=item.reason,
+        next_steps=next_steps,
     )
-    file = contents.file_at(left.path, left.ignored)
-    conflict = contents.reveal(context, file, lambda: left.conflict) if left.conflict else None
+    file = contents.file_at(item.path, item.ignored)
+    conflict = contents.reveal(context, file, lambda: item.conflict) if item.conflict else None
     if conflict is None:
-        return plain
-    before, after, now = (
-        tuple(map(text.readable, each)) for each in (conflict.before, conflict.after, conflict.now)
-    )
+        return view
     return replace(
-        plain, line=None if conflict.line is None else conflict.line + 1, before=before, after=after, now=now
+        view,
+        line=None if conflict.line is None else conflict.line + 1,
+        before=tuple(map(text.readable, conflict.before)),
+        after=tuple(map(text.readable, conflict.after)),
+        now=tuple(map(text.readable, conflict.now)),
     )
+
+
+def _blocker_view(blocker: Blocker) -> BlockerView:
+    return BlockerView(blocker.ref, blocker.turn, blocker.session, blocker.is_undo, blocker.uncertain)
 
 
 def _notice(context: Context, caution: Caution, ignored: bool) -> Notice:

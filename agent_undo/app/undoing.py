@@ -11,6 +11,7 @@ from agent_undo.app.outcome import Outcome, apply_plan, new_step, planner
 from agent_undo.app.references import Filter
 from agent_undo.errors import Refused, UsageError
 from agent_undo.store.records import Step, Verb
+from agent_undo.undo.next_steps import names_one_part
 from agent_undo.undo.plan import Cause, Options, Revert, Skipped
 from agent_undo.undo.state import UndoState
 from agent_undo.undo.targets import Target, by_change, paths_of
@@ -68,7 +69,7 @@ def _reversal(step: Step, parts: dict[int, Target], state: UndoState) -> list[Re
     reverts = []
     for move in step.moves:
         if target := parts.get(move.part):
-            named = replace(target, hunks=frozenset(move.hunks), named="." in move.ref)
+            named = replace(target, hunks=frozenset(move.hunks), named=names_one_part(move.ref))
             reverts += state.reverts_for(named, not move.applies)
         elif not move.part and move.change.id not in reversed_since:
             reverts.append(Revert(move.change))

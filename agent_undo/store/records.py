@@ -124,6 +124,11 @@ class Verb(Enum):
     REWIND = "rewind"
     RECOVER = "recover"
 
+    @property
+    def travels(self) -> bool:
+        """Whether it moves the code to a turn."""
+        return self in (Verb.GOTO, Verb.REWIND)
+
 
 @dataclass(frozen=True)
 class Move:

@@ -7,10 +7,8 @@ from dataclasses import dataclass, field, replace
 from enum import Enum
 
 from agent_undo.model import Change, RenameGraph
-from agent_undo.patch.reverse import Conflict
+from agent_undo.patch.reverse import Conflict, Reason
 from agent_undo.store.records import Move, Part
-
-CHANGED_SINCE, GONE = "the file has changed since", "the file is gone"
 
 
 @dataclass(frozen=True)
@@ -24,14 +22,14 @@ class Options:
 
 @dataclass(frozen=True)
 class Revert:
-    """Take back `origin`: an entry's change, or the move that last flipped these hunks."""
+    """Take back `origin`: an entry's change, or the move that last took these hunks out or put them in."""
 
     origin: Change
     ref: str = ""
     part: Part | None = None
     hunks: frozenset[int] = frozenset()
     applies: bool = False
-    whole: bool = True  # these are all the hunks that the origin flipped
+    whole: bool = True  # these are all of the origin's hunks
     applied: frozenset[int] = frozenset()  # the part's hunks that are in the file now
 
     @property
@@ -58,7 +56,7 @@ class Cause(Enum):
 
     @property
     def is_conflict(self) -> bool:
-        """What was never recorded holds nothing else up: no later try would do better."""
+        """Whether it holds up the rest of its file. What went unrecorded does not: no try would do better."""
         return self.is_refusal and self is not Cause.UNRECORDED
 
 
@@ -75,29 +73,42 @@ class Blocker:
     uncertain: bool = False
 
 
+class FileConflict(Enum):
+    """Why a change with no lines to follow cannot be undone."""
+
+    CHANGED = "the file has changed since"
+    GONE = "the file is gone"
+
+
 @dataclass(frozen=True)
 class Skipped:
+    """Something that the plan leaves as it is."""
+
     ref: str
     path: str
     cause: Cause
     detail: str = ""
     blockers: tuple[Blocker, ...] = ()  # newest first
-    conflict: Conflict | None = None
+    reason: Reason | FileConflict | None = None  # of a conflict
+    conflict: Conflict | None = None  # its lines
     ignored: bool = False
+    needs_consent: bool = False
 
 
 class CannotRevert(Exception):
-    """One flip cannot be done."""
+    """One revert cannot be done. The planner fills in the reference and the path."""
 
-    def __init__(
-        self,
-        cause: Cause,
-        detail: str = "",
-        blockers: Iterable[Blocker] = (),
-        conflict: Conflict | None = None,
-    ) -> None:
+    def __init__(self, cause: Cause, detail: str = "", blockers: Iterable[Blocker] = ()) -> None:
         super().__init__(detail)
-        self.skipped = Skipped("", "", cause, detail, tuple(blockers), conflict)
+        self.skipped = Skipped("", "", cause, detail, tuple(blockers))
+
+
+class InConflict(CannotRevert):
+    def __init__(
+        self, reason: Reason | FileConflict, blockers: Iterable[Blocker], lines: Conflict | None = None
+    ) -> None:
+        super().__init__(Cause.CONFLICT, reason.value, blockers)
+        self.skipped = replace(self.skipped, reason=reason, conflict=lines)
 
 
 class Concern(Enum):
@@ -110,7 +121,7 @@ class Concern(Enum):
 
 @dataclass(frozen=True)
 class Caution:
-    """It is done, and worth a look."""
+    """Something that was done, and is worth a look."""
 
     path: str
     concern: Concern
@@ -131,7 +142,7 @@ class Plan:
         return any(item.cause.is_refusal for item in self.skipped)
 
     def give_up(self, paths: Collection[str]) -> None:
-        """A file is done whole or not at all, and a rename's two names are one file."""
+        """Drop all moves on these files: one is done whole or not at all, under both names of a rename."""
         lost = linked(self.moves, paths)
         told = {(item.ref, item.path) for item in self.skipped}
         for move in self.moves:

@@ -11,7 +11,16 @@ from agent_undo.patch.force import force
 from agent_undo.patch.hunks import revert as revert_edits
 from agent_undo.patch.reverse import Conflict, Reversed, reverse
 from agent_undo.undo.blockers import Blockers
-from agent_undo.undo.plan import CHANGED_SINCE, GONE, CannotRevert, Cause, Caution, Concern, Options, Revert
+from agent_undo.undo.plan import (
+    CannotRevert,
+    Cause,
+    Caution,
+    Concern,
+    FileConflict,
+    InConflict,
+    Options,
+    Revert,
+)
 from agent_undo.undo.workspace import Track, Workspace
 
 _CONTEXT, _MOST_LINES, _MOST_CAUTIONS = 2, 14, 3
@@ -139,7 +148,7 @@ class Reverter:
             return Reverted(replace(origin, before=now, after=result), cautions=[forced], forced=True)
         stood = max(0, indexes[outcome.step - 1] - len(lead))
         blockers = self._blockers.on_lines(self._workspace.history(track, origin)[stood:], outcome.span)
-        raise CannotRevert(Cause.CONFLICT, outcome.reason.value, blockers, outcome)
+        raise InConflict(outcome.reason, blockers, outcome)
 
     def _ends(self, revert: Revert) -> tuple[State, State]:
         """A version that has the hunks as they are now, and the same with them flipped."""
@@ -178,8 +187,8 @@ class Reverter:
     def _changed_since(self, origin: Change, track: Track) -> CannotRevert:
         if _was_put_back(origin, track):
             return CannotRevert(Cause.REVERTED)
-        detail = GONE if track.now.absent else CHANGED_SINCE
-        return CannotRevert(Cause.CONFLICT, detail, self._blockers.on_file(track.since(origin)))
+        reason = FileConflict.GONE if track.now.absent else FileConflict.CHANGED
+        return InConflict(reason, self._blockers.on_file(track.since(origin)))
 
 
 def _same_content(one: State, other: State) -> bool:

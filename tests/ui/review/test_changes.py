@@ -259,6 +259,36 @@ async def test_a_long_conflict_can_be_read_in_full(play):
 
 
 @on_a_loop
+async def test_the_cascade_takes_along_an_uncertain_change_that_lies_on_top(play):
+    for name in ("a.txt", "b.txt"):
+        play.save(name, "old\n")
+    play.prompt()
+    play.edit("a.txt", "old", "edited")
+    with play.call("Bash", {"command": "make"}), play.call("Bash", {"command": "make"}, agent_id="helper"):
+        for name in ("a.txt", "b.txt"):
+            play.save(name, "new\n")
+    async with review(play) as screen:
+        await screen.press("end", "u")
+        assert screen.selected == "1.1"
+        offer = screen.text
+        await screen.press("c")
+        assert (play.read("a.txt"), play.read("b.txt")) == ("old\n", "new\n")
+        assert "as well, with the uncertain changes" in offer
+
+
+@on_a_loop
+async def test_a_cascade_that_removes_a_new_file_spares_the_other_new_files(play):
+    play.prompt()
+    play.bash("echo one > a.txt; echo one > b.txt")
+    play.edit("a.txt", "one", "two")
+    async with review(play) as screen:
+        await screen.press("end", "k", "k", "u")
+        assert screen.selected == "1" and "as well, and remove a.txt" in screen.text
+        await screen.press("c")
+        assert list(play.tree()) == ["b.txt"]
+
+
+@on_a_loop
 async def test_an_uncertain_part_shows_its_doubt_and_needs_consent(play):
     overlapping_commands(play)
     doubt = play.parts()[-1]["doubt"]
