@@ -8,9 +8,7 @@ from __future__ import annotations
 import os
 from contextlib import closing
 
-from agent_undo.app.context import Caller
 from agent_undo.claude.events import Event
-from agent_undo.errors import Refused
 from agent_undo.store import sessions
 from agent_undo.store.format import CALLERS
 from agent_undo.store.notes import CallOrigin
@@ -25,19 +23,17 @@ def remember(project: Project, event: Event) -> None:
     project.db.save(CALLERS, (*earlier[-_KEPT:], origin))
 
 
-def look_up(call: str, folder: str, writes: bool) -> Caller:
+def look_up(call: str, folder: str) -> CallOrigin:
+    """Where the call comes from. If nothing says, it is the session that started the server."""
     # The second is for a session whose work tree has had its top moved since it began.
-    projects = (Project(root_for(folder)), project_around(folder))
-    origin = next(filter(None, (_origin(project, call, folder) for project in projects)), None)
-    if origin is None:
-        return Caller(folder, os.environ.get("CLAUDE_CODE_SESSION_ID"), seen_by_claude=True, is_claude=True)
-    if writes and origin.permission_mode == "plan":
-        raise Refused("Files are not changed in plan mode.", "The user can type /agent-undo themselves.")
-    return Caller(origin.cwd, origin.session, seen_by_claude=True, is_claude=True)
+    for project in (Project(root_for(folder)), project_around(folder)):
+        if origin := _origin(project, call, folder):
+            return origin
+    return CallOrigin(call, os.environ.get("CLAUDE_CODE_SESSION_ID", ""), folder, permission_mode="")
 
 
 def _origin(project: Project, call: str, folder: str) -> CallOrigin | None:
-    """The call's ticket. If its hook failed, one for the session that our own Claude Code last spoke in."""
+    """What the call's hook noted. If that failed, the session that our own Claude Code last spoke in."""
     if not project.folder.exists():
         return None
     with closing(project), project.locked():

@@ -5,11 +5,10 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from agent_undo.app import contents
+from agent_undo.app import contents, permissions
 from agent_undo.app.context import Context, Remarks
 from agent_undo.app.showing import FileDiff, of_changes
 from agent_undo.app.views import kind_of_change
-from agent_undo.errors import Refused
 from agent_undo.patch import text
 from agent_undo.patch.reason import Reason
 from agent_undo.store.records import Move, Step, Verb
@@ -112,17 +111,9 @@ InTheWay = BlockerView
 NotDone = SkippedView
 
 
-def guard(is_claude: bool, flag: str) -> None:
-    if is_claude:
-        raise Refused(
-            f"{flag} is for the user alone.",
-            "They can type it in the slash command, or in a terminal of their own.",
-        )
-
-
 def planner(context: Context, state: UndoState, options: Options) -> Planner:
     if options.force or options.exact:
-        guard(context.caller.is_claude, "--exact" if options.exact else "--force")
+        permissions.check(context.caller, "--exact" if options.exact else "--force")
     return Planner(context.project, context.recorder.snapshot.coverage, context.session, state, options)
 
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from agent_undo.app import contents, references
+from agent_undo.app import contents, permissions, references
 from agent_undo.app.context import Caller, Context, writing
-from agent_undo.app.outcome import Outcome, apply_plan, guard, new_step, planner
+from agent_undo.app.outcome import Outcome, apply_plan, new_step, planner
 from agent_undo.errors import Refused
 from agent_undo.model import ABSENT, Change, State
 from agent_undo.store.lineage import Link, lineages, was_ignored
@@ -24,7 +24,7 @@ def recover(
         key = context.key(path)
         place = context.key(to) if to else key
         if to and place.startswith("/"):
-            guard(caller.is_claude, "--to outside the project")
+            permissions.check(caller, permissions.TO_OUTSIDE)
         context.look_at([key, place])
         links = lineages(context.project, context.steps, context.session.id, [key]).get(key, [])
         state = undo_state(context, ())
@@ -44,7 +44,7 @@ def recover(
         folders = links[-1].change.folders if links and not to else ()
         private = context.privacy.is_private(contents.file_at(key, was_ignored(links)))
         if private and place != key:
-            guard(caller.is_claude, "--to with a private file")
+            permissions.check(caller, permissions.TO_PRIVATE)
         # No rename leads to a copy, so the store's mark is what keeps it private.
         marked = private if place != key else was_ignored(links)
         restore = Change(0, place, ABSENT, version, ignored=marked, folders=folders)

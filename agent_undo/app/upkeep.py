@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 
+from agent_undo.app import permissions
 from agent_undo.app.context import Caller, choose_session, find_project
-from agent_undo.app.outcome import guard
 from agent_undo.errors import Fault, UsageError
 from agent_undo.record import missed
 from agent_undo.store import format, retention, sessions
@@ -95,7 +95,7 @@ def collect(thorough: bool = True) -> Freed:
 
 def purge(caller: Caller, scope: str | None) -> Freed:
     """The scope is "session", "project" or "all"."""
-    guard(caller.is_claude, "purge")
+    permissions.check(caller, "purge")
     if scope is None:
         raise UsageError(
             "Say what to purge: one session's id, --project or --all.", "/agent-undo sessions lists them."

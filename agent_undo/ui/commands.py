@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import Any
 
+from agent_undo.app import permissions
 from agent_undo.app.context import Caller, Remarks
 from agent_undo.errors import Fault, UndoError
 from agent_undo.record.missed import reason_for
@@ -61,9 +62,11 @@ class Reply:
 
 
 def run(words: Sequence[str], front: FrontEnd) -> Reply:
-    """The one error boundary."""
+    """Run a command line. This is the one error boundary."""
+    line = grammar.read(words)
     try:
-        request = grammar.parse(words)
+        request = line.request()
+        permissions.check(front.caller, request.command, *request.flags)
         if request.session and request.session != front.caller.session:
             # Every command that we suggest must act on the same session.
             caller = replace(front.caller, session=request.session, idle=False)
@@ -72,10 +75,11 @@ def run(words: Sequence[str], front: FrontEnd) -> Reply:
     except UndoError as error:
         reply = _failure(error, front)
     except Exception as error:
-        expected = isinstance(error, (OSError, sqlite3.Error))
-        cause = f"{'Stopped by a fault: ' * expected}{reason_for(error)}."
+        cause = f"{reason_for(error)}."
+        if isinstance(error, (OSError, sqlite3.Error)):
+            cause = f"Stopped by a fault: {cause}"
         reply = _failure(Fault(cause, "Run /agent-undo doctor."), front)
-    if "--json" in words:
+    if line.wants_json:
         reply = replace(reply, verbatim=json.encode(reply.data), is_error=False)
     return reply
 

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from agent_undo.app import callers
-from agent_undo.app.outcome import guard
-from agent_undo.errors import Refused, UndoError, UsageError
+from agent_undo.app import callers, permissions
+from agent_undo.app.context import Caller
+from agent_undo.errors import UndoError, UsageError
 from agent_undo.ui import commands, grammar, lines
-from agent_undo.ui.grammar import Request
+from agent_undo.ui.grammar import split
 from agent_undo.ui.slash import bounded
-
-_READING = frozenset({"list", "show", "turns", "diff", "blame", "help"})
-_WRITING = frozenset({"undo", "redo", "goto", "recover", "mark"})
+from agent_undo.ui.vocabulary import COMMANDS, takes_value
 
 INSTRUCTIONS = """\
 When the user asks to undo, revert or take back a change that you made to their files, use the undo tool \
@@ -74,9 +72,10 @@ TOOLS = [
 
 def only_reads(arguments: dict[str, Any]) -> bool:
     try:
-        return _only_reads(grammar.parse(_words(arguments)))
+        request = grammar.parse(_words(arguments))
     except UndoError:
         return True  # it will be refused
+    return permissions.only_reads(request.command, request.dry_run)
 
 
 def call(tool: str, arguments: dict[str, Any], call_id: str, folder: str) -> tuple[str, bool]:
@@ -84,33 +83,32 @@ def call(tool: str, arguments: dict[str, Any], call_id: str, folder: str) -> tup
     try:
         words = _words(arguments)
         request = grammar.parse(words)
-        guard(request.command not in _READING | _WRITING, request.command)
-        guard(bool(request.session), "--session")
-        if tool == "history" and not _only_reads(request):
-            raise Refused(
-                "This tool only reads.", 'To see a change, pass "show REF"; to undo it, use the undo tool.'
-            )
-        caller = callers.look_up(call_id, folder, writes=not _only_reads(request))
+        permissions.check_tool([request.command, *request.flags])
+        origin = callers.look_up(call_id, folder)
+        if not permissions.only_reads(request.command, request.dry_run):
+            permissions.check_writing(tool, origin.permission_mode)
     except UndoError as error:
         return lines.clean(f"agent-undo: {error}"), True
+    caller = Caller(origin.cwd, origin.session or None, seen_by_claude=True, is_claude=True)
     reply = commands.run(words, commands.FrontEnd(caller))
     return lines.plain(bounded(reply)), reply.status != 0
 
 
-def _only_reads(request: Request) -> bool:
-    return request.command in _READING or (request.command in _WRITING and bool(request.dry_run))
-
-
 def _words(arguments: dict[str, Any]) -> list[str]:
+    """The tool's arguments as a command line."""
     ref = arguments.get("ref")
     if isinstance(ref, (float, bool, list, dict)):  # 3.10 is not 3.1
         raise UsageError("ref must be a string.", 'For example "3.2".')
-    words = grammar.split("" if ref is None else str(ref))
+    words = split("" if ref is None else str(ref))
+    takes_a_reason = "--why" in COMMANDS[grammar.read(words).command].all_flags
     for name, value in arguments.items():
+        if name == "ref" or not value or (name == "why" and not takes_a_reason):
+            continue
         flag = f"--{name.replace('_', '-')}"
-        if name != "ref" and value and (words or name != "why"):
-            takes_value = grammar.FLAGS.get(flag, ("",))[0]
-            if not takes_value and value is not True:
-                raise UsageError(f"{name} must be true or false.")
-            words.append(f"{flag}={value}" if takes_value else flag)
+        if takes_value(flag):
+            words.append(f"{flag}={value}")
+        elif value is True:
+            words.append(flag)
+        else:
+            raise UsageError(f"{name} must be true or false.")
     return words

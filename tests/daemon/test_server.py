@@ -99,6 +99,13 @@ def test_what_is_the_users_alone_is_refused(server, arguments):
     assert server.play.read("a.txt") == "one\ntwo\n"
 
 
+def test_a_reason_goes_only_to_the_commands_that_take_one(server):
+    for ref, verb in (("1", "undid"), ("redo", "redid"), ("show 1", "+two"), ("", "#1")):
+        text, failed = server.call(ref=ref, why="asked")
+        assert verb in text and not failed
+    assert b'"why":"asked"' in Project(str(server.play.root)).steps.raw()
+
+
 def test_plan_mode_and_the_reading_tool_change_nothing(server):
     assert "plan mode" in server.call(ref="1", mode="plan")[0]
     assert "only reads" in server.call("history", ref="1")[0]

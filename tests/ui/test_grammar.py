@@ -1,6 +1,6 @@
 import pytest
 
-from agent_undo.ui import grammar
+from agent_undo.ui import grammar, vocabulary
 from tests.play import numbered
 
 
@@ -26,6 +26,7 @@ def edited(play):
         ("lsit", 2, "Did you mean /agent-undo list?"),
         ("1 --forse", 2, "did you mean --force?"),
         ("1 --why", 2, "--why: expected one argument"),
+        ("1 --force=no", 2, "--force takes no value"),
         ("undo", 2, "Say what to undo"),
         ('undo --file ""', 2, "--file needs a value"),
         ("--force", 2, "list has no flag --force"),
@@ -80,7 +81,7 @@ def test_slash_arguments_split_as_a_person_means_them(text, words):
     assert grammar.split(text) == words
 
 
-@pytest.mark.parametrize("name", grammar.COMMANDS)
+@pytest.mark.parametrize("name", vocabulary.COMMANDS)
 def test_each_command_has_help_whose_examples_parse_as_that_command(play, name):
     said = play.run(f"{name} --help")
 
@@ -88,3 +89,64 @@ def test_each_command_has_help_whose_examples_parse_as_that_command(play, name):
     examples = said.text.partition("Examples:\n")[2].splitlines()
     parsed = {grammar.parse(grammar.split(example)[1:]).command for example in examples}
     assert parsed == {name}
+
+
+@pytest.fixture
+def overwritten(edited):
+    edited.change("a.py", "five", "mine")
+    return edited
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "1 --why never use --force",
+        "1 --why never use --force here",
+        "1 --why the old API --dry-run --force",
+        "goto t0 --why it was not --exact",
+    ],
+)
+def test_an_overwriting_flag_after_an_unquoted_reason_is_refused_as_ambiguous(overwritten, typed):
+    said = overwritten.run(typed)
+
+    assert said.status == 2 and "quote" in said.text
+    assert overwritten.json(typed)["status"] == 2
+    assert "mine" in overwritten.read("a.py")
+
+
+@pytest.mark.parametrize(
+    "typed", ["1 --why oops --force", '1 --why "a reason" --force', "1 --force --why the old API"]
+)
+def test_force_beside_a_reason_works_where_it_is_clear(overwritten, typed):
+    assert overwritten.run(typed).status == 0
+    assert overwritten.read("a.py") == numbered(9)
+
+
+def test_another_flag_still_ends_an_unquoted_reason(edited):
+    assert "would undo" in edited.run("1 --why old API --dry-run").text
+
+
+@pytest.mark.parametrize("reason", ["never use --force", "--force", "--json", "-h"])
+def test_a_quoted_reason_is_only_a_reason(overwritten, reason):
+    said = overwritten.run(f'1 --why "{reason}"')
+
+    assert said.status == 1 and said.text.startswith("agent-undo: cannot undo")
+    assert "mine" in overwritten.read("a.py")
+
+
+@pytest.mark.parametrize("needle", ["--version", "-h", "--help", "--json", "--all"])
+def test_a_flags_value_is_never_a_flag(edited, needle):
+    edited.edit("a.py", "number 9", f"run {needle}")
+
+    for text in (edited.run(f'list --grep "{needle}"').text, edited.cli("list", "--grep", needle).stdout):
+        assert text.startswith("#2 ") and "#1 " not in text
+
+
+def test_after_two_dashes_nothing_is_a_flag(edited):
+    edited.write("--version", "text\n")
+    assert "| text" in edited.run("blame -- --version").text
+
+
+def test_a_missing_value_is_an_error_even_before_help(edited):
+    said = edited.run("list --file --version")
+    assert (said.status, "--file: expected one argument" in said.text) == (2, True)

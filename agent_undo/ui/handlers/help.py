@@ -6,8 +6,9 @@ from collections.abc import Iterator
 
 from agent_undo import __version__
 from agent_undo.ui.commands import FrontEnd, Reply
-from agent_undo.ui.grammar import COMMANDS, EVERYWHERE, FLAGS, Request, not_a_command
+from agent_undo.ui.grammar import Request, not_a_command
 from agent_undo.ui.lines import Line, Style
+from agent_undo.ui.vocabulary import COMMANDS, FLAGS
 
 _OWN_MEANINGS = {("sessions", "--all"): "of every project", ("purge", "--all"): "every project's history"}
 
@@ -27,7 +28,7 @@ def _about(topic: str, typed: str) -> Iterator[Line]:
     command = COMMANDS[topic]
     yield Line(f"{typed} {topic} {command.operands}".rstrip(), Style.TITLE)
     yield from (Line(f"{command.summary[0].upper()}{command.summary[1:]}."), Line(""))
-    for flag in (*command.flags.split(), *EVERYWHERE):
+    for flag in command.all_flags:
         value, meaning = FLAGS[flag]
         yield Line(f"  {f'{flag} {value}':18} {_OWN_MEANINGS.get((topic, flag), meaning)}")
     yield from (Line(""), Line("Examples:", Style.TITLE))

@@ -7,8 +7,9 @@ from agent_undo.app import recover as recovering
 from agent_undo.app import travel
 from agent_undo.errors import UsageError
 from agent_undo.ui.commands import FrontEnd, Reply, answer
-from agent_undo.ui.grammar import COMMANDS, Request
+from agent_undo.ui.grammar import Request
 from agent_undo.ui.handlers.undoing import answer_outcome
+from agent_undo.ui.vocabulary import COMMANDS
 from agent_undo.ui.wording import history
 
 

@@ -7,7 +7,7 @@ import os
 from contextlib import suppress
 from importlib.util import find_spec
 
-from agent_undo.app import listing
+from agent_undo.app import listing, permissions
 from agent_undo.errors import Fault, Refused
 from agent_undo.ui import lines
 from agent_undo.ui.commands import FrontEnd, Reply
@@ -56,7 +56,8 @@ def _open_elsewhere(front: FrontEnd) -> Reply:
 
     live = LiveSession(front.caller)
     live.glance()  # refuses if there is no history
-    if not front.caller.is_claude and pane.open_beside(live.session, live.root):
+    may_open = permissions.allows(front.caller, permissions.REVIEW_PANE)
+    if may_open and pane.open_beside(live.session, live.root):
         return Reply(
             [Line("agent-undo: the review is open in a new tmux pane. There, ? helps and q closes.")]
         )
