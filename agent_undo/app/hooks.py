@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from agent_undo.app import callers, notices, status, statusline_setup, upkeep
@@ -23,7 +24,6 @@ from agent_undo.store.index import update_index
 from agent_undo.store.notes import SessionState
 from agent_undo.store.project import Project, project_of_session, root_for
 from agent_undo.system import places, processes, settings
-from agent_undo.system.locks import Busy
 
 _LOCK_TIMEOUT = 10.0
 _TOLD_AT = ("UserPromptSubmit", "PostToolUse")
@@ -43,6 +43,7 @@ class HookDispatcher:
         self.recorders: dict[str, Recorder] = {}
         self._homes: dict[str, str] = {}  # each session's project
         self._caches: dict[str, Cache] = {}
+        self._ended_turns: set[str] = set()
 
     def handle(self, event: Event) -> Handled:
         project = self._project(event)
@@ -61,6 +62,11 @@ class HookDispatcher:
         for recorder in self.recorders.values():
             with recorder.project.locked(_LOCK_TIMEOUT):
                 recorder.deliver()
+
+    def take_ended_turns(self) -> set[str]:
+        """The projects in which a turn has ended since this was last asked."""
+        roots, self._ended_turns = self._ended_turns, set()
+        return roots
 
     def keep_watch(self) -> None:
         for recorder in self.recorders.values():
@@ -100,6 +106,8 @@ class HookDispatcher:
                     handled.news = notices.take_news(project, session)
             if event.name == "PreToolUse" and event.is_own_tool:
                 callers.remember(project, event)
+        if event.name == "Stop":
+            self._ended_turns.add(project.root)
         if event.name in ("SessionStart", "Stop"):
             with contextlib.suppress(OSError):
                 statusline_setup.follow_update()
@@ -137,11 +145,13 @@ class HookDispatcher:
         return self.recorders[project.root], trouble
 
 
-def bring_index_up_to_date(root: str) -> None:
-    """Safe in a thread of its own."""
-    with contextlib.closing(Project(root)) as project, contextlib.suppress(Busy):
-        if project.folder.exists():
-            update_index(project)
+def update_indexes(roots: Iterable[str]) -> None:
+    """Bring these projects' git indexes up to date. It is safe in a thread of its own."""
+    for root in roots:
+        # The next turn's end tries again, and `doctor` reports a lasting fault.
+        with contextlib.suppress(Exception), contextlib.closing(Project(root)) as project:
+            if project.folder.exists():
+                update_index(project)
 
 
 def cover_added_folders(project_folder: str, folders: list[str]) -> None:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agent_undo.app.context import Caller
-from agent_undo.app.hooks import HookDispatcher, bring_index_up_to_date
+from agent_undo.app.hooks import HookDispatcher, update_indexes
 from agent_undo.claude import answers
 from agent_undo.claude.events import Event
 from agent_undo.record import handlers, missed
@@ -47,8 +47,7 @@ def answer_alone(request: bytes) -> None:
     reply = respond(dispatcher, request)
     with contextlib.suppress(Exception):  # what is left undone here, the next event does
         dispatcher.finish()
-        for root in dispatcher.recorders:
-            bring_index_up_to_date(root)
+        update_indexes(dispatcher.take_ended_turns())
     sys.stdout.buffer.write(reply)
     sys.stdout.flush()
 

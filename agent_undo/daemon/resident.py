@@ -10,11 +10,10 @@ import threading
 import time
 from pathlib import Path
 
-from agent_undo.app.hooks import HookDispatcher, bring_index_up_to_date
+from agent_undo.app.hooks import HookDispatcher, update_indexes
 from agent_undo.daemon.hook import note_unanswered, respond
 from agent_undo.system import files, processes, wire
 
-_INDEX_AFTER = 0.5  # seconds of quiet
 _LONGEST_PAUSE = 2.0
 
 
@@ -35,7 +34,6 @@ class Daemon:
         self._listener.listen(128)
         self._dispatcher = HookDispatcher(in_daemon=True)
         self._busy = threading.Lock()
-        self._index_timer: threading.Timer | None = None
         self._last_look, self._look_cost = 0.0, 0.0
 
     def start(self) -> None:
@@ -96,17 +94,5 @@ class Daemon:
         if request.startswith(b"hook"):
             self._dispatcher.finish()
             self._last_look = time.monotonic()
-            self._index_soon()
-
-    def _index_soon(self) -> None:
-        if self._index_timer:
-            self._index_timer.cancel()
-        self._index_timer = threading.Timer(_INDEX_AFTER, _index, [list(self._dispatcher.recorders)])
-        self._index_timer.daemon = True
-        self._index_timer.start()
-
-
-def _index(roots: list[str]) -> None:
-    for root in roots:
-        with contextlib.suppress(Exception):  # the next quiet moment tries again, and `doctor` reports it
-            bring_index_up_to_date(root)
+            if roots := self._dispatcher.take_ended_turns():
+                threading.Thread(target=update_indexes, args=[roots], daemon=True).start()

@@ -1,4 +1,4 @@
-"""The snapshot as a git index, brought up to date after a call has been answered."""
+"""The snapshot as a git index, for plain git to read. It catches up at a turn's end, as no call needs it."""
 
 from __future__ import annotations
 

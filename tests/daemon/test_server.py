@@ -106,6 +106,16 @@ def test_a_reason_goes_only_to_the_commands_that_take_one(server):
     assert b'"why":"asked"' in Project(str(server.play.root)).steps.raw()
 
 
+def test_the_daemon_brings_the_index_up_to_date_when_the_turn_ends(server):
+    request = wire.request("hook", time.time(), json.dumps(server.play.payload("Stop")).encode())
+    assert wire.ask(str(next(places.runtime().glob("sockets/*"))), request) == b""
+
+    git, deadline = Project(str(server.play.root)).git, time.monotonic() + 60
+    while git.run("ls-files") != b"project/a.txt\n":
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
 def test_plan_mode_and_the_reading_tool_change_nothing(server):
     assert "plan mode" in server.call(ref="1", mode="plan")[0]
     assert "only reads" in server.call("history", ref="1")[0]

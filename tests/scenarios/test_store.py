@@ -436,3 +436,19 @@ def test_the_projects_own_modules_and_pythonpath_do_not_reach_a_hook(play):
         play.sh(command)
 
     assert listed(play) == [["json.py"]]
+
+
+def test_the_index_is_brought_up_to_date_when_the_turn_ends_and_not_before(play):
+    def hook(event, **fields):
+        play.cli("hook", input=json.dumps(play.payload(event, **fields)), check=True)
+
+    def indexed():
+        return project_of(play).git.run("ls-files").split()
+
+    call = {"tool_name": "Bash", "tool_input": {"command": "touch a"}, "tool_use_id": "id"}
+    hook("PreToolUse", **call)
+    play.save("a", "")
+    hook("PostToolUse", **call)
+    assert indexed() == []
+    hook("Stop")
+    assert indexed() == [b"project/a"]
