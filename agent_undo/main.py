@@ -8,15 +8,18 @@ import sys
 import time
 from collections.abc import Sequence
 
+from agent_undo.system import places
+
+_NO_WINDOWS = "agent-undo: Windows is not supported. Run Claude Code and agent-undo under WSL."
+
 
 def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
     if os.name != "posix":
-        print(
-            "agent-undo: Windows is not supported. Run Claude Code and agent-undo under WSL.", file=sys.stderr
-        )
+        print(_NO_WINDOWS, file=sys.stderr)
         return 0 if words == ["hook"] else 3
     try:
+        places.resolve()
         return _dispatch(words)
     except KeyboardInterrupt:
         return 130

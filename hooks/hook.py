@@ -7,6 +7,8 @@ import posix
 import sys
 import time
 
+from launch import RUNTIME
+
 from agent_undo.system import wire
 
 
@@ -17,7 +19,7 @@ def main() -> None:
     # Our slash command may take long, and needs this process's environment.
     is_slash_command = b'"UserPromptExpansion"' in payload[:4096] and b'"agent-undo' in payload
     try:
-        reply = None if is_slash_command else wire.ask(wire.socket_folder(), request)
+        reply = None if is_slash_command else wire.ask(wire.socket_folder(RUNTIME), request)
     except OSError:
         return  # the server has the event, and the call has waited long enough
     if reply is None:

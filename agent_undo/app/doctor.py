@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import json
+import os
 import platform
 import re
 import shutil
 import sqlite3
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 from importlib import import_module
@@ -33,9 +34,9 @@ _RESTART = "Restart Claude Code; `claude plugin list` should show agent-undo as 
 @dataclass(frozen=True)
 class Check:
     detail: str
-    fix: str = ""  # only a fault has one
+    fix: str = ""  # only a fault or a warning has one
     name: str = ""
-    ok: bool = True
+    ok: bool = True  # a warning is still ok
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,17 @@ def doctor(caller: Caller) -> Report:
         "store": lambda: _store(caller),
         "round trip": _round_trip,
     }
-    return Report(tuple(_run(name, check) for name, check in checks.items()), _gaps(caller))
+    results = [_run(name, check) for name, check in checks.items()]
+    return Report((*results, *_warnings()), _gaps(caller))
+
+
+def _warnings() -> Iterator[Check]:
+    if places.home_was_relative():
+        yield Check(
+            name="home",
+            detail="AGENT_UNDO_HOME is a relative path, so another folder may have another store",
+            fix=f"Set AGENT_UNDO_HOME to an absolute path, such as {os.path.normpath(places.store())}",
+        )
 
 
 def _run(name: str, check: Callable[[], Check]) -> Check:

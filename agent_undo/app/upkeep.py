@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
 import sqlite3
 import time
 from collections import defaultdict
@@ -116,7 +115,7 @@ def purge(caller: Caller, scope: str | None) -> Freed:
         for project in projects:
             retention.remove(project)
     for session in removed:
-        shutil.rmtree(places.runtime() / "missed" / session, ignore_errors=True)
+        missed.forget(session)
     return Freed(tuple(removed), max(0, before - _store_size()), _store_size())
 
 
@@ -169,7 +168,7 @@ def _forget(project: Project, names: list[str]) -> None:
         work = project.db.load(format.OPEN_WORK) or OpenWork([], [], [])
         for name in names:
             work.forget(name)
-            shutil.rmtree(places.runtime() / "missed" / name, ignore_errors=True)
+            missed.forget(name)
         project.db.save(format.OPEN_WORK, work)
         retention.forget(project, names)
     retention.remove(project, if_unused=True)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from agent_undo.app.hooks import HookDispatcher, update_indexes
 from agent_undo.daemon.hook import note_unanswered, respond
-from agent_undo.system import files, processes, wire
+from agent_undo.system import files, places, processes, wire
 
 _LONGEST_PAUSE = 2.0
 
@@ -20,7 +20,7 @@ _LONGEST_PAUSE = 2.0
 class Daemon:
     def __init__(self) -> None:
         """Raises OSError if there is no socket to be had; hooks then work alone."""
-        folder = files.private_folder(Path(wire.socket_folder()))
+        folder = files.private_folder(Path(wire.socket_folder(str(places.runtime()))))
         self._path = folder / str(os.getpid())
         for other in folder.iterdir():
             if other == self._path or not (other.name.isdigit() and processes.is_alive(int(other.name))):

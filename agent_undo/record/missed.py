@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import shutil
 import sqlite3
 from pathlib import Path
 
@@ -13,16 +14,19 @@ from agent_undo.errors import UndoError
 from agent_undo.store import format, forms
 from agent_undo.store.notes import Missed
 from agent_undo.store.project import checked
-from agent_undo.system import files
-from agent_undo.system.wire import runtime_folder
+from agent_undo.system import files, places
 
 
 def _folder(session: str) -> str:
-    return f"{runtime_folder()}/missed/{checked(session)}"
+    return f"{places.runtime()}/missed/{checked(session)}"
+
+
+def forget(session: str) -> None:
+    shutil.rmtree(_folder(session), ignore_errors=True)
 
 
 def reason_for(error: BaseException) -> str:
-    """As the end of a sentence."""
+    """An error's cause, as the end of a sentence."""
     if isinstance(error, UndoError):
         cause = error.cause.rstrip(".")
         return cause[:1].lower() + cause[1:]
@@ -39,7 +43,7 @@ def leave_note(event: Event, reason: str) -> None:
 
 
 def notes(session: str) -> dict[Path, Missed]:
-    """Oldest first."""
+    """The session's notes by their files, oldest first."""
     found = {}
     if os.path.isdir(folder := _folder(session)):
         for path in sorted(Path(folder).glob("*.json")):

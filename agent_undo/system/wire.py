@@ -18,18 +18,11 @@ def _env(name: bytes) -> str:
     return posix.environ.get(name, b"").decode("utf-8", "surrogateescape")
 
 
-def runtime_folder() -> str:
-    """The same rule as the launcher's."""
-    if home := _env(b"AGENT_UNDO_HOME"):
-        return f"{home}/runtime"
-    return f"{_env(b'XDG_CACHE_HOME') or _env(b'HOME') + '/.cache'}/agent-undo"
-
-
-def socket_folder() -> str:
-    """One for each project folder, store and plugin version. Any server in it can answer."""
+def socket_folder(runtime: str) -> str:
+    """The sockets for this project folder, store and plugin version. Any server among them can answer."""
     identity = "\0".join((_env(b"CLAUDE_PROJECT_DIR"), _env(b"XDG_DATA_HOME"), __file__))
     digest = int.from_bytes(identity.encode("utf-8", "surrogateescape"), "big") % (2**64 - 59)
-    return f"{runtime_folder()}/sockets/{digest:x}"
+    return f"{runtime}/sockets/{digest:x}"
 
 
 def request(verb: str, now: float, payload: bytes) -> bytes:

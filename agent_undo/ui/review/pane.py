@@ -11,31 +11,27 @@ from agent_undo.system import places, processes
 
 MARK = "AGENT_UNDO_PANE"  # the terminal closes with the program, so last words must wait to be read
 CLOSING = "Press Enter to close this pane."
-_STORE = ("AGENT_UNDO_HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_CACHE_HOME")
 _CLAUDE = ("CLAUDECODE", "CLAUDE_CODE_SESSION_ID")
 _SIDE_BY_SIDE = 161  # columns, which leave each pane 80
 
 
 def command_to_type(session: str) -> str:
-    home = os.environ.get("AGENT_UNDO_HOME")
-    prefix = f"AGENT_UNDO_HOME={shlex.quote(os.path.abspath(home))} " if home else ""
+    home = places.chosen_home()
+    prefix = f"AGENT_UNDO_HOME={shlex.quote(str(home))} " if home else ""
     on_path = not places.launcher() and shutil.which(places.NAME)
     return prefix + shlex.join([on_path, "review", "--session", session] if on_path else _command(session))
 
 
 def open_beside(session: str, folder: str) -> bool:
-    """False outside tmux, or if it has no room."""
+    """Open the review in a new tmux pane. False outside tmux, or if it has no room."""
     if not os.environ.get("TMUX"):
         return False
     # A pane gets the environment of the tmux server, not ours.
-    passed = {
-        name: os.environ[name] for name in (*_STORE, "HOME", "PATH", "NO_COLOR") if os.environ.get(name)
-    }
-    if "AGENT_UNDO_HOME" in passed:
-        passed["AGENT_UNDO_HOME"] = str(places.store())
+    wanted = (*places.VARIABLES, "HOME", "PATH", "NO_COLOR")
+    passed = {name: os.environ[name] for name in wanted if os.environ.get(name)}
     words = [
         "env",
-        *(word for name in (*_CLAUDE, *_STORE) for word in ("-u", name)),
+        *(word for name in (*_CLAUDE, *places.VARIABLES) for word in ("-u", name)),
         *(f"{name}={value}" for name, value in {**passed, MARK: "1"}.items()),
         *("sh", "-c", 'exec "$@"', "sh"),  # env would take a program whose path holds "=" for a variable
         *_command(session),

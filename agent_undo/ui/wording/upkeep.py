@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from agent_undo.app.demo import Demo
-from agent_undo.app.doctor import Report
+from agent_undo.app.doctor import Check, Report
 from agent_undo.app.statusline_setup import SetUp
 from agent_undo.app.upkeep import Freed, Sessions
 from agent_undo.ui.lines import Line, Style
@@ -41,12 +41,18 @@ def freed(result: Freed) -> Iterator[Line]:
 
 def report(result: Report) -> Iterator[Line]:
     for check in result.checks:
-        verdict, style = ("ok", Style.PLAIN) if check.ok else ("FAULT", Style.REMOVED)
+        verdict, style = _verdict(check)
         yield Line(f"{verdict:5} {check.name:10} {check.detail}", style)
         if check.fix:
             yield Line(f"{'':16} Fix: {check.fix}", Style.WARNING)
     yield Line("Recent gaps in the recording:" if result.gaps else "No recent gaps in the recording.")
     yield from (Line(f"   {gap}", Style.WARNING) for gap in result.gaps)
+
+
+def _verdict(check: Check) -> tuple[str, Style]:
+    if not check.ok:
+        return "FAULT", Style.REMOVED
+    return ("warn", Style.WARNING) if check.fix else ("ok", Style.PLAIN)
 
 
 def set_up(result: SetUp, command: str) -> Iterator[Line]:
