@@ -13,10 +13,10 @@ from functools import cached_property
 from agent_undo.errors import Refused
 from agent_undo.record.recorder import Recorder
 from agent_undo.store import sessions
-from agent_undo.store.format import INTERRUPTED, OWN_WRITES
+from agent_undo.store.format import INTERRUPTED, OWN_WRITES, gap_of
 from agent_undo.store.growing_journal import GrowingJournal
 from agent_undo.store.history import Session, Steps
-from agent_undo.store.notes import Interrupted
+from agent_undo.store.notes import Interrupted, RootState
 from agent_undo.store.privacy import Privacy, Renames
 from agent_undo.store.project import Project, all_projects, project_around, project_of_session
 from agent_undo.system import files, settings
@@ -46,6 +46,7 @@ class Remarks:
     interrupted: tuple[Interrupted, ...] = ()
     damaged_lines: int = 0
     uncovered: str = ""  # why commands are not recorded
+    root_state: RootState = RootState.READY  # the same, as a value
 
 
 class Cache:
@@ -78,7 +79,10 @@ class Context:
             close_interrupted(recorder, session)
             self.steps.catch_up()
         recorder.catch_up(session, idle=caller.idle)
-        self.uncovered = next((root.gap for root in recorder.snapshot.roots.all.values() if root.gap), "")
+        roots = recorder.snapshot.roots.all.values()
+        unready = next((root for root in roots if root.state is not RootState.READY), None)
+        self.root_state = unready.state if unready else RootState.READY
+        self.uncovered = gap_of(unready) if unready else ""
 
     @cached_property
     def privacy(self) -> Privacy:
@@ -118,7 +122,8 @@ class Context:
             interrupted = self.project.db.load(INTERRUPTED) or ()
             if interrupted:
                 self.project.db.drop(INTERRUPTED)
-        return Remarks(interrupted, len(self.journal.damaged | self.steps.journal.damaged), self.uncovered)
+        damaged = self.journal.damaged | self.steps.journal.damaged
+        return Remarks(interrupted, len(damaged), self.uncovered, self.root_state)
 
 
 def close_interrupted(recorder: Recorder, session: str) -> None:

@@ -21,14 +21,18 @@ from agent_undo.app.undoing import undo
 from agent_undo.claude import startup
 from agent_undo.errors import UndoError
 from agent_undo.record import missed
-from agent_undo.scan.roots import UNFINISHED
 from agent_undo.scan.watcher import Watcher
 from agent_undo.store import index, retention, sessions
+from agent_undo.store.objects import Damaged
 from agent_undo.store.project import project_around
 from agent_undo.system import git, places, settings, wire
+from agent_undo.system.git import GitFailed
 from agent_undo.system.settings import MIB
 
 _RESTART = "Restart Claude Code; `claude plugin list` should show agent-undo as enabled."
+_LAST_RESORT = "If it persists: /agent-undo purge --project"
+_MOST_GAPS = 10
+_LEAST_FREE_MIB = 100
 
 
 @dataclass(frozen=True)
@@ -77,11 +81,10 @@ def _warnings() -> Iterator[Check]:
 def _run(name: str, check: Callable[[], Check]) -> Check:
     try:
         result = check()
+    except (GitFailed, Damaged) as error:  # their hint is to run this command
+        result = Check(error.cause, _LAST_RESORT)
     except UndoError as error:
-        own_advice = error.hint and "doctor" not in error.hint
-        result = Check(
-            error.cause, error.hint if own_advice else "If it persists: /agent-undo purge --project"
-        )
+        result = Check(error.cause, error.hint or _LAST_RESORT)
     except (OSError, sqlite3.Error) as error:
         fix = f"See that {places.store()} is writable and has room, or set AGENT_UNDO_HOME."
         result = Check(missed.reason_for(error), fix)
@@ -92,7 +95,7 @@ def _run(name: str, check: Callable[[], Check]) -> Check:
 def _git() -> Check:
     found = git.version()
     too_old = [int(number) for number in re.findall(r"\d+", found)[:2]] < [2, 25]
-    return Check(found.removeprefix("git version "), "Install git 2.25 or newer." * too_old)
+    return Check(found.removeprefix("git version "), "Install git 2.25 or newer." if too_old else "")
 
 
 def _packages() -> Check:
@@ -127,9 +130,8 @@ def _ask_servers(caller: Caller) -> str | None:
     """The trouble of the watcher in a server of this project; None if no server answers for it."""
     root = project_around(caller.cwd).root
     for folder in places.runtime().glob("sockets/*"):
-        if root in (
-            served := json.loads(wire.ask(str(folder), wire.request("ping", time.time(), b"")) or b"{}")
-        ):
+        served = json.loads(wire.ask(str(folder), wire.request("ping", time.time(), b"")) or b"{}")
+        if root in served:
             return str(served[root])
     return None
 
@@ -163,19 +165,19 @@ def _store(caller: Caller) -> Check:
             return Check(f"{places.store()}, with nothing for this project yet")
         if project.folder.stat().st_mode & 0o077:
             return Check("others can read it", f"chmod -R go-rwx {project.folder}")
-        journals, present = [*project.journals(), project.steps], retention.object_sizes(project)
-        lost = {
-            name for journal in journals for name in retention.blobs_named(journal.raw())
-        } - present.keys()
+        journals = [*project.journals(), project.steps]
+        present = retention.object_sizes(project)
+        named = {name for journal in journals for name in retention.blobs_named(journal.raw())}
+        lost = named - present.keys()
         records = sum(1 for journal in journals for _ in journal.read())
-        if damaged := sum(len(journal.damaged) for journal in journals) + len(lost):
-            cause = f"{damaged - len(lost)} damaged journal lines and {len(lost)} missing copies"
+        damaged = sum(len(journal.damaged) for journal in journals)
+        if damaged or lost:
+            cause = f"{damaged} damaged journal lines and {len(lost)} missing copies"
             return Check(cause, "All else still works. To start afresh: /agent-undo purge --project")
         index.write_tree(project)
     free = shutil.disk_usage(places.store()).free / MIB
-    return Check(
-        f"{project.folder}, {records} records", f"Free some space: {free:.0f} MiB are left." * (free < 100)
-    )
+    fix = f"Free some space: {free:.0f} MiB are left." if free < _LEAST_FREE_MIB else ""
+    return Check(f"{project.folder}, {records} records", fix)
 
 
 def _round_trip() -> Check:
@@ -194,15 +196,15 @@ def _round_trip() -> Check:
 def _gaps(caller: Caller) -> tuple[str, ...]:
     try:
         with reading(caller) as context:
-            gaps = [
-                f"#{entry.number} {entry.tool}: {entry.gap}"
-                for entry in context.session.entries.values()
-                if entry.gap
-            ]
-            lasting = [f"commands: {context.uncovered}"] if context.uncovered not in ("", UNFINISHED) else []
-            return (*gaps[-10:], *lasting)
+            entries = [entry for entry in context.session.entries.values() if entry.gap]
+            gaps = [f"#{entry.number} {entry.tool}: {entry.gap}" for entry in entries[-_MOST_GAPS:]]
+            if context.root_state.is_given_up:
+                gaps.append(f"commands: {context.uncovered}")
+            return tuple(gaps)
     except NothingRecorded:
         return ()
     except (UndoError, OSError, sqlite3.Error):
         notes = missed.notes(caller.session).values() if caller.session else ()
-        return tuple(f"{note.tool}: {note.reason}" for note in notes if note.event == "PreToolUse")[-10:]
+        return tuple(f"{note.tool}: {note.reason}" for note in notes if note.event == "PreToolUse")[
+            -_MOST_GAPS:
+        ]

@@ -1,4 +1,4 @@
-"""What a hook event leads to. The resident server keeps one desk; a lone hook makes its own."""
+"""What a hook event leads to. The daemon keeps one dispatcher; a lone hook makes its own."""
 
 from __future__ import annotations
 
@@ -9,17 +9,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from agent_undo.app import callers, notices, status, statusline_setup, upkeep
-from agent_undo.app.context import Cache, Caller, close_interrupted
+from agent_undo.app.context import Cache, Caller, Remarks, close_interrupted
 from agent_undo.app.notices import News
 from agent_undo.claude import startup
 from agent_undo.claude.events import Event
 from agent_undo.errors import UsageError
 from agent_undo.record import missed
 from agent_undo.record.recorder import Recorder
-from agent_undo.scan.roots import FIRST_WAIT, UNFINISHED, take_first_snapshots
+from agent_undo.scan.roots import FIRST_WAIT, take_first_snapshots
 from agent_undo.scan.watcher import Watcher
 from agent_undo.scan.workers import ScanWorkers
-from agent_undo.store.format import OWN_WRITES, SETTINGS
+from agent_undo.store.format import OWN_WRITES, SETTINGS, gap_of
 from agent_undo.store.index import update_index
 from agent_undo.store.notes import SessionState
 from agent_undo.store.project import Project, project_of_session, root_for
@@ -34,12 +34,13 @@ _HEARD_AT = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "S
 class Handled:
     news: list[News] = field(default_factory=list)  # for Claude
     bad_settings: str = ""  # for the user, once
-    uncovered: str = ""  # likewise
+    uncovered: Remarks | None = None  # likewise
 
 
 class HookDispatcher:
     def __init__(self, in_daemon: bool = False) -> None:
-        self._in_daemon, self._workers = in_daemon, ScanWorkers() if in_daemon else None
+        self._in_daemon = in_daemon
+        self._workers = ScanWorkers() if in_daemon else None
         self.recorders: dict[str, Recorder] = {}
         self._homes: dict[str, str] = {}  # each session's project
         self._caches: dict[str, Cache] = {}
@@ -58,7 +59,7 @@ class HookDispatcher:
             time.sleep(0.03)
 
     def finish(self) -> None:
-        """What can wait until the hook has its answer."""
+        """Deliver the queued records, which can wait until the hook has its answer."""
         for recorder in self.recorders.values():
             with recorder.project.locked(_LOCK_TIMEOUT):
                 recorder.deliver()
@@ -80,7 +81,7 @@ class HookDispatcher:
         return status.status(caller, self.recorders.get(root), self._caches)
 
     def reset(self) -> None:
-        """After a fault, what the watcher has reported may have been rolled back."""
+        """Drop all state. After a fault, what the watcher has reported may have been rolled back."""
         if self._workers:
             self._workers.close()
         self._caches.clear()
@@ -90,8 +91,9 @@ class HookDispatcher:
             if recorder.watcher:
                 recorder.watcher.close()
 
-    def _record(self, recorder: Recorder, event: Event, trouble: str) -> Handled:
-        project, handled = recorder.project, Handled()
+    def _record(self, recorder: Recorder, event: Event, bad_settings: str) -> Handled:
+        project = recorder.project
+        handled = Handled()
         if project.db.load(OWN_WRITES) is not None:
             close_interrupted(recorder, event.session)
         if event.name == "SessionStart":
@@ -100,8 +102,12 @@ class HookDispatcher:
         with recorder.handling(event) as transaction:
             if event.name in _HEARD_AT:
                 session = transaction.session(event.session)
-                gaps = (root.gap for root in recorder.snapshot.roots.all.values() if root.gap != UNFINISHED)
-                handled = Handled([], _once(session, trouble), _once(session, max(gaps, default="")))
+                if _is_news(session, bad_settings):
+                    handled.bad_settings = bad_settings
+                given_up = (root for root in recorder.snapshot.roots.all.values() if root.state.is_given_up)
+                root = max(given_up, key=gap_of, default=None)
+                if root and _is_news(session, gap_of(root)):
+                    handled.uncovered = Remarks(uncovered=gap_of(root), root_state=root.state)
                 if event.name in _TOLD_AT and not event.agent and not event.is_own_command:
                     handled.news = notices.take_news(project, session)
             if event.name == "PreToolUse" and event.is_own_tool:
@@ -115,7 +121,7 @@ class HookDispatcher:
         return handled
 
     def _project(self, event: Event) -> Project:
-        """A session keeps its project, even if a `git init` moves the work tree's top."""
+        """The event's project. A session keeps its own, even if `git init` moves the work tree's top."""
         if event.session not in self._homes or not event.session:
             project = Project(root_for(event.project_folder))
             if event.session and not project.journal(event.session).exists():
@@ -128,6 +134,7 @@ class HookDispatcher:
         return project
 
     def _recorder(self, project: Project) -> tuple[Recorder, str]:
+        """The project's recorder under the present settings, and what is wrong with those, if anything."""
         try:
             chosen, trouble = settings.load(), ""
         except UsageError as error:
@@ -169,8 +176,9 @@ def take_first_snapshot(root: str) -> None:
         update_index(project, timeout=60)
 
 
-def _once(session: SessionState, warning: str) -> str:
+def _is_news(session: SessionState, warning: str) -> bool:
+    """Whether the session has yet to hear this warning. From now on it has."""
     if not warning or warning in session.warned:
-        return ""
+        return False
     session.warned = [*session.warned[-9:], warning]
-    return warning
+    return True

@@ -9,8 +9,8 @@ from agent_undo.app.context import Cache, Caller, Context, NothingRecorded, read
 from agent_undo.app.views import EntryView, entry_view, is_noise
 from agent_undo.record import missed
 from agent_undo.record.recorder import Recorder
-from agent_undo.scan.roots import UNFINISHED
 from agent_undo.store.history import newest_entries
+from agent_undo.store.notes import RootState
 from agent_undo.store.project import Project
 from agent_undo.store.records import Entry
 from agent_undo.undo.state import undo_state
@@ -62,7 +62,7 @@ def _of_context(context: Context) -> Status:
     view = None
     if entry:
         view = entry_view(context, undo_state(context, paths_in([entry])), entry, previews=False)
-    starting = context.uncovered == UNFINISHED
+    starting = context.root_state is RootState.SNAPSHOTTING
     return Status(view, uncovered="" if starting else context.uncovered, starting=starting)
 
 

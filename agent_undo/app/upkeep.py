@@ -165,7 +165,7 @@ def _tidy(project: Project, thorough: bool) -> None:
 
 def _forget(project: Project, names: list[str]) -> None:
     with project.locked():
-        work = project.db.load(format.OPEN_WORK) or OpenWork([], [], [])
+        work = project.db.load(format.OPEN_WORK) or OpenWork()
         for name in names:
             work.forget(name)
             missed.forget(name)

@@ -90,16 +90,18 @@ def _answer(dispatcher: HookDispatcher, event: Event) -> answers.Answer:
         if handlers.is_recorded(event):
             missed.leave_note(event, reason)
         return {**_permission(event), **_tell_once(event.session, reason)}
-    answer = (
-        answers.to_claude(event.name, outcomes.for_claude(handled.news))
-        if handled.news
-        else _permission(event)
-    )
-    warnings = [f"{handled.bad_settings} Until then the last good settings apply."] * bool(
-        handled.bad_settings
-    )
-    warnings += [phrases.uncovered(handled.uncovered)] * bool(handled.uncovered)
-    return {**answer, **answers.to_user(clean(f"agent-undo: {' '.join(warnings)}"))} if warnings else answer
+    if handled.news:
+        answer = answers.to_claude(event.name, outcomes.for_claude(handled.news))
+    else:
+        answer = _permission(event)
+    warnings = []
+    if handled.bad_settings:
+        warnings.append(f"{handled.bad_settings} Until then the last good settings apply.")
+    if handled.uncovered:
+        warnings.append(phrases.uncovered(handled.uncovered))
+    if warnings:
+        return {**answer, **answers.to_user(clean(f"agent-undo: {' '.join(warnings)}"))}
+    return answer
 
 
 def _permission(event: Event) -> answers.Answer:

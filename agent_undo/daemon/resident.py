@@ -60,9 +60,9 @@ class Daemon:
             return bool(select.select([self._listener], [], [])[0])
         calls = [call for recorder in recorders for call in recorder.open_calls]
         watchers = [r.watcher for r in recorders if r.watcher and not r.watcher.trouble]
-        age = time.time() - max(call.opened for call in calls)
+        age = time.time() - max(call.info.opened for call in calls)
         # A save during a question must be stored before the answer. A long build's files need not be.
-        asking = any(call.waiting for call in calls)
+        asking = any(call.is_waiting for call in calls)
         pause = (0.03 if watchers else 0.25) if asking else min(max(0.25, age / 10), _LONGEST_PAUSE)
         due = self._last_look + max(pause, 5 * self._look_cost) - time.monotonic()
         if select.select([self._listener], [], [], max(due, 0))[0]:

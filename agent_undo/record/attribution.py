@@ -9,7 +9,7 @@ from dataclasses import replace
 from agent_undo.model import Change
 from agent_undo.record.naming import Named
 from agent_undo.scan.reader import STAMPS_LAG
-from agent_undo.store.calls import Call, Claim, OpenWork
+from agent_undo.store.calls import Call, Claim, OpenWork, Phase
 from agent_undo.store.coverage import AGENT_WORK_TREES
 
 OVERLAP = "another call ran at the same time"
@@ -39,14 +39,20 @@ class Attribution:
     def assign(self, claim: Claim) -> bool:
         """Give a change to the calls or jobs that may have made it. False if it is the user's."""
         path = claim.change.path
-        writing = (call for call in self._work.calls if not call.superseded and call.path in ("", path))
+        writing = (call for call in self._work.calls if not call.superseded and call.info.may_write(path))
         able = [call for call in writing if _was_able(call, claim)]
         if tree := _tidied_work_tree(claim.change):
-            able = [call for call in able if call.root == tree or _REMOVES_WORK_TREES.search(call.command)]
+            able = [
+                call
+                for call in able
+                if call.info.root == tree or _REMOVES_WORK_TREES.search(call.info.command)
+            ]
         holders = self._holders(able, path)
         for call in holders:
             others = (other for other in holders if other is not call)
-            rivals = tuple(other.id for other in others if self._rank(other, path) >= self._rank(call, path))
+            rivals = tuple(
+                other.info.id for other in others if self._rank(other, path) >= self._rank(call, path)
+            )
             call.claims.append(replace(claim, doubt=self._job_doubt(call, path), rivals=rivals))
         return bool(holders) or (not tree and self.give_to_jobs(claim))
 
@@ -93,7 +99,7 @@ class Attribution:
 
     def _before_the_answer(self, call: Call, began: float) -> set[int]:
         """On a busy machine a guessed start is very late, so a file's last change may be the call's still."""
-        if not call.asked or call.path or call.started >= began:
+        if not call.asked or call.info.path or call.started >= began:
             return set()
         early = [claim.change for claim in call.claims if claim.latest < began - _RARELY_LATE_BY]
         last = {claim.change.path: claim.change for claim in call.claims}
@@ -102,7 +108,7 @@ class Attribution:
         return {each.id for each in early} - {each.id for each in likely if last[each.path] is each}
 
     def _timing_doubt(self, call: Call, claim: Claim, began: float, long: bool) -> str:
-        if call.path:
+        if call.info.path:
             return ""
         guessed = call.asked and call.started < began
         # With no question, only a slow hook or classifier stands between PreToolUse and the start.
@@ -110,16 +116,16 @@ class Attribution:
             return UNPLACED
         if call.ended and claim.latest > call.ended + STAMPS_LAG:
             return UNPLACED
-        if guessed and not call.watched and not claim.change.before.absent and began - call.opened > 1:
+        if guessed and not call.watched and not claim.change.before.absent and began - call.info.opened > 1:
             return UNWATCHED
         return LONG if long and not self._names(call, claim.change.path) else ""
 
     def _holders(self, able: list[Call], path: str) -> list[Call]:
         """A question's answer may come with no sign, so a waiting call holds a claim until it closes."""
-        running = self._likeliest([call for call in able if not call.waiting], path)
-        if not running or running[0].path:
+        running = self._likeliest([call for call in able if not call.is_waiting], path)
+        if not running or running[0].info.path:
             return running or able
-        unannounced = (call for call in able if call.waiting and not call.signals)
+        unannounced = (call for call in able if call.is_waiting and not call.info.signals)
         return running + [c for c in unannounced if self._rank(c, path) >= self._rank(running[0], path)]
 
     def _likeliest(self, calls: list[Call], path: str) -> list[Call]:
@@ -129,20 +135,29 @@ class Attribution:
         return [call for call in calls if self._rank(call, path) == best]
 
     def _outranks(self, call: Call, other: Call, path: str) -> bool:
-        has_not_run = other.waiting and bool(other.signals or call.path)
+        may_not_have_run = other.phase in (Phase.AWAITING_PERMISSION, Phase.NEVER_RAN)
+        has_not_run = may_not_have_run and bool(other.info.signals or call.info.path)
         return has_not_run or self._rank(call, path) > self._rank(other, path)
 
     def _rank(self, call: Call, path: str) -> int:
         """The Edit of that path, then a command that names it, then one that works in its root."""
-        return 3 if call.path else 2 if self._names(call, path) else int(call.root == self._root_of(path))
+        return (
+            3
+            if call.info.path
+            else 2
+            if self._names(call, path)
+            else int(call.info.root == self._root_of(path))
+        )
 
     def _names(self, call: Call, path: str) -> bool:
-        if call.id not in self._named:
-            self._named[call.id] = Named(call.command, call.cwd)
-        return self._locate(path) in self._named[call.id]
+        if call.info.id not in self._named:
+            self._named[call.info.id] = Named(call.info.command, call.info.cwd)
+        return self._locate(path) in self._named[call.info.id]
 
     def _job_doubt(self, call: Call, path: str) -> str:
-        return JOB_WROTE_IT if not call.path and any(path in job.written for job in self._work.jobs) else ""
+        return (
+            JOB_WROTE_IT if not call.info.path and any(path in job.written for job in self._work.jobs) else ""
+        )
 
 
 def _tidied_work_tree(change: Change) -> str:
@@ -153,7 +168,7 @@ def _tidied_work_tree(change: Change) -> str:
 
 def _without_rival(claims: list[Claim], rival: Call, ids: set[int]) -> list[Claim]:
     return [
-        replace(claim, rivals=tuple(each for each in claim.rivals if each != rival.id))
+        replace(claim, rivals=tuple(each for each in claim.rivals if each != rival.info.id))
         if claim.change.id in ids
         else claim
         for claim in claims
@@ -161,11 +176,11 @@ def _without_rival(claims: list[Claim], rival: Call, ids: set[int]) -> list[Clai
 
 
 def _was_able(call: Call, claim: Claim) -> bool:
-    if claim.when < call.started:
+    if call.phase is Phase.NEVER_RAN or claim.when < call.started:
         return False
     return not call.ended or claim.when <= call.ended + STAMPS_LAG or _is_undated(claim.change, call)
 
 
 def _is_undated(change: Change, call: Call) -> bool:
     """A deletion has only its folder's time, which any later save in that folder moves on."""
-    return change.after.absent and call.ended > call.opened
+    return change.after.absent and call.ended > call.info.opened

@@ -16,21 +16,20 @@ from agent_undo.store.calls import Call, Job
 
 
 def close_reported(transaction: RecordTransaction, call: Call, event: Event) -> None:
-    began = call.opened if event.started is None else event.started
-    if call.waiting:
-        call.waiting, call.started = False, began - (USUALLY_LATE_BY if call.path else AT_MOST_LATE_BY)
-        if event.started is None and not call.path:
-            call.doubt = UNPLACED
+    """Close a call whose own hook says that it is over."""
+    began = call.info.opened if event.started is None else event.started
+    if call.is_waiting:
+        call.run_from(began - (USUALLY_LATE_BY if call.info.path else AT_MOST_LATE_BY))
+        if event.started is None and not call.info.path:
+            call.doubt_all(UNPLACED)
     elif call.asked:
         began = call.started
-    call.superseded, call.ended = False, 0
+    call.reopen()
     settle(transaction, spared=call)
-    if call.path:
-        call.started, estimate = 0, call.started  # whatever its time, the last change is the edit
-        transaction.observe_for(call)
-        call.started = min([estimate, *(claim.when for claim in call.claims[-1:])])
+    if call.info.path:
+        _observe_edit(transaction, call)
         if event.name == "PostToolUseFailure":
-            _never_ran(call)
+            call.mark_never_ran()
     else:
         transaction.observe()
     written = _conclude(transaction, call, began, event.time, event)
@@ -47,10 +46,11 @@ def settle(
     """Close the calls that are known to be over. One that may still be running is left open."""
     others = (call for call in transaction.work.calls if call is not spared)
     finished = [call for call in others if _learn_ending(transaction, call, over(call), now or time.time())]
-    for call in {call.path: call for call in finished if not call.superseded}.values():
+    one_for_each_path = {call.info.path: call for call in finished if not call.superseded}
+    for call in one_for_each_path.values():
         transaction.observe_for(call)
     for call in finished:
-        _conclude(transaction, call, call.started or call.opened, call.ended)
+        _conclude(transaction, call, call.started or call.info.opened, call.ended)
 
 
 def end_jobs(transaction: RecordTransaction, over: Callable[[Job], bool], now: float) -> None:
@@ -58,41 +58,49 @@ def end_jobs(transaction: RecordTransaction, over: Callable[[Job], bool], now: f
     transaction.work.jobs = [job for job in transaction.work.jobs if not over(job)]
 
 
+def _observe_edit(transaction: RecordTransaction, call: Call) -> None:
+    """Look at an Edit's file. Its last change is the edit, even if it is dated before the estimated start."""
+    estimate = call.started
+    call.run_from(0)
+    transaction.observe_for(call)
+    call.run_from(min(estimate, call.claims[-1].when) if call.claims else estimate)
+
+
 def _learn_ending(transaction: RecordTransaction, call: Call, over: bool, now: float) -> bool:
-    transcript = outcomes.transcript_of(call.transcript, call.agent)
-    outcome = outcomes.outcome(transcript, call.id, call.offset) if call.transcript else None
-    if not (outcome or over or call.ended or not transaction.session(call.session).alive):
+    """Whether the call is over, by its transcript or otherwise. If so, note on it how it ended."""
+    info = call.info
+    transcript = outcomes.transcript_of(info.transcript, info.agent)
+    outcome = outcomes.outcome(transcript, info.id, info.offset) if info.transcript else None
+    if not (outcome or over or call.ended or not transaction.session(info.session).alive):
         return False
     ran = outcome.ran if outcome else None
-    if ran is False or (ran is None and call.waiting and (call.signals or call.path or not outcome)):
-        _never_ran(call)
-    else:
-        if call.waiting or not (outcome or call.ended):
-            call.doubt = UNPLACED
-        call.waiting, call.ended = False, call.ended or (outcome.ended if outcome else now)
+    would_have_shown = info.signals or info.path or not outcome
+    if ran is False or (ran is None and call.is_waiting and would_have_shown):
+        call.mark_never_ran()
+        return True
+    if call.is_waiting or not (outcome or call.ended):
+        call.doubt_all(UNPLACED)
+    call.mark_ended(call.ended or (outcome.ended if outcome else now))
     return True
-
-
-def _never_ran(call: Call) -> None:
-    call.started, call.ended, call.gap = 1e18, call.opened, ""
 
 
 def _conclude(
     transaction: RecordTransaction, call: Call, began: float, ended: float, event: Event | None = None
 ) -> set[str]:
-    """Returns the paths that the call wrote."""
+    """Decide which changes are the call's, and write its entry. Returns the paths that it wrote."""
+    is_edit = bool(call.info.path)
     transaction.work.calls.remove(call)
-    transaction.closed.add(call.id, reported=event is not None)
+    transaction.closed.add(call.info.id, reported=event is not None)
     long = ended - began > transaction.settings.long_command_seconds
     own, others = transaction.attribution.judge(call, began, long)
     # An Edit is one write, and the versions that lead up to it without a break.
-    while call.path and not all(map(continues, own, own[1:])):
+    while is_edit and not all(map(continues, own, own[1:])):
         others.append(own.pop(0))
     transaction.release(call, others)
     own = transaction.attribution.keep(call, own)
-    if call.path and event:
+    if is_edit and event:
         own = edits.without_late_save(transaction, call, event, own)
     entry = transaction.write_entry(call, own, ended)
-    if entry and entry.parts and call.path and event:
+    if is_edit and event and entry and entry.parts:
         edits.remember(transaction, call, entry, event.time)
     return {claim.change.path for claim in own}

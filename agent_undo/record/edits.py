@@ -25,13 +25,13 @@ def path_of(project: Project, event: Event) -> str:
 
 
 def before_edit(transaction: RecordTransaction, call: Call) -> None:
-    if transaction.snapshot.covers(call.path) or any(
-        edit.path == call.path for edit in transaction.work.edits
+    if transaction.snapshot.covers(call.info.path) or any(
+        edit.path == call.info.path for edit in transaction.work.edits
     ):
-        transaction.observe_file(call.path)
+        transaction.observe_file(call.info.path)
     else:
-        transaction.observe_around([call.path])  # its folder may be new
-        transaction.snapshot.look(call.path)
+        transaction.observe_around([call.info.path])  # its folder may be new
+        transaction.snapshot.look(call.info.path)
 
 
 def without_late_save(
@@ -57,7 +57,7 @@ def remember(transaction: RecordTransaction, call: Call, entry: Entry, now: floa
     others = [edit for edit in transaction.work.edits if edit.until > now - 600][-_RECENT:]
     left, until = entry.parts[-1].change.after.blob, now + transaction.settings.long_command_seconds
     line = format.dumps(format.ENTRY.write(entry))
-    edit = RecentEdit(call.session, call.agent, call.id, call.path, left, line, until, [])
+    edit = RecentEdit(call.info.session, call.info.agent, call.info.id, call.info.path, left, line, until, [])
     transaction.work.edits = [*others, edit]
 
 

@@ -17,6 +17,8 @@ from agent_undo.store.project import Project
 from agent_undo.store.records import Entry, Header, Origin, Record, Stop, Turn
 from agent_undo.system.processes import command_line
 
+_GIVE_UP_AT_TURN = 3
+
 
 def inherit(project: Project, parent: SessionState, child: SessionState) -> None:
     """Hold the project's lock. What the child recorded before its parent was known is numbered on."""
@@ -50,8 +52,10 @@ def adopt(transaction: RecordTransaction, child: SessionState) -> None:
             inherit(transaction.project, parent, child)
             transaction.work.edits.clear()
             for call in (*transaction.work.calls, *(job.call for job in transaction.work.jobs)):
-                call.turn += parent.turn * (call.session == child.session)
-    child.orphan &= child.turn < 3
+                if call.info.session == child.session:
+                    call.shift_turn(parent.turn)
+    if child.turn >= _GIVE_UP_AT_TURN:
+        child.orphan = False
 
 
 def _shifted(record: Record, parent: SessionState) -> Record:

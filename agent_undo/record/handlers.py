@@ -1,4 +1,4 @@
-"""What each hook event means for the books."""
+"""What each hook event means for the record."""
 
 from __future__ import annotations
 
@@ -13,10 +13,10 @@ from agent_undo.claude.events import Event
 from agent_undo.record import closing, edits
 from agent_undo.record.attribution import UNPLACED
 from agent_undo.record.transaction import RecordTransaction
-from agent_undo.scan.roots import UNFINISHED
 from agent_undo.store import sessions
-from agent_undo.store.calls import Call
-from agent_undo.store.notes import Missed
+from agent_undo.store.calls import Call, CallInfo, Job
+from agent_undo.store.format import gap_of
+from agent_undo.store.notes import Missed, RootState
 from agent_undo.store.project import Project
 from agent_undo.store.records import EDIT_TOOLS, Stop
 from agent_undo.system import files, places
@@ -25,6 +25,8 @@ NO_HOOKS = "neither of its hooks reached the recorder"
 START_MISSED = "its start was missed"
 UNDER_VERSION_CONTROL = "agent-undo leaves what lies under .git and .jj alone"
 _ESTIMATE_EARLY_BY = 0.02
+_LONGEST_MISSED_CALL = 3600
+_MOST_AGENTS = 200
 
 
 def question_flag(project: Project) -> Path:
@@ -36,38 +38,50 @@ def is_recorded(event: Event) -> bool:
 
 
 def note_event(transaction: RecordTransaction, event: Event) -> None:
+    """Update the session's state with what every event tells."""
     session = transaction.session(event.session)
-    session.heard, session.pid = event.time, event.pid
+    session.heard = event.time
+    session.pid = event.pid
     session.transcript = event.text("transcript_path") or session.transcript
     if event.name == "SessionStart" and event.text("source") == "fork":
         session.orphan = not session.turn
     if event.agent:
-        session.agents = dict([*session.agents.items()][-200:])
+        session.agents = dict(list(session.agents.items())[-_MOST_AGENTS:])
         session.agents.setdefault(event.agent, max(session.turn, 1))
 
 
 def account_for_missed(transaction: RecordTransaction, session: str, notes: list[Missed]) -> None:
-    """Calls whose hooks failed still get an entry."""
-    for note in (note for note in notes if not transaction.closed.was_reported(note.call)):
-        call = transaction.work.find(note.call)
-        if call is None:
-            turn = transaction.session(session).turn or 1
-            call = Call(note.call, session, note.tool, turn, note.time, [], note.agent, gap=note.reason)
-            call.started, call.doubt = note.time - (note.event != "PreToolUse") * 3600, UNPLACED
-            transaction.work.calls.append(call)
+    """Open or end the calls whose hooks failed, so that they still get an entry."""
+    for note in notes:
+        if transaction.closed.was_reported(note.call):
+            continue
+        call = transaction.work.find(note.call) or _open_missed_call(transaction, session, note)
         if note.event.startswith("PostToolUse"):
-            call.ended, call.doubt = note.time, UNPLACED if call.waiting else call.doubt
-            call.waiting = False
-            transaction.closed.add(call.id, reported=True)
+            if call.is_waiting:
+                call.doubt_all(UNPLACED)
+            call.mark_ended(note.time)
+            transaction.closed.add(call.info.id, reported=True)
         else:
-            call.gap = call.gap or note.reason
+            call.add_gap(note.reason)
+
+
+def _open_missed_call(transaction: RecordTransaction, session: str, note: Missed) -> Call:
+    turn = transaction.session(session).turn or 1
+    info = CallInfo(
+        id=note.call, session=session, tool=note.tool, turn=turn, opened=note.time, agent=note.agent
+    )
+    call = Call(info, gap=note.reason, doubt=UNPLACED)
+    call.run_from(note.time if note.event == "PreToolUse" else note.time - _LONGEST_MISSED_CALL)
+    transaction.work.calls.append(call)
+    return call
 
 
 def _session_start(transaction: RecordTransaction, event: Event) -> None:
-    session, launcher = transaction.session(event.session), places.launcher()
+    session = transaction.session(event.session)
+    launcher = places.launcher()
     if event.text("source") != "compact":
         if event.text("source") != "clear":
-            closing.settle(transaction, lambda call: call.session == event.session, event.time)
+            closing.settle(transaction, lambda call: call.info.session == event.session, event.time)
         alone = all(other.session == event.session for other in sessions.living(transaction.project))
         transaction.snapshot.roots.start_session(alone and event.text("source") == "startup")
     if event.env_file and launcher:
@@ -76,24 +90,25 @@ def _session_start(transaction: RecordTransaction, event: Event) -> None:
 
 
 def _session_end(transaction: RecordTransaction, event: Event) -> None:
-    closing.settle(transaction, lambda call: call.session == event.session, event.time)
+    closing.settle(transaction, lambda call: call.info.session == event.session, event.time)
     if transaction.work.jobs:
         transaction.observe()
     if event.text("reason") not in ("clear", "resume"):  # the process lives on, and its jobs with it
-        closing.end_jobs(transaction, lambda job: job.call.session == event.session, event.time)
+        closing.end_jobs(transaction, lambda job: job.call.info.session == event.session, event.time)
     transaction.session(event.session).heard = 0
 
 
 def _prompt(transaction: RecordTransaction, event: Event) -> None:
-    prompt_id, session = event.text("prompt_id"), transaction.session(event.session)
+    prompt_id = event.text("prompt_id")
+    session = transaction.session(event.session)
     if session.prompted == event.time:  # the server died before it could answer
         return
     session.prompted = event.time
 
     def is_over(call: Call) -> bool:
         # A prompt that is typed while a turn runs carries that turn's id.
-        queued = bool(prompt_id) and prompt_id == call.prompt_id
-        return (call.session, call.agent) == (event.session, "") and not queued
+        queued = bool(prompt_id) and prompt_id == call.info.prompt_id
+        return call.info.is_by(event.session, agent="") and not queued
 
     edits.hooks_are_over(transaction, event)
     closing.settle(transaction, is_over, event.time)
@@ -106,131 +121,143 @@ def _prompt(transaction: RecordTransaction, event: Event) -> None:
 
 def _stop(transaction: RecordTransaction, event: Event) -> None:
     edits.hooks_are_over(transaction, event)
-    closing.settle(
-        transaction, lambda call: (call.session, call.agent) == (event.session, event.agent), event.time
-    )
+    closing.settle(transaction, lambda call: call.info.is_by(event.session, event.agent), event.time)
     if event.agent:
         return
     transaction.observe(thorough=True)
     if (running := event.running_tasks) is not None:
 
-        def is_ours(name: str) -> bool:
-            return name == event.session or 0 != event.pid == transaction.session(name).pid
+        def is_over(job: Job) -> bool:
+            return _is_same_client(transaction, event, job.call.info.session) and job.task not in running
 
-        closing.end_jobs(
-            transaction, lambda job: is_ours(job.call.session) and job.task not in running, event.time
-        )
+        closing.end_jobs(transaction, is_over, event.time)
     if turn := transaction.session(event.session).turn:
         transaction.journal(event.session, Stop(turn, transaction.project.next_id()))
+
+
+def _is_same_client(transaction: RecordTransaction, event: Event, session: str) -> bool:
+    """Whether a session ran in the Claude Code that sent this event, as one from before /clear did."""
+    return session == event.session or (event.pid != 0 and event.pid == transaction.session(session).pid)
 
 
 def _before_call(transaction: RecordTransaction, event: Event) -> None:
     if not is_recorded(event) or transaction.work.find(event.call) or event.call in transaction.closed:
         return
     edits.hooks_are_over(transaction, event)
-    call = _new_call(transaction, event)
+    call = _new_call(transaction, event, opened=event.time)
     closing.settle(transaction)
     for earlier in transaction.work.calls:
-        if (earlier.session, earlier.agent) == (call.session, call.agent) and not earlier.superseded:
+        if earlier.info.is_by(event.session, event.agent) and not earlier.superseded:
             transaction.observe_for(earlier)
-            earlier.superseded = True
-    if call.path:
+            earlier.supersede()
+    if call.info.path:
         edits.before_edit(transaction, call)
     else:
         transaction.observe()
-    call.looked, call.scanned = call.opened, time.time()
+    call.note_opening_scan(finished=time.time())
     transaction.work.calls.append(call)
 
 
 def _question(transaction: RecordTransaction, event: Event) -> None:
-    """It carries no call id."""
-    own = (event.session, event.agent, event.tool)
-    calls = [
+    """Mark the call that a permission question is about. The event has no call id, so take the best match."""
+    candidates = [
         call
         for call in transaction.work.calls
-        if (call.session, call.agent, call.tool) == own and not call.asked
+        if call.info.is_by(event.session, event.agent) and call.info.tool == event.tool and not call.asked
     ]
-    for call in ([call for call in calls if call.command == event.command] or calls)[-1:]:
-        call.asked = call.waiting = True
+    same_command = [call for call in candidates if call.info.command == event.command]
+    if matches := same_command or candidates:
+        matches[-1].await_permission()
 
 
 def _command_start(transaction: RecordTransaction, event: Event) -> None:
-    waiting = (call for call in transaction.work.calls if call.waiting and call.signals)
-    if call := next((c for c in waiting if start_signal.announces(event.text("script"), c.command)), None):
-        transaction.outside_session = call.session
-        transaction.observe()
-        earlier, call.claims = call.claims, []
-        transaction.release(call, earlier)
-        call.waiting, call.started, call.looked = False, event.time, event.time
+    """Start the waiting call whose shell has signalled. What changed until now is not its own."""
+    script = event.text("script")
+    for call in transaction.work.calls:
+        if call.is_waiting and call.info.signals and start_signal.announces(script, call.info.command):
+            transaction.outside_session = call.info.session
+            transaction.observe()
+            earlier = call.claims
+            call.claims = []
+            transaction.release(call, earlier)
+            call.start_on_signal(event.time)
+            return
 
 
 def _after_call(transaction: RecordTransaction, event: Event) -> None:
     if not is_recorded(event) or transaction.closed.was_reported(event.call):
         return
     call = transaction.work.find(event.call)
-    if call is None or not call.cwd:
+    if call is None or not call.info.cwd:
         call = _call_with_no_start(transaction, event, call)
-    elif call.opened < (event.started or 0) < call.scanned - _ESTIMATE_EARLY_BY:
-        call.gap = call.gap or START_MISSED  # its hook died or gave up, and the call did not wait for us
+    elif call.info.opened < (event.started or 0) < call.scanned - _ESTIMATE_EARLY_BY:
+        call.add_gap(START_MISSED)  # its hook died or gave up, and the call did not wait for us
     closing.close_reported(transaction, call, event)
 
 
 def _call_with_no_start(transaction: RecordTransaction, event: Event, stub: Call | None) -> Call:
-    """What it changed cannot be told from what changed since the last scan."""
-    call = _new_call(transaction, event)
-    call.opened, call.doubt = event.started or event.time, UNPLACED
-    call.started = call.opened - 1 if event.started else 0
-    call.gap = call.gap or (stub.gap if stub else START_MISSED)
+    """Open a call at its end. What it changed cannot be told from what changed since the last scan."""
+    call = _new_call(transaction, event, opened=event.started or event.time)
+    call.doubt_all(UNPLACED)
+    call.run_from(call.info.opened - 1 if event.started else 0)
+    call.add_gap(stub.gap if stub else START_MISSED)
     edits.hooks_are_over(transaction, replace(event, time=call.started))
     if stub:
         transaction.work.calls.remove(stub)
-        call.claims = [claim for claim in stub.claims if call.path in ("", claim.change.path)]
-        transaction.release(
-            stub, [claim for claim in stub.claims if call.path not in ("", claim.change.path)]
-        )
-    if call.path and not transaction.snapshot.covers(call.path):
-        transaction.snapshot.look(call.path)  # its past is unknown, which is not the same as absent
+        call.claims = [claim for claim in stub.claims if call.info.may_write(claim.change.path)]
+        others = [claim for claim in stub.claims if not call.info.may_write(claim.change.path)]
+        transaction.release(stub, others)
+    if call.info.path and not transaction.snapshot.covers(call.info.path):
+        transaction.snapshot.look(call.info.path)  # its past is unknown, which is not the same as absent
     transaction.work.calls.append(call)
     return call
 
 
 def _batch_end(transaction: RecordTransaction, event: Event) -> None:
     batch = event.batch
-    closing.settle(transaction, lambda call: call.id in batch, event.time)
+    closing.settle(transaction, lambda call: call.info.id in batch, event.time)
     for each in event.calls_that_ran:
         if is_recorded(each) and each.call not in transaction.closed:
-            call = _new_call(transaction, each)
-            call.gap = NO_HOOKS
+            call = replace(_new_call(transaction, each, opened=each.time), gap=NO_HOOKS)
             transaction.write_entry(call, [], event.time)
-            transaction.closed.add(call.id, reported=False)
+            transaction.closed.add(call.info.id, reported=False)
             # What looks like a formatter may be this call.
             edits.hooks_are_over(transaction, replace(event, time=0))
     edits.take_in_formatters(transaction, event)
 
 
-def _new_call(transaction: RecordTransaction, event: Event) -> Call:
+def _new_call(transaction: RecordTransaction, event: Event, opened: float) -> Call:
+    info = _call_info(transaction, event, opened)
+    if not event.is_command:
+        return Call(info, gap=UNDER_VERSION_CONTROL if files.under_version_control(info.path) else "")
+    for path, root in transaction.snapshot.roots.all.items():
+        if path in ("", info.root) and root.state is RootState.SNAPSHOTTING:
+            return Call(info, gap=gap_of(root), doubt=UNPLACED)
+    return Call(info)
+
+
+def _call_info(transaction: RecordTransaction, event: Event, opened: float) -> CallInfo:
     session = transaction.session(event.session)
     if not session.turn:  # the plugin was loaded in the middle of a turn
         transaction.start_turn(session, event.time)
-    turn = session.agents.get(event.agent, session.turn)
-    call = Call(event.call, event.session, event.tool, turn, event.time, [], event.agent, event.command)
-    call.cwd, call.prompt_id, call.transcript = (
-        os.path.realpath(event.cwd),
-        event.text("prompt_id"),
-        session.transcript,
+    cwd = os.path.realpath(event.cwd)
+    transcript = files.lstat(outcomes.transcript_of(session.transcript, event.agent))
+    return CallInfo(
+        id=event.call,
+        session=event.session,
+        tool=event.tool,
+        turn=session.agents.get(event.agent, session.turn),
+        opened=opened,
+        agent=event.agent,
+        command=event.command,
+        path="" if event.is_command else edits.path_of(transaction.project, event),
+        cwd=cwd,
+        root=transaction.snapshot.root_for(cwd) if event.is_command else "",
+        prompt_id=event.text("prompt_id"),
+        transcript=session.transcript,
+        offset=transcript.st_size if transcript else 0,
+        signals=session.signals and event.tool == "Bash",
     )
-    found = files.lstat(outcomes.transcript_of(call.transcript, call.agent))
-    call.offset = found.st_size if found else 0
-    if event.is_command:
-        call.signals = session.signals and event.tool == "Bash"
-        call.root = transaction.snapshot.root_for(call.cwd)
-        roots = transaction.snapshot.roots.all
-        if any(roots[root].gap == UNFINISHED for root in {"", call.root} if root in roots):
-            call.gap, call.doubt = UNFINISHED, UNPLACED
-    else:
-        call.path = edits.path_of(transaction.project, event)
-        call.gap = UNDER_VERSION_CONTROL if files.under_version_control(call.path) else ""
-    return call
 
 
 HANDLERS: dict[str, Callable[[RecordTransaction, Event], None]] = {

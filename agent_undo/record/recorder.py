@@ -10,12 +10,12 @@ from contextlib import contextmanager
 from agent_undo.claude.events import Event
 from agent_undo.record import closing, forks, handlers, missed, outbox
 from agent_undo.record.transaction import RecordTransaction
-from agent_undo.scan.roots import UNFINISHED
 from agent_undo.scan.snapshot import Snapshot
 from agent_undo.scan.watcher import Watcher
 from agent_undo.scan.workers import ScanWorkers
 from agent_undo.store.calls import Call
 from agent_undo.store.format import OWN_WRITES
+from agent_undo.store.notes import RootState
 from agent_undo.store.project import Project
 from agent_undo.system import files
 from agent_undo.system.processes import is_alive
@@ -44,7 +44,7 @@ class Recorder:
         roots = self.snapshot.roots
         with self.project.db.transaction():
             self._follow_settings()
-            for path in {"", *(path for path, root in roots.all.items() if root.gap == UNFINISHED)}:
+            for path in {"", *roots.in_state(RootState.SNAPSHOTTING)}:
                 roots.want(path)
             if event.name != "PreToolUse" or not event.is_command:
                 return 0
@@ -71,19 +71,19 @@ class Recorder:
 
     def keep_watch(self) -> None:
         """While a call is open, store the versions that come and go: no hook marks an answer or an Esc."""
-        with self._transaction(self.open_calls[0].session) as transaction:
+        with self._transaction(self.open_calls[0].info.session) as transaction:
             closing.settle(transaction)
             if transaction.work.calls:
                 transaction.observe()
             for call in transaction.work.calls:
-                call.watched = call.asked
-                if call.path and call.waiting:
+                call.note_watch()
+                if call.info.path and call.is_waiting:
                     transaction.observe_for(call)
 
     def catch_up(self, session: str, thorough: bool = False, idle: bool = False) -> None:
         """Before a command reads the journals. `idle` says that the session's main agent is at rest."""
         with self._transaction(session) as transaction:
-            closing.settle(transaction, lambda call: idle and (call.session, call.agent) == (session, ""))
+            closing.settle(transaction, lambda call: idle and call.info.is_by(session, agent=""))
             if thorough or transaction.work.jobs:
                 transaction.observe()
             transaction.write_job_entries(time.time())
@@ -132,12 +132,12 @@ class Recorder:
             transaction.close()
 
     def _flag_questions(self) -> None:
-        if not any(call.waiting and call.signals for call in self.open_calls):
+        if not any(call.is_waiting and call.info.signals for call in self.open_calls):
             self._flag.unlink(missing_ok=True)
         elif not self._flag.exists():
             files.replace_file(self._flag, b"")
 
 
 def _still_runs(transaction: RecordTransaction, call: Call) -> bool:
-    session = transaction.session(call.session)
+    session = transaction.session(call.info.session)
     return bool(call.claims) or (is_alive(session.pid) if session.pid else session.alive)

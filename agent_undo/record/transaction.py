@@ -28,7 +28,7 @@ class RecordTransaction:
         """Outside changes go to the journal of the session `witness`."""
         self.project, self.snapshot, self.outside_session = project, snapshot, outside_session
         self.settings = snapshot.coverage.settings
-        self.work = project.db.load(format.OPEN_WORK) or OpenWork([], [], [])
+        self.work = project.db.load(format.OPEN_WORK) or OpenWork()
         self.closed = Closed(project.db)
         self.attribution = Attribution(self.work, project.locate, self._root_of)
         self._sessions: dict[str, SessionState] = {}
@@ -63,10 +63,10 @@ class RecordTransaction:
             self.attribute([observed])
 
     def observe_for(self, call: Call) -> None:
-        if call.path:
-            if not self.snapshot.covers(call.path):
-                self.observe_around([call.path])  # for the folders that Write made
-            self.observe_file(call.path)
+        if call.info.path:
+            if not self.snapshot.covers(call.info.path):
+                self.observe_around([call.info.path])  # for the folders that Write made
+            self.observe_file(call.info.path)
         else:
             self.observe()
 
@@ -81,13 +81,14 @@ class RecordTransaction:
 
     def start_over(self, reason: str, lasting: bool) -> None:
         """What the open commands have done so far is lost. An open Edit needs only its own file."""
-        edited = [call.path for call in self.work.calls if call.path]
+        edited = [call.info.path for call in self.work.calls if call.info.path]
         for path in edited:
             if observed := self.snapshot.look(path):
                 self.attribute([observed])
         self.snapshot.roots.start_over(reason if lasting else "", keep=edited)
         for call in self.work.calls:
-            call.gap = call.gap or ("" if call.path else reason)
+            if not call.info.path:
+                call.add_gap(reason)
 
     def attribute(self, observations: list[ObservedChange]) -> None:
         if not observations:
@@ -113,13 +114,22 @@ class RecordTransaction:
         parts, gap = parts_of(claims), "" if background else call.gap
         if not parts and not gap:
             return None
-        session = self.session(call.session)
+        session = self.session(call.info.session)
         session.entry += 1
-        label = "" if call.tool.startswith("mcp__") else call.command[:_LONGEST_LABEL]
+        label = "" if call.info.tool.startswith("mcp__") else call.info.command[:_LONGEST_LABEL]
         entry = Entry(
-            session.entry, time, call.turn, call.tool, call.id, parts, label, call.agent, background, gap
+            session.entry,
+            time,
+            call.info.turn,
+            call.info.tool,
+            call.info.id,
+            parts,
+            label,
+            call.info.agent,
+            background,
+            gap,
         )
-        self.journal(call.session, entry)
+        self.journal(call.info.session, entry)
         return entry
 
     def write_job_entries(self, time: float) -> None:
@@ -139,14 +149,16 @@ class RecordTransaction:
 
         A stamp that is older than any lag stands: that look missed the change.
         """
-        looks = (call.looked for call in self.work.calls if call.path in ("", change.path))
+        looks = (call.looked for call in self.work.calls if call.info.may_write(change.path))
         when = max((look for look in looks if stamp < look <= stamp + tick(stamp)), default=stamp)
         return Claim(change, when, latest=max(when, stamp + rounding(stamp)))
 
     def _follows_an_edit(self, claim: Claim) -> bool:
         """It is outside, unless Claude Code goes on to say that the Edit's hooks were still running."""
         edit = next((edit for edit in self.work.edits if _continues(edit, claim)), None)
-        if edit is None or any(call.opened <= claim.when and not call.superseded for call in self.work.calls):
+        if edit is None or any(
+            call.info.opened <= claim.when and not call.superseded for call in self.work.calls
+        ):
             return False
         edit.rewrites.append(claim)
         edit.left = claim.change.after.blob

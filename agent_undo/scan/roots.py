@@ -6,13 +6,14 @@ import os
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 
 from agent_undo.model import is_within
 from agent_undo.scan.scanner import Scanner, TooLarge, Visit
 from agent_undo.store import format
 from agent_undo.store.coverage import Coverage
 from agent_undo.store.database import Database
-from agent_undo.store.notes import Root
+from agent_undo.store.notes import Root, RootState
 from agent_undo.store.project import Project
 from agent_undo.store.stat_cache import StatCache
 from agent_undo.system import files, places, processes
@@ -20,18 +21,20 @@ from agent_undo.system.locks import is_held, locked
 from agent_undo.system.settings import MIB, Settings
 
 FIRST_WAIT = 20.0  # calls wait for a first snapshot until it is this old
-UNFINISHED = "the first snapshot was not finished"
 _RESTART_AFTER = 3.0
 _STARTING = 60.0  # the MCP server learns of a session's added folders at about the time that it starts
 _COVERING = ("include", "exclude", "max_file_mib", "max_ignored_kib", "max_project_files", "max_project_mib")
-_SMALL_FILES, _SMALL_BYTES = 300, 8 * MIB  # quicker to store than to start a process for
+# Quicker to store than to start a process for.
+_SMALL_FILES = 300
+_SMALL_BYTES = 8 * MIB
 
 
 class Roots:
-    """Hold the project's lock."""
+    """The roots of one project, by their paths. Hold the project's lock."""
 
     def __init__(self, project: Project, coverage: Coverage) -> None:
-        self._project, self._coverage = project, coverage
+        self._project = project
+        self._coverage = coverage
 
     @property
     def all(self) -> dict[str, Root]:
@@ -39,67 +42,79 @@ class Roots:
 
     @property
     def ready(self) -> list[str]:
-        return [path for path, root in self.all.items() if not root.gap]
+        return self.in_state(RootState.READY)
 
     @property
     def epoch(self) -> str:
-        """Changes whenever folders become covered with no event to say so."""
+        """A value that changes whenever folders become covered with no event to say so."""
         return str(self._project.db.load(format.EPOCH))
 
+    def in_state(self, state: RootState) -> list[str]:
+        return [path for path, root in self.all.items() if root.state is state]
+
     def holding(self, path: str) -> str | None:
+        """The innermost root that this path lies in."""
         return max((root for root in self.all if is_within(path, root)), key=len, default=None)
 
     def still_due(self, path: str) -> float:
         """How much longer a command should wait for this root."""
         root = self.all[path]
-        return max(0, root.since + FIRST_WAIT - time.time()) if root.gap == UNFINISHED else 0
+        if root.state is not RootState.SNAPSHOTTING:
+            return 0
+        return max(0, root.since + FIRST_WAIT - time.time())
 
     def want(self, path: str, retry: bool = False) -> None:
         """Cover this folder: at once if it is small, else in the background."""
-        root, now = self.all.get(path), time.time()
+        root = self.all.get(path)
+        now = time.time()
         location = self._project.locate(path)
-        if root and root.gap == UNFINISHED:
+        if root and root.state is RootState.SNAPSHOTTING:
             if now - root.started > _RESTART_AFTER and not is_held(self._project.lock_file("first")):
-                self._start(path, Root(root.since, UNFINISHED, now))
-        elif root and not (retry and root.gap):
+                self._start(path, replace(root, started=now))
+        elif root and not (retry and root.state.is_given_up):
             return
         elif places.holds_home(location):
-            self.set(path, Root(now, "the project is, or holds, your home folder"))
+            self.set(path, Root(now, RootState.HOME))
         elif _is_small(location):
-            self.finish(path, *_first_scan(self._project, self._coverage, path, [*self.all]))
+            scanned, excess = _first_scan(self._project, self._coverage, path, list(self.all))
+            self.finish(path, scanned, excess)
         else:
-            self._start(path, Root(now, UNFINISHED, now))
+            self._start(path, Root(now, RootState.SNAPSHOTTING, started=now))
 
     def add(self, path: str) -> None:
-        """A directory that a session was given."""
+        """Cover a directory that a session was given."""
         holder = self.holding(path)
         self._project.db.save(format.ADDED_ROOTS, {**self._lately_added(), holder or path: time.time()})
         self.want(holder or path, retry=holder == path)
 
     def start_session(self, alone: bool) -> None:
         """Let go of what other sessions added: all if none of them runs, else what could not be covered."""
-        added = self._lately_added()
-        self.drop(path for path, root in self.all.items() if (alone or root.gap) and path not in added)
+        kept = set(self._lately_added())
+        if not alone:
+            kept.update(self.ready)
+        self.drop(self.all.keys() - kept)
         self.want("", retry=True)
 
-    def _lately_added(self) -> dict[str, float]:
-        noted = self._project.db.load(format.ADDED_ROOTS) or {}
-        return {path: when for path, when in noted.items() if when > time.time() - _STARTING}
-
     def note_settings(self) -> bool:
-        """Whether they cover other files than those last noted."""
-        old, new = self._project.db.load(format.SETTINGS), self._coverage.settings
+        """Store the settings. Returns whether they cover other files than those stored before."""
+        old = self._project.db.load(format.SETTINGS)
+        new = self._coverage.settings
         if old != new:
             self._project.db.save(format.SETTINGS, new)
         return old is not None and any(getattr(old, name) != getattr(new, name) for name in _COVERING)
 
-    def finish(self, path: str, scanned: StatCache, gap: str) -> None:
-        if not gap:
+    def finish(self, path: str, scanned: StatCache, excess: str) -> None:
+        """Take in a root's first snapshot, unless it went past a limit."""
+        if excess:
+            self.set(path, Root(time.time(), RootState.TOO_LARGE, excess))
+        else:
             StatCache(self._project.db).absorb(scanned)
-        self.set(path, Root(time.time(), gap))
+            self.set(path, Root(time.time()))
 
     def adopt(self, folders: Iterable[str]) -> None:
-        Scanner(self._project, StatCache(self._project.db), self._coverage, self.ready).adopt(folders, 5)
+        """Cover folders that were skipped, as if their files had been there all along."""
+        scanner = Scanner(self._project, StatCache(self._project.db), self._coverage, self.ready)
+        scanner.adopt(folders, timeout=5)
         self._new_epoch()
 
     def drop(self, paths: Iterable[str]) -> None:
@@ -109,15 +124,17 @@ class Roots:
             others = {name: root for name, root in self.all.items() if name != path}
             self._project.db.save(format.ROOTS, others)
 
-    def start_over(self, gap: str, keep: Iterable[str]) -> None:
-        """Forget the position, but for these files. With a gap, commands go unrecorded in this session."""
-        known, cache = self.all, StatCache(self._project.db)
+    def start_over(self, excess: str, keep: Iterable[str]) -> None:
+        """Empty the stat cache, but for these files. Past a limit, commands go unrecorded in this session."""
+        known = self.all
+        cache = StatCache(self._project.db)
         kept = {path: row for path in keep if (row := cache.get(path))}
         cache.clear()
         for path, row in kept.items():
             cache.put(path, row)
         self._project.git.index.unlink(missing_ok=True)
-        self._project.db.save(format.ROOTS, {path: Root(time.time(), gap) for path in known if gap})
+        too_large = Root(time.time(), RootState.TOO_LARGE, excess)
+        self._project.db.save(format.ROOTS, dict.fromkeys(known, too_large) if excess else {})
         self._new_epoch()
         for path in known:
             self.want(path)
@@ -125,6 +142,10 @@ class Roots:
     def set(self, path: str, root: Root) -> None:
         self._project.db.save(format.ROOTS, {**self.all, path: root})
         self._new_epoch()
+
+    def _lately_added(self) -> dict[str, float]:
+        noted = self._project.db.load(format.ADDED_ROOTS) or {}
+        return {path: when for path, when in noted.items() if when > time.time() - _STARTING}
 
     def _start(self, path: str, root: Root) -> None:
         self.set(path, root)
@@ -136,19 +157,22 @@ class Roots:
 
 def take_first_snapshots(project: Project, settings: Settings) -> None:
     """The background job. It holds the project's lock only to hand over the result."""
-    roots = Roots(project, coverage := Coverage(project, settings))
+    coverage = Coverage(project, settings)
+    roots = Roots(project, coverage)
     with locked(project.lock_file("first"), 600):
         with project.locked():
-            due, known = [path for path, root in roots.all.items() if root.gap == UNFINISHED], [*roots.all]
+            due = roots.in_state(RootState.SNAPSHOTTING)
+            known = list(roots.all)
         for path in due:
-            scanned, gap = _first_scan(project, coverage, path, known)
+            scanned, excess = _first_scan(project, coverage, path, known)
             with project.locked(), project.db.transaction():
                 # The project may have been purged meanwhile, or its settings changed.
                 if path in roots.all and project.db.load(format.SETTINGS) == settings:
-                    roots.finish(path, scanned, gap)
+                    roots.finish(path, scanned, excess)
 
 
 def _first_scan(project: Project, coverage: Coverage, root: str, others: list[str]) -> tuple[StatCache, str]:
+    """Scan a root into a stat cache in memory. Also returns the limit that it is past, if any."""
     database = Database(None)
     cache = StatCache(database)
     try:

@@ -14,13 +14,13 @@ from agent_undo.scan.digest import folder_digest
 from agent_undo.scan.reader import Candidate, ObservedChange, Reader, is_current, signature
 from agent_undo.scan.watcher import Watcher
 from agent_undo.store.coverage import Coverage
+from agent_undo.store.format import FolderSkip
 from agent_undo.store.project import Project
 from agent_undo.store.stat_cache import FOLDER, Row, StatCache, join
 from agent_undo.system import files
 from agent_undo.system.settings import MIB
 
 _RECORDED_KINDS = (stat.S_IFREG, stat.S_IFLNK, stat.S_IFDIR)
-UNREADABLE = "the folder could not be read"
 Folders = tuple[tuple[str, int], ...]
 
 
@@ -97,7 +97,7 @@ class Scanner:
         listing = self._list(folder)
         if listing is None:
             if visit.new and (row := self._cache.get(folder)) and folder not in self._roots:
-                self._cache.put(folder, row._replace(state=State.unknown(UNREADABLE)))
+                self._cache.put(folder, row.skipped(FolderSkip.UNREADABLE))
             else:
                 self._cache.cover(folder, 0, always_scan=True)
             return
@@ -160,7 +160,7 @@ class Scanner:
             )
             if not is_folder:
                 self._candidates.append(candidate)
-            elif old is None or old.state.reason == UNREADABLE:
+            elif old is None or old.is_skipped(FolderSkip.UNREADABLE):
                 candidate.quiet |= old is not None
                 self._new_folders.append(candidate)
             elif old.state.known:

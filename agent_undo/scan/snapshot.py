@@ -17,7 +17,8 @@ from agent_undo.scan.roots import Roots
 from agent_undo.scan.scanner import Scanner, Visit
 from agent_undo.scan.watcher import Watcher
 from agent_undo.scan.workers import ScanWorkers
-from agent_undo.store.coverage import IGNORED_FOLDER, Coverage
+from agent_undo.store.coverage import Coverage
+from agent_undo.store.format import FolderSkip
 from agent_undo.store.project import Project
 from agent_undo.store.stat_cache import StatCache, split
 from agent_undo.system import files, places
@@ -142,7 +143,7 @@ class Snapshot:
 
     def _adopt_unignored(self) -> None:
         """Files in a folder that is no longer ignored were not created by whoever changed the rules."""
-        skipped = set(self._cache.with_reason(IGNORED_FOLDER)) - set(self.roots.ready)
+        skipped = set(self._cache.skipped_folders(FolderSkip.IGNORED)) - set(self.roots.ready)
         present = {folder for folder in skipped if os.path.isdir(self._project.locate(folder))}
         if freed := present - self.coverage.ignored(present, self.roots.ready):
             self.roots.adopt(freed)

@@ -10,12 +10,12 @@ from hashlib import sha256
 from pathlib import Path
 
 from agent_undo.model import parents
+from agent_undo.store.format import FolderSkip
 from agent_undo.store.project import Project
 from agent_undo.system import files, git, places
 from agent_undo.system.patterns import Patterns
 from agent_undo.system.settings import MIB, Settings
 
-IGNORED_FOLDER = "it is an ignored folder"
 EXCLUDED = "the exclude setting matches it"
 SECRETS = (
     *(".env*", "*.env", ".netrc", ".npmrc", ".pypirc", ".pgpass", ".git-credentials", ".htpasswd"),
@@ -57,7 +57,7 @@ class Coverage:
         if self.is_excluded(folder, is_folder=True):
             return EXCLUDED
         wanted = ignored and (self._include.match(folder, is_folder=True) or self._include.reach_into(folder))
-        return IGNORED_FOLDER if ignored and not wanted else ""
+        return FolderSkip.IGNORED.value if ignored and not wanted else ""
 
     def ignored(self, paths: Iterable[str], roots: Collection[str] = ()) -> set[str]:
         """Those that their own repository ignores. What is tracked, or holds a tracked file, is not."""

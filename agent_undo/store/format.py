@@ -9,12 +9,13 @@ from __future__ import annotations
 import json
 import re
 from dataclasses import dataclass
+from enum import Enum
 from typing import Any, Generic, TypeVar
 
 from agent_undo.model import ABSENT, Change, Kind, State
 from agent_undo.patch.hunks import Edit
 from agent_undo.store import records
-from agent_undo.store.calls import Call, Claim, Job, OpenWork, RecentEdit
+from agent_undo.store.calls import Call, CallInfo, Claim, Job, OpenWork, Phase, RecentEdit
 from agent_undo.store.forms import (
     FLAG,
     INTEGER,
@@ -28,7 +29,7 @@ from agent_undo.store.forms import (
     ListOf,
     Mapped,
 )
-from agent_undo.store.notes import CallOrigin, Interrupted, Missed, Root, SessionState
+from agent_undo.store.notes import CallOrigin, Interrupted, Missed, Root, RootState, SessionState
 from agent_undo.store.records import Record
 from agent_undo.system.settings import Settings
 
@@ -183,6 +184,63 @@ class Note(Generic[T]):
     form: Form[T]
 
 
+class FolderSkip(Enum):
+    """Why the scan passed over a folder. Each value is stored, as the reason of an unknown state."""
+
+    IGNORED = "it is an ignored folder"
+    UNREADABLE = "the folder could not be read"
+
+
+# A root's state is stored, and printed as JSON, as the reason why commands are not recorded there.
+_GAPS = {
+    RootState.READY: "",
+    RootState.SNAPSHOTTING: "the first snapshot was not finished",
+    RootState.HOME: "the project is, or holds, your home folder",
+}
+_ROOT_STATES = {gap: state for state, gap in _GAPS.items()}
+_NEVER = 1e18  # the start of a call that never ran
+
+
+def gap_of(root: Root) -> str:
+    """Why commands are not recorded in a root; empty if they are."""
+    return _GAPS.get(root.state, root.excess)
+
+
+class _RootFields(Fields[Root]):
+    def read(self, stored: Json) -> Root:
+        gap = TEXT.read(stored.get("gap", ""))
+        if gap in _ROOT_STATES:
+            return Root(state=_ROOT_STATES[gap], **self.values_in(stored))
+        return Root(state=RootState.TOO_LARGE, excess=gap, **self.values_in(stored))
+
+    def write(self, value: Root) -> Json:
+        stored = super().write(value)
+        if gap := gap_of(value):
+            stored["gap"] = gap
+        return stored
+
+
+class _CallFields(Fields[Call]):
+    """A call and its info are one object, in which the phase shows as `waiting`, `started` and `ended`."""
+
+    def read(self, stored: Json) -> Call:
+        if stored.get("started") == _NEVER:
+            phase = Phase.NEVER_RAN
+        elif FLAG.read(stored.get("waiting", False)):
+            phase = Phase.AWAITING_PERMISSION
+        else:
+            phase = Phase.ENDED if stored.get("ended") else Phase.RUNNING
+        return Call(_CALL_INFO.read(stored), phase=phase, **self.values_in(stored))
+
+    def write(self, value: Call) -> Json:
+        stored = {**_CALL_INFO.write(value.info), **super().write(value)}
+        if value.phase is Phase.NEVER_RAN:
+            stored["started"] = _NEVER
+        elif value.phase is Phase.AWAITING_PERMISSION:
+            stored["waiting"] = True
+        return stored
+
+
 _CLAIM = Fields(
     Claim,
     Key("change", _CHANGE),
@@ -192,14 +250,13 @@ _CLAIM = Fields(
     Key("latest", NUMBER),
     identity=_change_id,
 )
-_CALL = Fields(
-    Call,
+_CALL_INFO = Fields(
+    CallInfo,
     Key("id", TEXT),
     Key("session", TEXT),
     Key("tool", TEXT),
     Key("turn", INTEGER),
     Key("opened", NUMBER),
-    Key("claims", ListOf(_CLAIM, list)),
     Key("agent", TEXT),
     Key("command", TEXT),
     Key("path", TEXT),
@@ -208,17 +265,21 @@ _CALL = Fields(
     Key("prompt_id", TEXT),
     Key("transcript", TEXT),
     Key("offset", INTEGER),
+    Key("signals", FLAG),
+)
+_CALL = _CallFields(
+    Call,
+    Key("claims", ListOf(_CLAIM, list)),
     Key("gap", TEXT),
     Key("scanned", NUMBER),
     Key("looked", NUMBER),
     Key("superseded", FLAG),
     Key("asked", FLAG),
-    Key("waiting", FLAG),
-    Key("signals", FLAG),
     Key("watched", FLAG),
     Key("started", NUMBER),
     Key("ended", NUMBER),
     Key("doubt", TEXT),
+    other_keys=(*_CALL_INFO.known, "waiting"),
     identity=lambda stored: stored["id"],
 )
 _JOB = Fields(
@@ -263,7 +324,7 @@ _SESSION_STATE = Fields(
     Key("warned", ListOf(TEXT, list)),
     Key("agents", ByName(INTEGER)),
 )
-_ROOT = Fields(Root, Key("since", NUMBER), Key("gap", TEXT), Key("started", NUMBER))
+_ROOT = _RootFields(Root, Key("since", NUMBER), Key("started", NUMBER), other_keys=["gap"])
 _SETTINGS = Fields(
     Settings,
     Key("delete_created", FLAG),

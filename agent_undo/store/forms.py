@@ -69,19 +69,24 @@ class Fields(Form[T]):
         *keys: Key,
         identity: Callable[[Json], object] = lambda stored: None,
         write_defaults: bool = False,
+        other_keys: Iterable[str] = (),
     ) -> None:
         self.kind = kind
         self.identity = identity
         self._keys = {key.name: (key.field or key.name, key.form) for key in keys}
+        self.known = {*self._keys, *other_keys}  # the others are a subclass's to read and write
         self._defaults = {} if write_defaults else vars(kind)
 
     def read(self, stored: Json) -> T:
+        return self.kind(**self.values_in(stored))
+
+    def values_in(self, stored: Json) -> dict[str, Any]:
         values = {}
         for name, value in stored.items():
             if name in self._keys:
                 field, form = self._keys[name]
                 values[field] = form.read(value)
-        return self.kind(**values)
+        return values
 
     def write(self, value: T) -> Json:
         stored = {}
@@ -96,9 +101,9 @@ class Fields(Form[T]):
             return new
         merged = dict(new)
         for name, value in old.items():
-            if name not in self._keys:
+            if name not in self.known:
                 merged.setdefault(name, value)
-            elif name in new:
+            elif name in new and name in self._keys:
                 _, form = self._keys[name]
                 merged[name] = form.keep_unknown(new[name], value)
         return merged

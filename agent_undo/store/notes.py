@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from dataclasses import dataclass, field
+from enum import Enum
 
 from agent_undo.system.processes import is_alive
 
@@ -36,12 +37,26 @@ class SessionState:
         return is_alive(self.pid) if self.pid else time.time() - self.heard < _SILENT_FOR_TOO_LONG
 
 
+class RootState(Enum):
+    """Commands are recorded only in a root that is ready."""
+
+    READY = "ready"
+    SNAPSHOTTING = "its first snapshot is being taken"
+    HOME = "it holds the home folder"
+    TOO_LARGE = "it is past a limit of the settings"
+
+    @property
+    def is_given_up(self) -> bool:
+        return self in (RootState.HOME, RootState.TOO_LARGE)
+
+
 @dataclass(frozen=True)
 class Root:
     """A folder that the snapshot covers, or is meant to."""
 
     since: float
-    gap: str = ""  # why commands are not recorded here
+    state: RootState = RootState.READY
+    excess: str = ""  # which limit it is past
     started: float = 0  # when a process last set out to take the first snapshot
 
 

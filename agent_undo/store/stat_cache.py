@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from agent_undo.model import Kind, State
 from agent_undo.store.database import Database, damage
+from agent_undo.store.format import FolderSkip
 
 FOLDER = "folder"
 _KINDS = {kind.value: kind for kind in Kind}
@@ -24,6 +25,12 @@ class Row(NamedTuple):
     def is_folder(self) -> bool:
         """A skipped folder's state is unknown, so the signature says what it is."""
         return self.signature.startswith(FOLDER)
+
+    def is_skipped(self, why: FolderSkip) -> bool:
+        return self.state.reason == why.value
+
+    def skipped(self, why: FolderSkip) -> Row:
+        return self._replace(state=State.unknown(why.value))
 
 
 def join(folder: str, name: str) -> str:
@@ -49,8 +56,8 @@ class StatCache:
         query = f"SELECT name, {_COLUMNS} FROM paths WHERE folder = ?"
         return {fsdecode(name): _row(*rest) for name, *rest in self._db.execute(query, (fsencode(folder),))}
 
-    def with_reason(self, reason: str) -> list[str]:
-        found = self._db.execute("SELECT folder, name FROM paths WHERE reason = ?", (reason,))
+    def skipped_folders(self, why: FolderSkip) -> list[str]:
+        found = self._db.execute("SELECT folder, name FROM paths WHERE reason = ?", (why.value,))
         return [join(fsdecode(folder), fsdecode(name)) for folder, name in found]
 
     def put(self, path: str, row: Row, old: Row | None = None) -> None:

@@ -112,7 +112,7 @@ def test_an_ignored_file_returns_after_git_clean_and_an_ignored_folder_is_named(
     said = either.run("1")
 
     assert either.read(".env") == "KEY=1\n"
-    assert (said.status, "build" in said.text, coverage.IGNORED_FOLDER in said.text) == (1, True, True)
+    assert (said.status, "build" in said.text, "an ignored folder" in said.text) == (1, True, True)
 
 
 def test_an_ignored_folder_is_never_listed(either, monkeypatch):

@@ -185,7 +185,8 @@ class TestFirstSnapshot:
         take_first_snapshot(str(large.root))
         large.bash("rm src/9")
 
-        assert (listed(large), gaps(large)) == ([[], ["src/8"], ["src/9"]], [roots.UNFINISHED, "", ""])
+        assert listed(large) == [[], ["src/8"], ["src/9"]]
+        assert gaps(large) == ["the first snapshot was not finished", "", ""]
         assert large.run("2 3").status == 0
 
     def test_one_that_was_killed_half_way_is_started_again(self, large, monkeypatch):

@@ -124,7 +124,7 @@ class Feed:
         news = replace(remarks, damaged_lines=remarks.damaged_lines * (not known.damaged_lines))
         lines = list(phrases.remarks(news, phrases.TERMINAL))
         if remarks.uncovered and remarks.uncovered != known.uncovered:
-            lines.append(Line(phrases.uncovered(remarks.uncovered), Style.WARNING))
+            lines.append(Line(phrases.uncovered(remarks), Style.WARNING))
         if lines:
             self._tell(Report(lines, "Note"))
 

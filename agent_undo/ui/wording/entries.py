@@ -17,7 +17,7 @@ _MOST_PARTS, _MOST_HUNKS = 12, 6
 
 def listing(result: Listing, command: str, everything: bool = False) -> Iterator[Line]:
     if result.remarks.uncovered:
-        yield Line(uncovered(result.remarks.uncovered), Style.WARNING)
+        yield Line(uncovered(result.remarks), Style.WARNING)
     if not result.entries:
         nothing = "no change matches." if result.narrowed else "no changes are recorded in this session yet."
         yield Line(f"agent-undo: {nothing}")

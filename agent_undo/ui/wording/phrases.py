@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator, Sequence
 
 from agent_undo.app.context import Remarks
-from agent_undo.scan.roots import UNFINISHED
+from agent_undo.store.notes import RootState
 from agent_undo.ui.lines import Line, Style
 
 SLASH, TERMINAL = "/agent-undo", "agent-undo"
@@ -53,12 +53,11 @@ def remarks(said: Remarks, command: str) -> Iterator[Line]:
         yield Line(f"{skipped} skipped; all else is intact. See {command} doctor", Style.WARNING)
 
 
-def uncovered(reason: str) -> str:
-    if reason == UNFINISHED:
+def uncovered(said: Remarks) -> str:
+    if said.root_state is RootState.SNAPSHOTTING:
         return "The first snapshot is still being taken; until then, commands are not recorded."
-    advice = (
-        "Start Claude Code in a project's folder."
-        if "home" in reason
-        else "Raise the limit or add exclude rules in the settings."
-    )
-    return f"Edits are recorded, but Bash and MCP calls are not: {reason}. {advice}"
+    if said.root_state is RootState.HOME:
+        advice = "Start Claude Code in a project's folder."
+    else:
+        advice = "Raise the limit or add exclude rules in the settings."
+    return f"Edits are recorded, but Bash and MCP calls are not: {said.uncovered}. {advice}"
