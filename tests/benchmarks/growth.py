@@ -114,9 +114,36 @@ def long_session():
             yield projects.report(what, long / short, 1.5)
 
 
+def status_line_after_large_steps():
+    """The steps' journal grows by about 1 MB with each undo or redo of this command."""
+    with project(3000) as (root, _):
+        play = Launched(root)
+        play.prompt()
+        play.bash("git ls-files -z | xargs -0 sed -i 1d")
+
+        def command(*arguments):
+            given = json.dumps({"session_id": play.session}).encode()
+            done = subprocess.run(
+                [LAUNCHER, *arguments], input=given, cwd=root, capture_output=True, check=True
+            )
+            return done.stdout
+
+        def status_line():
+            assert b"3,000 files" in command("statusline")
+            return statistics.median(seconds(lambda: command("statusline")) for _ in range(21)) * 1000
+
+        before = status_line()
+        for arguments in ("1", "redo") * 2:
+            command(arguments, "--session", play.session)
+        after = status_line()
+        what = f"The status line after 4 steps of 3,000 files ({after:.0f} ms) against none ({before:.0f} ms)"
+        yield projects.report(what, after / before, 1.5)
+
+
 def main():
     print("| | Measured | Target | |\n|---|--:|--:|---|")
-    return not all([*first_snapshot(5000, 2), *first_snapshot(50000, 15), *long_session()])
+    met = [*first_snapshot(5000, 2), *first_snapshot(50000, 15), *long_session()]
+    return not all([*met, *status_line_after_large_steps()])
 
 
 if __name__ == "__main__":
