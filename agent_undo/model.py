@@ -42,9 +42,10 @@ ABSENT = State(Kind.ABSENT)
 
 @dataclass(frozen=True)
 class Change:
-    """Paths are relative to the project, or absolute outside it.
+    """One path, before and after.
 
-    The id is when the change was seen, in microseconds, and orders all of a project's changes.
+    Paths are relative to the project, or absolute outside it. The id is when the change was seen, in
+    microseconds, and orders all of a project's changes.
     """
 
     id: int
@@ -112,5 +113,5 @@ def parents(path: str) -> Iterator[str]:
 
 
 def is_within(path: str, folder: str) -> bool:
-    """The folder "" is the project."""
+    """Whether the path is the folder or lies in it. The folder "" is the project."""
     return path == folder or path.startswith(folder + "/") if folder else not path.startswith("/")

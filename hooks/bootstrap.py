@@ -68,7 +68,10 @@ def take(lock: IO[bytes]) -> bool:
 
 
 def set_up(group: str, wait: str) -> tuple[int, str]:
-    """`wait` is "patient", "bounded", or "hurried": one bound for all hooks, and none for a retry."""
+    """Set a group of packages up.
+
+    `wait` is "patient", "bounded", or "hurried": one bound for all hooks, and none for a retry.
+    """
     lock_file, failed = RUNTIME / f"{group}.lock", RUNTIME / f"{group}.failed"
     began, started, waited = time.time(), False, False
     while not launch.folders(group):

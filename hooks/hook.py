@@ -1,6 +1,6 @@
 """The hook script, for PreToolUse, PostToolUse and every other event, and for the status line.
 
-It hands its input to the resident recorder without parsing it. With none to answer, it records by itself.
+It hands its input to the daemon without parsing it. With none to answer, it records by itself.
 """
 
 import posix

@@ -96,7 +96,7 @@ def install(group: str, python: str) -> str:
 
 
 def provide(group: str, python: str) -> list[str]:
-    """A virtual environment's packages come second, since they may not last."""
+    """Find or install a group's packages. A virtual environment's come second, since they may not last."""
     core = launch.folders("core")
     for candidate in dict.fromkeys([python, sys.executable]):
         if inits := locate(group, candidate, "-E", core):

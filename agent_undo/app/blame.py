@@ -83,8 +83,11 @@ class _LineOwners:
     """Carries each line's owner through the file's versions."""
 
     def __init__(self, context: Context, now: State, data: bytes) -> None:
-        self._objects, self._now, self._data = context.project.objects, now, data
-        self._state, self._owners = ABSENT, list[Owner]()
+        self._objects = context.project.objects
+        self._now = now
+        self._data = data
+        self._state = ABSENT
+        self._owners = list[Owner]()
 
     def replay(self, links: Sequence[Link]) -> list[Owner]:
         taken_back = {link.move.reverses for link in links if link.move}
@@ -97,7 +100,7 @@ class _LineOwners:
             if change.id in taken_back:
                 saved[change.id] = self._state, list(self._owners)
             if link.author and link.author.part.edits:
-                self._credit(link.author, change.after)
+                self._give_lines(link.author, change.after)
                 if change.id in put_in_again:
                     written[change.id] = self._state, list(self._owners)
             elif move := link.move:
@@ -109,16 +112,18 @@ class _LineOwners:
         self._follow(self._now)
         return self._owners
 
-    def _credit(self, author: Author, state: State) -> None:
+    def _give_lines(self, author: Author, state: State) -> None:
         for number in reversed(range(len(author.part.hunks))):
             for edit in reversed(author.part.hunks[number]):
-                self._owners[edit.old_start : edit.old_start + edit.old_count] = [
-                    (author, number)
-                ] * edit.new_count
+                owners: list[Owner] = [(author, number)] * edit.new_count
+                self._owners[edit.old_start : edit.old_start + edit.old_count] = owners
         self._state = state
 
     def _follow(self, state: State, restored_from: tuple[State, list[Owner]] | None = None) -> None:
-        """Lines that an undo or a redo brings back return to those who had written them."""
+        """Carry the owners on to a version that no agent wrote.
+
+        Lines that an undo or a redo brings back return to those who had written them.
+        """
         if state.blob != self._state.blob:
             data = self._read(state)
             owners = _carried(self._owners, compare(self._read(self._state), data))
@@ -129,8 +134,10 @@ class _LineOwners:
         self._state = state
 
     def _read(self, state: State) -> bytes:
+        if state == self._now:
+            return self._data
         try:
-            data = self._data if state == self._now else self._objects.get(state.blob) if state.blob else b""
+            data = self._objects.get(state.blob) if state.blob else b""
         except Damaged:
             return b""
         return data if text.is_text(data) else b""

@@ -32,12 +32,12 @@ def file_at(path: str, ignored: bool) -> Change:
 
 
 def sides(context: Context, change: Change) -> Sides:
-    """Raises Damaged. Call it through `reveal`."""
+    """A file's lines before and after a change. It raises Damaged. Call it through `reveal`."""
     return _lines(context, change.before), _lines(context, change.after)
 
 
 def sides_for_a_list(context: Context, change: Change) -> Sides | None:
-    """None if the file is private, or its stored copy is damaged."""
+    """The sides for a preview or a search; None if the file is private or its stored copy is damaged."""
     try:
         return reveal(context, change, lambda: sides(context, change), in_a_list=True)
     except Damaged:

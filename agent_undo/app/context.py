@@ -53,7 +53,7 @@ class Cache:
     """What has been read of one session's history. Kept between commands, it spares reading that again."""
 
     def __init__(self, project: Project, session: str, reports_torn_end: bool = True) -> None:
-        """Hold the project's lock."""
+        """Read the project's steps so far. Hold its lock."""
         self.journal = GrowingJournal(project.journal(session).path, reports_torn_end)
         self.steps = Steps(project.steps)
         self.renames = Renames()
@@ -137,7 +137,8 @@ def close_interrupted(recorder: Recorder, session: str) -> None:
 @contextmanager
 def reading(caller: Caller, cache: Cache | None = None) -> Iterator[Context]:
     """A context for a command that only reads. It lets go of the lock, so that no tool call waits."""
-    project, chosen = find_project(caller), settings.load()
+    project = find_project(caller)
+    chosen = settings.load()
     with closing(project):
         with project.locked():
             context = Context(caller, Recorder(project, chosen), choose_session(project, caller), cache)
@@ -147,7 +148,8 @@ def reading(caller: Caller, cache: Cache | None = None) -> Iterator[Context]:
 @contextmanager
 def writing(caller: Caller) -> Iterator[Context]:
     """A context that holds the project's lock until the command is done."""
-    project, chosen = find_project(caller), settings.load()
+    project = find_project(caller)
+    chosen = settings.load()
     with closing(project), project.locked(), project.objects.remembering():
         yield Context(caller, Recorder(project, chosen), choose_session(project, caller, must_be_sure=True))
 

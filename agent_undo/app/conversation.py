@@ -30,7 +30,7 @@ def rewind(
     conversation: bool = True,
     in_place: bool = True,
 ) -> Outcome:
-    """Not in place, this is `fork`."""
+    """Move the code to a turn, and write a session that ends there. Without `in_place` this is `fork`."""
     with reading(caller) as context:
         number = references.turn_number(context.session, turn)
         cut = _find_cut(context, number) if conversation else None
@@ -71,7 +71,7 @@ def summarize(caller: Caller, turn: str, instructions: str = "") -> Outcome:
 
 
 def _find_cut(context: Context, turn: int) -> branching.Cut:
-    """In this conversation, else in the one that the turn was typed in."""
+    """Find where a turn ends: in this conversation, else in the one that it was typed in."""
     session = context.session
     with context.project.locked():
         current = sessions.load(context.project, session.id).transcript

@@ -49,5 +49,6 @@ def demo() -> Demo:
         scratch.write("cart.py", CART.replace("0.20", "0.25").replace(total, f"round({total}, 2)"))
         scratch.bash(COMMAND)
         cart.write_text(cart.read_text().replace("4.95", "3.50"))
-        listing, before = list_entries(scratch.caller, Query()), cart.read_text()
+        listing = list_entries(scratch.caller, Query())
+        before = cart.read_text()
         return Demo(PROMPT, listing, REF, undo(scratch.caller, [REF]), before, cart.read_text())

@@ -66,7 +66,8 @@ class HookDispatcher:
 
     def take_ended_turns(self) -> set[str]:
         """The projects in which a turn has ended since this was last asked."""
-        roots, self._ended_turns = self._ended_turns, set()
+        roots = self._ended_turns
+        self._ended_turns = set()
         return roots
 
     def keep_watch(self) -> None:
@@ -136,13 +137,15 @@ class HookDispatcher:
     def _recorder(self, project: Project) -> tuple[Recorder, str]:
         """The project's recorder under the present settings, and what is wrong with those, if anything."""
         try:
-            chosen, trouble = settings.load(), ""
+            chosen = settings.load()
+            trouble = ""
         except UsageError as error:
             # Not the defaults: they would store what an exclude rule kept out.
             last_good = project.db.load(SETTINGS)
             if last_good is None and b"exclude" in places.settings_file().read_bytes():
                 raise
-            chosen, trouble = last_good or settings.Settings(), str(error)
+            chosen = last_good or settings.Settings()
+            trouble = str(error)
         known = self.recorders.get(project.root)
         if known is None or known.settings != chosen:
             if known and known.watcher:

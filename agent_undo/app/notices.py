@@ -26,12 +26,13 @@ class News:
 
 
 def take_news(project: Project, state: SessionState) -> list[News]:
-    """Hold the project's lock."""
+    """The steps that Claude has not heard of, which now count as told. Hold the project's lock."""
     size = project.steps.size()
     if size == state.told_size:
         return []
     fresh = [step for step in Steps(project.steps).done if step.id > state.told]
-    state.told, state.told_size = max([state.told, *(step.id for step in fresh)]), size
+    state.told = max([state.told, *(step.id for step in fresh)])
+    state.told_size = size
     # Claude has read the answer to its own call.
     fresh = [step for step in fresh if not (step.by_claude and step.session == state.session)]
     if not fresh:

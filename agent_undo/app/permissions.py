@@ -112,7 +112,7 @@ def only_reads(command: str, dry_run: bool) -> bool:
 
 
 def check_writing(tool: str, permission_mode: str) -> None:
-    """For a tool's call that does more than read."""
+    """Refuse a call that does more than read, if its tool or its permission mode only reads."""
     if tool == "history":
         raise Refused(
             "This tool only reads.", 'To see a change, pass "show REF"; to undo it, use the undo tool.'

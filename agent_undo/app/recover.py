@@ -30,14 +30,12 @@ def recover(
         state = undo_state(context, ())
         version = _version_at(context, state, key, links, at) if at else _last_seen(context, key, links)
         if not version.blob:
-            cause = (
-                f"it was not recorded, as {version.reason}"
-                if version.reason
-                else "no version of it is recorded"
-            )
+            what = f"{key} at {at}" if at else key
+            cause = "no version of it is recorded"
+            if version.reason:
+                cause = f"it was not recorded, as {version.reason}"
             raise Refused(
-                f"Cannot recover {key}{f' at {at}' if at else ''}: {cause}.",
-                f"See /agent-undo list --file {context.typed(key)}",
+                f"Cannot recover {what}: {cause}.", f"See /agent-undo list --file {context.typed(key)}"
             )
         if not disk.state_at(context.project, place, limit=0)[0].absent:
             raise Refused(f"{place} exists, and recover never overwrites.", "Add --to OTHER-PATH.")
@@ -61,14 +59,14 @@ def _last_seen(context: Context, key: str, links: Sequence[Link]) -> State:
 
 
 def _version_at(context: Context, state: UndoState, key: str, links: Sequence[Link], at: str) -> State:
-    """As an entry or a turn left the file; for the entry that deleted it, as it found it."""
+    """The file as an entry or a turn left it; for the entry that deleted it, as that found it."""
     session = context.session
     if references.ENTRY.fullmatch(at):
-        sides = (
-            side for target in references.targets_of(session, at) for side in target.part.change.by_path()
-        )
-        change = next((side for side in sides if side.path == key), None)
-        return ABSENT if change is None else change.before if change.after.absent else change.after
+        for target in references.targets_of(session, at):
+            for side in target.part.change.by_path():
+                if side.path == key:
+                    return side.before if side.after.absent else side.after
+        return ABSENT
     moment = Timeline(session, state).moment(references.turn_number(session, at))
     later = (link.change.before for link in links if link.change.id > moment)
     return next(later, links[-1].change.after if links else context.recorder.snapshot.state(key))

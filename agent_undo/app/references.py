@@ -26,11 +26,10 @@ class Filter:
         return self.file is not None or self.agent is not None
 
     def apply(self, context: Context, targets: Iterable[Target]) -> list[Target]:
-        if self.agent is not None:
-            own = self.agent == "main"
-            targets = (
-                t for t in targets if (not t.entry.agent if own else t.entry.agent.startswith(self.agent))
-            )
+        if self.agent == "main":
+            targets = (target for target in targets if not target.entry.agent)
+        elif self.agent is not None:
+            targets = (target for target in targets if target.entry.agent.startswith(self.agent))
         if self.file is not None:
             key = context.key(self.file)
             targets = (t for t in targets if any(is_within(path, key) for path in t.part.change.paths))
@@ -52,14 +51,10 @@ def entries_of(session: Session, word: str) -> list[Entry]:
     if match := ENTRY.fullmatch(word):
         if entry := session.entries.get(int(match[1])):
             return [entry]
-        have = (
-            f"This session has #1 to #{max(session.entries)}; /agent-undo lists them."
-            if session.entries
-            else ""
-        )
-        raise Refused(
-            f"There is no entry #{int(match[1])}.", have or "This session has changed no files yet."
-        )
+        hint = "This session has changed no files yet."
+        if session.entries:
+            hint = f"This session has #1 to #{max(session.entries)}; /agent-undo lists them."
+        raise Refused(f"There is no entry #{int(match[1])}.", hint)
     if not (TURN.fullmatch(word) or word in session.marks):
         raise UsageError(
             f'"{word}" is not a reference.', "Use one like 3, 3.2 or t4; /agent-undo lists them."
@@ -69,14 +64,16 @@ def entries_of(session: Session, word: str) -> list[Entry]:
 
 
 def targets_of(session: Session, word: str) -> list[Target]:
-    entries, match = entries_of(session, word), ENTRY.fullmatch(word)
+    entries = entries_of(session, word)
+    match = ENTRY.fullmatch(word)
     numbers = [int(number) - 1 for number in match.groups()[1:] if number] if match else []
     if not numbers:
         return whole_parts(entries)
     entry = entries[0]
     if entry.is_edit and len(numbers) == 1:
         numbers.insert(0, 0)
-    index, hunk = numbers[0], numbers[1] if len(numbers) > 1 else None
+    index = numbers[0]
+    hunk = numbers[1] if len(numbers) > 1 else None
     if not 0 <= index < len(entry.parts):
         raise _no_such(word, f"#{entry.number}", len(entry.parts), "file")
     part = entry.parts[index]
@@ -86,13 +83,12 @@ def targets_of(session: Session, word: str) -> list[Target]:
 
 
 def select(context: Context, words: Sequence[str], only: Filter) -> list[Target]:
-    """Each part once. With no reference, the filter chooses among all."""
+    """The parts that these references and the filter pick, each once. No reference means all of them."""
     session = context.session
-    found = (
-        [t for word in words for t in targets_of(session, word)]
-        if words
-        else whole_parts(session.entries.values())
-    )
+    if words:
+        found = [target for word in words for target in targets_of(session, word)]
+    else:
+        found = whole_parts(session.entries.values())
     merged: dict[int, Target] = {}
     for target in only.apply(context, found):
         other = merged.get(target.part.change.id, target)
@@ -102,8 +98,5 @@ def select(context: Context, words: Sequence[str], only: Filter) -> list[Target]
 
 
 def _no_such(word: str, holder: str, count: int, noun: str) -> Refused:
-    shown = holder.lstrip("#")
-    return Refused(
-        f"There is no {word}: {holder} has {count} {noun}{'s' * (count != 1)}.",
-        f"See /agent-undo show {shown}",
-    )
+    has = f"1 {noun}" if count == 1 else f"{count} {noun}s"
+    return Refused(f"There is no {word}: {holder} has {has}.", f"See /agent-undo show {holder.lstrip('#')}")

@@ -65,7 +65,7 @@ class ScratchProject:
 
 @contextmanager
 def scratch_project() -> Iterator[ScratchProject]:
-    """Leaves nothing behind, on disk or in the store."""
+    """A scratch project that leaves nothing behind, on disk or in the store."""
     with (
         tempfile.TemporaryDirectory(prefix="agent-undo-") as scratch,
         closing(Project(os.path.realpath(scratch))) as project,

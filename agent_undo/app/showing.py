@@ -99,7 +99,9 @@ def of_changes(context: Context, changes: Sequence[Change], stat: bool = False) 
 
 
 def of_target(context: Context, state: UndoState, target: Target, stat: bool) -> FileDiff:
-    entry, part, chosen = target.entry, target.part, sorted(target.hunks)
+    entry = target.entry
+    part = target.part
+    chosen = sorted(target.hunks)
     undone = state.undone(part)
     shown = _file(context, part.change, part.edits, [part.hunks[index] for index in chosen], stat)
     hunks = (
@@ -196,7 +198,8 @@ def _in_rounds(context: Context, targets: Sequence[Target]) -> list[list[Change]
     depth: dict[str, int] = defaultdict(int)
     changes = sorted((_only(context, target) for target in targets), key=lambda change: change.id)
     for side in (side for change in changes for side in change.by_path()):
-        path, level = side.path, depth[side.path]
+        path = side.path
+        level = depth[side.path]
         last = rounds[level - 1][path] if level else None
         if last and last.after == side.before:
             rounds[level - 1][path] = replace(last, after=side.after, ignored=last.ignored or side.ignored)

@@ -51,7 +51,8 @@ def install() -> SetUp:
 
 def uninstall() -> SetUp:
     path, values = _load()
-    ours, previous = _is_ours(values.get("statusLine")), _previous()
+    ours = _is_ours(values.get("statusLine"))
+    previous = _previous()
     if ours:
         values["statusLine"] = previous
         _save(path, {name: value for name, value in values.items() if value or name != "statusLine"})
@@ -84,13 +85,10 @@ def _write_script(previous: Any) -> None:
         """    line=$(printf '%s\\n' "$input" | "$@" 2>/dev/null)""",
         """    [ -z "$line" ] || printf '%s\\n' "$line\"""",
         "}",
-        *(
-            [f'show "$(command -v bash || echo sh)" -c {shlex.quote(command)}']
-            if isinstance(command, str)
-            else []
-        ),
-        f"show {_own_command()}",
     ]
+    if isinstance(command, str):
+        lines.append(f'show "$(command -v bash || echo sh)" -c {shlex.quote(command)}')
+    lines.append(f"show {_own_command()}")
     files.replace_file(_script(), os.fsencode("\n".join(lines) + "\n"))
 
 

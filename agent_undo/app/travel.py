@@ -13,7 +13,7 @@ from agent_undo.app.outcome import Outcome, apply_plan, new_step, planner
 from agent_undo.errors import Refused, UsageError
 from agent_undo.store import format
 from agent_undo.store.lineage import lineages
-from agent_undo.store.records import Entry, Mark, Turn, Verb
+from agent_undo.store.records import Entry, Mark, Part, Turn, Verb
 from agent_undo.undo import timeline
 from agent_undo.undo.plan import Cause, Options, Plan, Skipped
 from agent_undo.undo.state import UndoState
@@ -77,9 +77,8 @@ def turns(caller: Caller) -> Turns:
                 _view(context, state, turn, by_turn[number]) for number, turn in sorted(session.turns.items())
             )
             position = Timeline(session, state).position()
-            return Turns(
-                session.id, tuple(views), None if position is None else f"t{position}", context.remarks()
-            )
+            current = None if position is None else f"t{position}"
+            return Turns(session.id, tuple(views), current, context.remarks())
     except NothingRecorded:
         return Turns(caller.session)
 
@@ -95,9 +94,8 @@ def mark(caller: Caller, name: str, turn: str | None = None) -> Marked:
         if turn:
             number = references.turn_number(session, turn)
         else:
-            position = Timeline(
-                session, context.look_and_judge(paths_in(session.entries.values()))
-            ).position()
+            state = context.look_and_judge(paths_in(session.entries.values()))
+            position = Timeline(session, state).position()
             number = session.last_turn if position is None else position
         context.journal.append(format.encode(Mark(name, number)), 0)
         return Marked(name, f"t{number}")
@@ -138,17 +136,23 @@ def plan_goto(context: Context, turn: int, way: GotoOptions) -> Plan:
 
 
 def _is_moot(context: Context, target: Target) -> bool:
-    """It was made in a subagent's work tree, which has gone."""
+    """Whether the change was made in a subagent's work tree that has gone."""
     path = target.part.change.path
     tree = "/".join(path.split("/")[:3])
     return timeline.in_agent_work_tree(path) and not os.path.isdir(context.project.locate(tree))
+
+
+def _how_far_undone(state: UndoState, parts: list[Part]) -> str:
+    undone = sum(len(state.undone(part)) for part in parts)
+    if not undone:
+        return ""
+    return "wholly" if undone == sum(len(part.hunks) for part in parts) else "partly"
 
 
 def _view(context: Context, state: UndoState, turn: Turn, entries: list[Entry]) -> TurnView:
     parts = [part for entry in entries for part in entry.parts]
     counted = [part for entry in entries for part in entry.parts if entry.is_edit or not part.change.ignored]
     edits = [edit for part in counted for edit in part.edits]
-    undone, hunks = sum(len(state.undone(part)) for part in parts), sum(len(part.hunks) for part in parts)
     return TurnView(
         ref=f"t{turn.number}",
         number=turn.number,
@@ -159,5 +163,5 @@ def _view(context: Context, state: UndoState, turn: Turn, entries: list[Entry]) 
         files=tuple(sorted({part.change.path for part in counted})),
         added=sum(edit.new_count for edit in edits),
         removed=sum(edit.old_count for edit in edits),
-        undone="" if not undone else "wholly" if undone == hunks else "partly",
+        undone=_how_far_undone(state, parts),
     )

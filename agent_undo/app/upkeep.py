@@ -64,7 +64,8 @@ def list_sessions(caller: Caller, everywhere: bool = False) -> Sessions:
 
 def collect(thorough: bool = True) -> Freed:
     """Drop what has expired, then the oldest until the store fits. Running sessions stay."""
-    chosen, before = settings.load(), _store_size()
+    chosen = settings.load()
+    before = _store_size()
     _stamp()
     limit, horizon = chosen.max_store_mib * MIB, time.time() - chosen.keep_days * 86400
     faults: list[Fault] = []
@@ -93,7 +94,7 @@ def collect(thorough: bool = True) -> Freed:
 
 
 def purge(caller: Caller, scope: str | None) -> Freed:
-    """The scope is "session", "project" or "all"."""
+    """Forget a "session", a "project" or "all", as the scope says."""
     permissions.check(caller, "purge")
     if scope is None:
         raise UsageError(
@@ -106,11 +107,8 @@ def purge(caller: Caller, scope: str | None) -> Freed:
                 removed = [choose_session(project, caller, must_be_sure=True)]
             _forget(project, removed)
     else:
-        projects = [
-            p
-            for p in (all_projects() if scope == "all" else [project_around(caller.cwd)])
-            if p.folder.exists()
-        ]
+        chosen = all_projects() if scope == "all" else [project_around(caller.cwd)]
+        projects = [project for project in chosen if project.folder.exists()]
         removed = [journal.session for project in projects for journal in project.journals()]
         for project in projects:
             retention.remove(project)
@@ -137,7 +135,7 @@ def _store_size() -> int:
 
 @contextmanager
 def _tending(project: Project, faults: list[Fault]) -> Iterator[None]:
-    """One damaged project must not keep the others from expiring."""
+    """Collect a project's fault in place of raising it, so that the other projects still expire."""
     try:
         with closing(project), suppress(TooNew):
             yield
@@ -178,7 +176,7 @@ def _forget(project: Project, names: list[str]) -> None:
 
 
 def _sessions_of(project: Project) -> list[SessionView]:
-    """What a newer version wrote is left out, and so left alone."""
+    """The project's sessions. What a newer version wrote is left out, and so left alone."""
     views = []
     with closing(project), suppress(TooNew):
         with project.locked():
@@ -196,5 +194,11 @@ def _view(project: Project, journal: Journal, sizes: dict[str, int], alive: bool
     entries = next((entry.number for entry in newest_entries(journal)), 0)
     prompt = next((turn.prompt[:200] for turn in journal.read_only(Turn) if turn.prompt), "")
     return SessionView(
-        journal.session, project.root, journal.path.stat().st_mtime, entries, size, alive, prompt
+        session=journal.session,
+        project=project.root,
+        time=journal.path.stat().st_mtime,
+        entries=entries,
+        size=size,
+        alive=alive,
+        prompt=prompt,
     )

@@ -76,8 +76,10 @@ class _Copier:
     """Copies rows into the new session, and then the files that those rows refer to."""
 
     def __init__(self, old: Path, new: Path) -> None:
-        self.old, self.new = old.with_suffix(""), new.with_suffix("")
-        self.old_id, self.new_id = os.fsencode(old.stem), os.fsencode(new.stem)
+        self.old = old.with_suffix("")
+        self.new = new.with_suffix("")
+        self.old_id = os.fsencode(old.stem)
+        self.new_id = os.fsencode(new.stem)
         self.agents: set[bytes] = set()
         self.results: set[bytes] = set()
         self._session = self._swap(b'"sessionId":"%s"')
@@ -89,7 +91,7 @@ class _Copier:
         return pattern % self.old_id, pattern % self.new_id
 
     def copy_run(self, source: BinaryIO, target: BinaryIO, run: list[Row]) -> None:
-        """Adjacent rows, in one go unless something in them needs a closer look."""
+        """Copy adjacent rows, in one go unless something in them needs a closer look."""
         start, end = run[0].start, run[-1].end
         if len(run) > 1:
             source.seek(start)
@@ -121,7 +123,7 @@ class _Copier:
             target.write(b"\n")
 
     def copy_agents(self, until: float | None) -> None:
-        """The subagents that the kept rows started, and theirs, as they stood at the cut."""
+        """Copy the subagents that the kept rows started, and theirs, as they stood at the cut."""
         waiting = {os.fsencode(path.stem[6:]): path for path in self.old.glob("subagents/**/agent-*.jsonl")}
         while needed := self.agents & waiting.keys():
             path = waiting.pop(min(needed))

@@ -59,7 +59,8 @@ def _plan(tree: Transcript, prompts: Sequence[Prompt], keep: int) -> Cut:
     elif keep == 0:
         leaf = tree.rows[min(cut_rows)].parent
     else:
-        first, stop = places[keep - 1], min(cut_rows, default=len(tree.rows))
+        first = places[keep - 1]
+        stop = min(cut_rows, default=len(tree.rows))
         if stop < first:
             raise Refused("That turn was queued, and reached Claude after a later one.", "Pick another turn.")
         lost = [prompts[turn] for turn in _typed(prompts) if turn >= keep and turn not in places]
@@ -134,7 +135,8 @@ def _before_any(tree: Transcript, lost: list[Prompt], first: int, stop: int) -> 
 
 def _last_row(tree: Transcript, first: int, stop: int) -> int:
     """The newest descendant of `first` that was written before `stop`."""
-    family, last = {first}, first
+    family = {first}
+    last = first
     for index in range(first + 1, stop):
         if tree.rows[index].parent in family:
             family.add(index)
@@ -153,7 +155,8 @@ def _before_summaries(tree: Transcript, first: int, leaf: int) -> int:
             # A summary with no boundary above it stands for later turns.
             bare = row.kind is Kind.SUMMARY and tree.rows[row.parent].kind is not Kind.BOUNDARY
             if bare or (row.kind is Kind.BOUNDARY and not answered):
-                leaf, answered = row.parent, False
+                leaf = row.parent
+                answered = False
         index = row.parent
     return leaf
 

@@ -17,7 +17,10 @@ _TOOL_SHARE = 10  # what was said is worth this many times the room of a tool's 
 
 
 def cut_text(cut: Cut, limit: int) -> str:
-    """At most `limit` characters. Tool traffic is shortened first, and the middle is left out last."""
+    """The turns after the cut, as text of at most `limit` characters.
+
+    Tool traffic is shortened first, and the middle is left out last.
+    """
     try:
         passages = list(_passages(cut))
     except OSError as error:
@@ -34,7 +37,8 @@ def cut_text(cut: Cut, limit: int) -> str:
 
 
 def _cut_rows(cut: Cut) -> list[int]:
-    tree, kept = cut.transcript, set(cut.kept)
+    tree = cut.transcript
+    kept = set(cut.kept)
     live = [row for row in tree.conversation(len(tree.rows) - 1) if row not in kept]
     return [row for row in live if row > cut.kept[-1]] if cut.kept else live
 

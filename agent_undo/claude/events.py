@@ -31,7 +31,7 @@ class Event:
 
     @classmethod
     def parse(cls, data: bytes, time: float, project_folder: str, pid: str, env_file: str) -> Event:
-        """Raises ValueError if the data is no hook payload."""
+        """Read a hook's input. Raises ValueError if it is no hook payload."""
         if data.startswith(start_signal.OPENING):
             return cls("CommandStart", "", time, project_folder, payload={"script": os.fsdecode(data)})
         payload = json.loads(data.decode("utf-8", "surrogateescape"))
@@ -115,7 +115,7 @@ class Event:
 
     @property
     def calls_that_ran(self) -> Iterator[Event]:
-        """A batch also lists calls that Claude Code turned down before any hook, and those it cancelled."""
+        """The calls of a batch, without those that Claude Code turned down before any hook, or cancelled."""
         for call in self.payload.get("tool_calls") or ():
             if isinstance(call, dict) and not _NEVER_RAN.search(str(call.get("tool_response"))[:200]):
                 yield replace(self, payload={**self.payload, **call})
@@ -132,7 +132,7 @@ class Event:
 
     @property
     def finished_tasks(self) -> set[str]:
-        """A monitor also reports while it runs, with no status."""
+        """The tasks whose end this prompt reports. A monitor also reports while it runs, with no status."""
         notes = _NOTIFICATION.findall(self.text("prompt"))
         ended = (note for note in notes if re.search(r"<status>(?!running)", note))
         return {task for note in ended for task in re.findall(r"<task-id>(.*?)</task-id>", note)}

@@ -36,7 +36,7 @@ def records(file: BinaryIO) -> Iterator[tuple[int, int, Record]]:
 
 
 def parse(line: bytes) -> Record | None:
-    """None for a half-written line, which the client skips too."""
+    """A line's object; None for a half-written line, which the client skips too."""
     try:
         record, _ = _decode(line.decode("utf-8", "replace").lstrip("\0"))
     except (ValueError, RecursionError):
@@ -52,7 +52,8 @@ def encode(record: Record) -> bytes:
 def pieces(file: BinaryIO, start: int, end: int) -> Iterator[bytes]:
     """The bytes of one line, split only where no id or path is torn. Raises EOFError if they are gone."""
     file.seek(start)
-    left, held = end - start, b""
+    left = end - start
+    held = b""
     while left:
         fresh = file.read(min(left, PIECE))
         if not fresh:

@@ -77,7 +77,8 @@ def epoch(timestamp: str) -> float:
 
 def _judge(row: dict[str, Any], result: dict[str, Any]) -> Outcome:
     ended = epoch(row["timestamp"])
-    denial, text = row.get("toolDenialKind"), str(result.get("content"))
+    denial = row.get("toolDenialKind")
+    text = str(result.get("content"))
     if row.get("toolCallEnded") == "stopped_during_run" or denial == "interrupted":
         return Outcome(ended, ran=True)
     if row.get("toolDenialBeforeRun") or "userFeedback" in row:

@@ -8,16 +8,16 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-CONTINUED = "the latest session"
-
 
 def config_folder() -> Path:
     return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
 
 
+def continues_latest(argv: list[str]) -> bool:
+    return "--continue" in argv or "-c" in argv
+
+
 def resumed_session(argv: list[str]) -> str | None:
-    if "--continue" in argv or "-c" in argv:
-        return CONTINUED
     return next(iter(_values(argv, "--resume") + _values(argv, "-r")), None)
 
 

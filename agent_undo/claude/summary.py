@@ -54,7 +54,7 @@ def summarize(text: str, instructions: str, claude_pid: int | None) -> str:
 
 
 def _candidates(pid: int | None) -> Iterator[str]:
-    """The running client comes first, as `claude` may be an alias or another version."""
+    """The programs that may be Claude Code. The running one is first: `claude` may be another version."""
     for path in (_program_of(pid) if pid else "", os.environ.get("CLAUDE_CODE_EXECPATH", "")):
         if _CLIENT.search(path):  # not node, nor whatever has taken over the pid
             yield path

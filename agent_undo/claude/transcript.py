@@ -146,7 +146,8 @@ def _index(transcript: Transcript, lines: Iterable[tuple[int, int, bytes]]) -> d
     rows = transcript.rows
     position: dict[str, int] = {}
     unseen: dict[int, str] = {}
-    ending, kinds = b"", (Kind.REPLY, Kind.RESULT)
+    ending = b""
+    kinds = (Kind.REPLY, Kind.RESULT)
     for start, end, line in lines:
         if ending and (skimmed := skim(line, ending)):
             uuid, parent_uuid, stamp, is_result = skimmed
@@ -199,7 +200,8 @@ def _link(
     transcript: Transcript, position: dict[str, int], unseen: dict[int, str], record: Record, kind: Kind
 ) -> int | None:
     """The parent of the row that is about to be added. One not read yet is noted in `unseen`."""
-    index, wanted = len(transcript.rows), record["parentUuid"]
+    index = len(transcript.rows)
+    wanted = record["parentUuid"]
     if kind is Kind.BOUNDARY:
         spliced = [position[uuid] for uuid in _spliced(record) if uuid in position]
         transcript.preserved[index] = spliced
@@ -239,7 +241,8 @@ def _note_opening(transcript: Transcript, index: int, record: Record) -> Kind:
     text = prompt_text(record)
     if text.startswith(_NOT_TYPED):
         return Kind.OTHER
-    sent, hidden = record.get("sentAtMs"), bool(record.get("isMeta"))
+    sent = record.get("sentAtMs")
+    hidden = bool(record.get("isMeta"))
     queued_at = sent / 1000 if sent else None
     transcript.openings.append(Opening(index, record.get("promptId", ""), gist(text), queued_at, hidden))
     return Kind.OTHER if hidden else Kind.PROMPT

@@ -42,7 +42,7 @@ class _Request(NamedTuple):
 
 
 def answer_alone(request: bytes) -> None:
-    """With no server, the hook does the same work itself."""
+    """Answer a hook in its own process, as there is no daemon to do it."""
     dispatcher = HookDispatcher()
     reply = respond(dispatcher, request)
     with contextlib.suppress(Exception):  # what is left undone here, the next event does
@@ -71,7 +71,7 @@ def respond(dispatcher: HookDispatcher, request: bytes) -> bytes:
 
 
 def note_unanswered(request: bytes) -> None:
-    """The hook was gone before its answer, so the call may have run ahead of the scan."""
+    """Note a call whose hook was gone before its answer, as it may have run ahead of the scan."""
     with contextlib.suppress(ValueError, RecursionError):
         event = _Request.read(request).event()
         if event.name == "PreToolUse" and handlers.is_recorded(event):
@@ -105,7 +105,7 @@ def _answer(dispatcher: HookDispatcher, event: Event) -> answers.Answer:
 
 
 def _permission(event: Event) -> answers.Answer:
-    """Looking needs no question. All else is left to the user's permission rules."""
+    """Allow a call of our own tool that only reads. All else is left to the user's permission rules."""
     if event.name == "PreToolUse" and event.is_own_tool and tools.only_reads(event.tool_input):
         return answers.permission("allow", "It only reads agent-undo's history.")
     return {}

@@ -1,4 +1,4 @@
-"""The recorder that stays in the MCP server, so that a hook only has to forward its input."""
+"""The daemon: a recorder that stays in the MCP server, so that a hook only has to forward its input."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _LONGEST_PAUSE = 2.0
 
 class Daemon:
     def __init__(self) -> None:
-        """Raises OSError if there is no socket to be had; hooks then work alone."""
+        """Open the socket. Raises OSError if there is none to be had; hooks then work alone."""
         folder = files.private_folder(Path(wire.socket_folder(str(places.runtime()))))
         self._path = folder / str(os.getpid())
         for other in folder.iterdir():
@@ -34,7 +34,8 @@ class Daemon:
         self._listener.listen(128)
         self._dispatcher = HookDispatcher(in_daemon=True)
         self._busy = threading.Lock()
-        self._last_look, self._look_cost = 0.0, 0.0
+        self._last_look = 0.0
+        self._look_cost = 0.0
 
     def start(self) -> None:
         threading.Thread(target=self._run, daemon=True).start()
@@ -48,13 +49,16 @@ class Daemon:
             try:
                 called = self._wait()
                 with self._busy:
-                    self._serve() if called else self._look()
+                    if called:
+                        self._serve()
+                    else:
+                        self._look()
             except Exception:
                 with contextlib.suppress(Exception):
                     self._dispatcher.reset()
 
     def _wait(self) -> bool:
-        """True when a hook calls; False when it is time to look at an open call. With none, it sleeps."""
+        """Wait until a hook calls (True), or until it is time to look at an open call (False)."""
         recorders = [recorder for recorder in self._dispatcher.recorders.values() if recorder.open_calls]
         if not recorders:
             return bool(select.select([self._listener], [], [])[0])
@@ -62,8 +66,10 @@ class Daemon:
         watchers = [r.watcher for r in recorders if r.watcher and not r.watcher.trouble]
         age = time.time() - max(call.info.opened for call in calls)
         # A save during a question must be stored before the answer. A long build's files need not be.
-        asking = any(call.is_waiting for call in calls)
-        pause = (0.03 if watchers else 0.25) if asking else min(max(0.25, age / 10), _LONGEST_PAUSE)
+        if any(call.is_waiting for call in calls):
+            pause = 0.03 if watchers else 0.25
+        else:
+            pause = min(max(0.25, age / 10), _LONGEST_PAUSE)
         due = self._last_look + max(pause, 5 * self._look_cost) - time.monotonic()
         if select.select([self._listener], [], [], max(due, 0))[0]:
             return True

@@ -42,7 +42,8 @@ class _Server:
     def receive(self, line: bytes) -> Message | None:
         try:
             message = json.loads(line)
-            method, params = message.get("method"), dict(message.get("params") or {})
+            method = message.get("method")
+            params = dict(message.get("params") or {})
         except (ValueError, AttributeError, TypeError):
             return {"id": None, "error": {"code": -32700, "message": "Not a JSON-RPC message"}}
         if method is None:

@@ -18,7 +18,7 @@ _SEARCHES = 16  # indexing every line costs about as much as searching for this 
 
 
 class Document:
-    """Line n of the file, counted from 0, has the index n + 1 here: START comes first."""
+    """A version's lines. Line n of the file, counted from 0, has the index n + 1 here: START comes first."""
 
     def __init__(self, data: bytes) -> None:
         flat = flatten(data)
@@ -39,7 +39,7 @@ class Document:
         return [b"", *BytesIO(self.body), b""]
 
     def ending(self, index: int) -> bytes:
-        """Empty for an edge, and for a last line with no newline."""
+        """A line's ending; empty for an edge, and for a last line with no newline."""
         return self.lines[index][len(self.keys[index]) :]
 
     @cached_property

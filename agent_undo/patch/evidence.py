@@ -19,7 +19,10 @@ _SIMILAR = 0.6
 
 
 def is_ours(step: Alignment, block: range, start: int) -> bool:
-    """A diff will gladly pair a block with its look-alike, so the context has to agree."""
+    """Whether the block there is the hunk.
+
+    A diff will gladly pair a block with its look-alike, so the context has to agree.
+    """
     if not undisputed(step, block, start) or _rivalled_at_another_depth(step, block, start):
         return False
     above, below = context(step, block, start)
@@ -35,7 +38,7 @@ def is_ours(step: Alignment, block: range, start: int) -> bool:
 
 
 def undisputed(step: Alignment, block: range, start: int) -> bool:
-    """No landmark ties the block to another place, or the place to another block."""
+    """Whether no landmark ties the block to another place, or the place to another block."""
     place = range(start, start + len(block))
     return ties(step.old, step.new, block) <= {start} and ties(step.new, step.old, place) <= {block.start}
 
@@ -56,7 +59,7 @@ def ties(here: Document, there: Document, block: range) -> set[int]:
 
 
 def _rivalled_at_another_depth(step: Alignment, block: range, start: int) -> bool:
-    """The original may have been re-indented, which leaves a copy as the only exact match."""
+    """Whether the original may have been re-indented, which leaves a copy as the only exact match."""
     top, left = max(block.start - REACH, 0), max(start - REACH, 0)
     own, stop = step.old.keys[block.start : block.stop], start + len(block)
     new, bare = step.new.keys[left : stop + REACH], [key.lstrip() for key in own]
@@ -83,7 +86,7 @@ def changed_depth(was: list[bytes], now: list[bytes]) -> bool:
 
 
 def _in_company(step: Alignment, block: range, start: int) -> bool:
-    """A short line can outlive a rewrite by chance. Not so if a line near it is still near it."""
+    """Whether a line near this one is still near it. Alone, a short line can outlive a rewrite by chance."""
     if distinctive(step.old.keys[block.start : block.stop]):
         return True
     above = range(max(block.start - NEARBY, 0), block.start)

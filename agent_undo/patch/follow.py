@@ -43,7 +43,7 @@ def follow(step: Alignment, span: range) -> Found | Reason:
 
 
 def find_again(step: Alignment, span: range, previous: Document) -> Found | None:
-    """A hunk that was lost for a while must come back in its old place, with its old context."""
+    """Find a hunk that was lost for a while. It must come back in its old place, with its old context."""
     block = footprint(span)
     start = _aligned(step, block)
     if start is None or not is_ours(step, block, start):
@@ -66,7 +66,7 @@ def footprint(span: range) -> range:
 
 
 def _undisturbed(old: Document, new: Document, span: range) -> int | None:
-    """The usual case needs no diff: nothing changed nearby, and landmarks hold the hunk in place."""
+    """The hunk's place in the usual case, with no diff: nothing changed nearby, and landmarks hold it."""
     top, bottom = max(span.start - _CALM, 0), min(span.stop + _CALM, len(old.keys))
     shift = _shift(old, new, span)
     if shift is None:
@@ -111,7 +111,7 @@ def _aligned(step: Alignment, block: range) -> int | None:
 
 
 def _moved_to(step: Alignment, block: range) -> int | None:
-    """Unique is not the same as ours: it may be a copy, unless the old place closed up."""
+    """Where the block moved to. A unique match may be a copy, unless the old place closed up."""
     places = ties(step.old, step.new, block)
     if len(places) != 1:
         return None
@@ -128,7 +128,7 @@ def _moved_to(step: Alignment, block: range) -> int | None:
 
 
 def _closed_up(step: Alignment, block: range, run: range) -> bool:
-    """The lines that stood around the moved run now touch, in one place, as they never did before."""
+    """Whether the lines around the moved run now touch, in one place, as they never did before."""
     old, new, budget = step.old, step.new, step.budget
     tops = range(run.start, min(run.start + _CHANCE, block.start) + 1)
     bottoms = range(max(run.stop - _CHANCE, block.stop), run.stop + 1)
@@ -142,7 +142,7 @@ def _closed_up(step: Alignment, block: range, run: range) -> bool:
 
 
 def _follow_seam(step: Alignment, seam: int) -> Found | Reason:
-    """A seam goes with its two neighbours, or with one if the other was only touched."""
+    """Where a seam is now. It goes with its two neighbours, or with one if the other was only touched."""
     found = _follow_block(step, footprint(range(seam, seam)))
     if isinstance(found, Found):
         return Found(found.start + 1, found.moved)
@@ -157,7 +157,7 @@ def _follow_seam(step: Alignment, seam: int) -> Found | Reason:
 
 
 def _holds_seam(step: Alignment, survivor: int, place: int, direction: int) -> bool:
-    """Across the seam from the survivor, a few lines were deleted or retyped, and none moved away."""
+    """Whether, across the seam from the survivor, a few lines were deleted or retyped and none moved away."""
     if not is_ours(step, range(survivor, survivor + 1), place):
         return False
     old, new = step.old, step.new

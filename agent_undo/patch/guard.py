@@ -54,7 +54,10 @@ def _vouches_for_depth(change: TextChange, hunk: Hunk, now: Document, start: int
 
 
 def _overlapping(hunks: Sequence[Hunk], found: dict[int, Found]) -> list[int]:
-    """Hunks may touch, but a seam that touches another hunk has a known order only if neither moved."""
+    """The hunks that claim one place.
+
+    Hunks may touch, but a seam that touches another hunk has a known order only if neither moved.
+    """
     clashes = []
     spans = {number: hunks[number].at(position.start) for number, position in found.items()}
     order = sorted(spans, key=lambda number: (spans[number].start, spans[number].stop))

@@ -82,7 +82,7 @@ def shared(a: Sequence[bytes], b: Sequence[bytes]) -> list[int]:
 
 
 def _on_both_extremes(a: Sequence[bytes], b: Sequence[bytes]) -> set[Pair]:
-    """Every shortest diff runs between these two, so it keeps what both keep."""
+    """The pairs that the two extreme diffs both keep. Every shortest diff runs between those two."""
     return set(common(a, b)) & {(i, j) for j, i in common(b, a)}
 
 

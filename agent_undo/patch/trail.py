@@ -59,7 +59,10 @@ def trace(versions: Sequence[bytes], wanted: bytes) -> tuple[TextChange, list[li
 
 
 def _change(after: Document, wanted: Document, budget: Budget) -> TextChange:
-    """Hunks lie between certain matches, so an edit that could slide covers all it could slide over."""
+    """Split a change into hunks.
+
+    They lie between certain matches, so an edit that could slide covers all it could slide over.
+    """
     return TextChange(after, wanted, [Hunk(*gap) for gap in Alignment(after, wanted, budget).differences()])
 
 
@@ -105,7 +108,7 @@ class _Walker:
         return self._steps[source]
 
     def _document(self, index: int) -> Document:
-        """A binary has no lines, so every hunk is lost in it."""
+        """A version's lines. A binary has none, so every hunk is lost in it."""
         data = self._versions[index]
         if data in self._kept:
             self._in_use[data] = self._kept.pop(data)

@@ -79,7 +79,7 @@ def _kept(change: TextChange) -> Iterator[tuple[int, int]]:
 
 
 def _unterminated(change: TextChange, now: Document) -> bool:
-    """The final newline belongs to whoever wrote the last line."""
+    """Whether the result lacks its final newline, which belongs to whoever wrote the last line."""
     after = change.after
     untouched = now.unterminated == after.unterminated and now.keys[-2] == after.keys[-2]
     return change.wanted.unterminated if untouched else now.unterminated

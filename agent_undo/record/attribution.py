@@ -67,8 +67,10 @@ class Attribution:
         return bool(owners)
 
     def judge(self, call: Call, began: float, long: bool) -> tuple[list[Claim], list[Claim]]:
-        """Now that the call's times are known: its own claims, and those that it gives up."""
-        own, others, too_early = [], [], self._before_the_answer(call, began)
+        """Split a call's claims, now that its times are known, into its own and those that it gives up."""
+        own = []
+        others = []
+        too_early = self._before_the_answer(call, began)
         for claim in call.claims:
             if not _was_able(call, claim) or claim.change.id in too_early:
                 others.append(claim)
@@ -78,7 +80,7 @@ class Attribution:
         return own, others
 
     def keep(self, call: Call, claims: list[Claim]) -> list[Claim]:
-        """The call has closed with these. Less likely calls lose them; with an equal they stay shared."""
+        """Give a closing call these claims. Less likely calls lose them; with an equal they stay shared."""
         kept = {claim.change.id for claim in claims}
         for other in self._work.calls:
             shared = (claim.change for claim in other.claims if claim.change.id in kept)
@@ -88,7 +90,7 @@ class Attribution:
         return [replace(claim, doubt=OVERLAP) if claim.rivals else claim for claim in claims]
 
     def give_up(self, call: Call, claims: list[Claim]) -> list[Claim]:
-        """These were not the call's after all. Returns those that are now nobody's."""
+        """Pass on claims that were not the call's after all. Returns those that are now nobody's."""
         free = {claim.change.id for claim in claims}
         held = set()
         for other in self._work.calls if free else ():
@@ -98,7 +100,10 @@ class Attribution:
         return [claim for claim in unheld if not self.give_to_jobs(claim)]
 
     def _before_the_answer(self, call: Call, began: float) -> set[int]:
-        """On a busy machine a guessed start is very late, so a file's last change may be the call's still."""
+        """The ids of the changes that were made while the call's permission question was open.
+
+        On a busy machine a guessed start is very late, so a file's last change may be the call's still.
+        """
         if not call.asked or call.info.path or call.started >= began:
             return set()
         early = [claim.change for claim in call.claims if claim.latest < began - _RARELY_LATE_BY]
@@ -121,7 +126,10 @@ class Attribution:
         return LONG if long and not self._names(call, claim.change.path) else ""
 
     def _holders(self, able: list[Call], path: str) -> list[Call]:
-        """A question's answer may come with no sign, so a waiting call holds a claim until it closes."""
+        """The calls that get a claim on this path.
+
+        A question's answer may come with no sign, so a waiting call holds a claim until it closes.
+        """
         running = self._likeliest([call for call in able if not call.is_waiting], path)
         if not running or running[0].info.path:
             return running or able
@@ -140,14 +148,15 @@ class Attribution:
         return has_not_run or self._rank(call, path) > self._rank(other, path)
 
     def _rank(self, call: Call, path: str) -> int:
-        """The Edit of that path, then a command that names it, then one that works in its root."""
-        return (
-            3
-            if call.info.path
-            else 2
-            if self._names(call, path)
-            else int(call.info.root == self._root_of(path))
-        )
+        """How likely the call is to have written a path.
+
+        First comes the Edit of that path, then a command that names it, then one that works in its root.
+        """
+        if call.info.path:
+            return 3
+        if self._names(call, path):
+            return 2
+        return 1 if call.info.root == self._root_of(path) else 0
 
     def _names(self, call: Call, path: str) -> bool:
         if call.info.id not in self._named:
@@ -161,7 +170,10 @@ class Attribution:
 
 
 def _tidied_work_tree(change: Change) -> str:
-    """Claude Code itself removes a finished agent's work tree, while other agents' calls run."""
+    """The agent's work tree that this change removes a file from, if any.
+
+    Claude Code itself removes a finished agent's work tree, while other agents' calls run.
+    """
     is_within = change.after.absent and change.path.startswith(f"{AGENT_WORK_TREES}/")
     return "/".join(change.path.split("/")[:3]) if is_within else ""
 
@@ -182,5 +194,8 @@ def _was_able(call: Call, claim: Claim) -> bool:
 
 
 def _is_undated(change: Change, call: Call) -> bool:
-    """A deletion has only its folder's time, which any later save in that folder moves on."""
+    """Whether the change is a deletion, whose time says nothing.
+
+    It has only its folder's time, which any later save in that folder moves on.
+    """
     return change.after.absent and call.ended > call.info.opened

@@ -19,7 +19,7 @@ class Closed:
         return self._find(call_id) is not None
 
     def was_reported(self, call_id: str) -> bool:
-        """By its own hook. One that was only presumed over may still have more to tell."""
+        """Whether the call's own hook closed it. One that was only presumed over may have more to tell."""
         return bool(self._find(call_id))
 
     def add(self, call_id: str, reported: bool) -> None:

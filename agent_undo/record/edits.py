@@ -37,7 +37,7 @@ def before_edit(transaction: RecordTransaction, call: Call) -> None:
 def without_late_save(
     transaction: RecordTransaction, call: Call, event: Event, claims: list[Claim]
 ) -> list[Claim]:
-    """A save that landed unseen just before the edit is the user's. Only the payload still shows it."""
+    """Split off a save of the user's that landed unseen just before the edit. Only the payload shows it."""
     original = event.original_text
     if not claims or claims[0].rivals or original is None or not (call.asked or event.found_stale):
         return claims
@@ -54,22 +54,30 @@ def without_late_save(
 
 
 def remember(transaction: RecordTransaction, call: Call, entry: Entry, now: float) -> None:
+    """Keep an Edit's entry at hand, as a formatter hook may still rewrite its file."""
     others = [edit for edit in transaction.work.edits if edit.until > now - 600][-_RECENT:]
-    left, until = entry.parts[-1].change.after.blob, now + transaction.settings.long_command_seconds
-    line = format.dumps(format.ENTRY.write(entry))
-    edit = RecentEdit(call.info.session, call.info.agent, call.info.id, call.info.path, left, line, until, [])
+    edit = RecentEdit(
+        session=call.info.session,
+        agent=call.info.agent,
+        call=call.info.id,
+        path=call.info.path,
+        left=entry.parts[-1].change.after.blob,
+        line=format.dumps(format.ENTRY.write(entry)),
+        until=now + transaction.settings.long_command_seconds,
+        rewrites=[],
+    )
     transaction.work.edits = [*others, edit]
 
 
 def hooks_are_over(transaction: RecordTransaction, event: Event) -> None:
-    """The agent went on, so all hooks of its earlier edits have ended."""
+    """Stop taking rewrites for an agent's formatter hooks: it went on, so they have ended."""
     for edit in transaction.work.edits:
         if (edit.session, edit.agent) == (event.session, event.agent):
             edit.until = min(edit.until, event.time)
 
 
 def take_in_formatters(transaction: RecordTransaction, event: Event) -> None:
-    """What other hooks did to an edited file before the batch ended is part of that edit."""
+    """Make what other hooks did to an edited file, before the batch ended, part of that edit."""
     finished = [edit for edit in transaction.work.edits if edit.call in event.batch]
     for edit in finished:
         edit.until = min(edit.until, event.time)

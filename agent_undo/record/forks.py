@@ -7,7 +7,7 @@ import os
 from dataclasses import replace
 
 from agent_undo.claude import outcomes
-from agent_undo.claude.startup import CONTINUED, resumed_session
+from agent_undo.claude.startup import continues_latest, resumed_session
 from agent_undo.record.transaction import RecordTransaction
 from agent_undo.store import format, sessions
 from agent_undo.store.history import Session
@@ -21,12 +21,19 @@ _GIVE_UP_AT_TURN = 3
 
 
 def inherit(project: Project, parent: SessionState, child: SessionState) -> None:
-    """Hold the project's lock. What the child recorded before its parent was known is numbered on."""
-    journal, header, now = project.journal(child.session), format.opening(Header), project.next_id()
+    """Copy the parent's journal into the child's. Hold the project's lock.
+
+    What the child recorded before its parent was known is numbered on from the parent's.
+    """
+    journal = project.journal(child.session)
+    header = format.opening(Header)
+    now = project.next_id()
     if any(origin.session == parent.session for origin in journal.read_only(Origin)):
         # The lines were written, and then the transaction that counted them was lost.
         replayed = Session.load(journal)
-        child.turn, child.entry, child.orphan = replayed.last_turn, max(replayed.entries, default=0), False
+        child.turn = replayed.last_turn
+        child.entry = max(replayed.entries, default=0)
+        child.orphan = False
         return
     lines = project.journal(parent.session).lines()
     copied = b"".join(line + b"\n" for line in lines if line and not line.startswith(header))
@@ -37,13 +44,15 @@ def inherit(project: Project, parent: SessionState, child: SessionState) -> None
         if isinstance(record, (Entry, Turn, Stop))
     ]
     journal.append(b"".join([copied, origin, *renumbered]), now)
-    child.turn, child.entry = child.turn + parent.turn, child.entry + parent.entry
+    child.turn = child.turn + parent.turn
+    child.entry = child.entry + parent.entry
     child.agents = {agent: turn + parent.turn for agent, turn in child.agents.items()}
-    child.told, child.orphan = parent.told, False
+    child.told = parent.told
+    child.orphan = False
 
 
 def adopt(transaction: RecordTransaction, child: SessionState) -> None:
-    """No hook names the parent of a session that Claude Code forked."""
+    """Look for the parent of a session that Claude Code forked, as no hook names it, and inherit from it."""
     others = [journal for journal in transaction.project.journals() if journal.session != child.session]
     name = _by_transcript(others, child.transcript) or _by_command_line(others, child)
     if name:
@@ -81,9 +90,13 @@ def _by_transcript(journals: list[Journal], transcript: str) -> str | None:
 
 
 def _by_command_line(journals: list[Journal], child: SessionState) -> str | None:
-    """After `--fork-session` the transcript is not written until the first turn is under way."""
-    named = resumed_session(command_line(child.pid)) if child.pid and not child.turn else None
-    if named == CONTINUED:
+    """The parent that the client's arguments name.
+
+    After `--fork-session` the transcript is not written until the first turn is under way.
+    """
+    argv = command_line(child.pid) if child.pid and not child.turn else []
+    named = resumed_session(argv)
+    if continues_latest(argv):
         folder = os.path.dirname(child.transcript)
         paths = [f"{folder}/{journal.session}.jsonl" for journal in journals]
         newest = max(filter(os.path.exists, paths), key=os.path.getmtime, default="")

@@ -56,7 +56,10 @@ def deliver(project: Project, coverage: Coverage) -> None:
 
 
 def _with_ignored(coverage: Coverage, changes: Sequence[Change], all_of_them: bool) -> list[Change]:
-    """A scan asks the ignore rules only about new files, and an Edit does not ask at all."""
+    """The changes, with the ignored files marked.
+
+    A scan asks the ignore rules only about new files, and an Edit does not ask at all.
+    """
     unasked = (each.path for each in changes if not each.ignored and (all_of_them or not each.before.absent))
     try:
         ignored = coverage.ignored(unasked)
@@ -66,7 +69,7 @@ def _with_ignored(coverage: Coverage, changes: Sequence[Change], all_of_them: bo
 
 
 def _completed(project: Project, coverage: Coverage, entry: Entry) -> Entry:
-    """With all that is too slow for the call's path."""
+    """The entry with its hunks, ignore marks and safe label, which are too slow for the call's path."""
     changes = _with_ignored(coverage, [part.change for part in entry.parts], entry.is_edit)
     edits: list[tuple[Edit, ...]] = [() for _ in changes]
     with suppress(GitFailed):

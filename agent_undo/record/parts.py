@@ -20,21 +20,21 @@ def parts_of(claims: list[Claim]) -> tuple[Part, ...]:
 
 
 def continues(old: Claim, new: Claim) -> bool:
-    """A file's successive versions join, but not across another's change, nor the shared with the own."""
+    """Whether two claims on a file join: not across another's change, nor the shared with the own."""
     return old.change.after == new.change.before and old.rivals == new.rivals
 
 
 def _merge(claims: list[Claim]) -> list[Part]:
     by_path: dict[str, list[Claim]] = defaultdict(list)
     for claim in claims:
-        new, chain = claim.change, by_path[claim.change.path]
+        new = claim.change
+        chain = by_path[claim.change.path]
         if chain and continues(chain[-1], claim):
             old = chain[-1].change
             joined = replace(old, after=new.after, ignored=old.ignored or new.ignored)
             if new.before.absent != new.after.absent:
-                joined = replace(
-                    joined, folders=new.folders if old.before.absent == new.before.absent else ()
-                )
+                folders = new.folders if old.before.absent == new.before.absent else ()
+                joined = replace(joined, folders=folders)
             chain[-1] = replace(claim, change=joined, doubt=chain[-1].doubt or claim.doubt)
         else:
             chain.append(claim)
@@ -46,7 +46,7 @@ def _differs(part: Part) -> bool:
 
 
 def _pair_renames(parts: list[Part]) -> list[Part]:
-    """A file that went, and one with the same bytes and mode that came. Namesakes pair first."""
+    """Join a file that went and one that came with the same bytes and mode. Namesakes pair first."""
     settled: dict[int, Part] = dict(enumerate(parts))
     for by_name in (True, False):
         gone: dict[tuple[State, str, str], list[int]] = defaultdict(list)

@@ -1,4 +1,4 @@
-"""One project's recorder. It is the same in the resident server, in a lone hook and in a command."""
+"""One project's recorder. It is the same in the daemon, in a lone hook and in a command."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ SETTINGS_CHANGED = "the settings changed while it ran"
 
 
 class Recorder:
-    """Hold the project's lock for every method."""
+    """Turns events and scans into records. Hold the project's lock for every method."""
 
     def __init__(
         self,
@@ -34,7 +34,9 @@ class Recorder:
         watcher: Watcher | None = None,
         workers: ScanWorkers | None = None,
     ) -> None:
-        self.project, self.settings, self.watcher = project, settings, watcher
+        self.project = project
+        self.settings = settings
+        self.watcher = watcher
         self.snapshot = Snapshot(project, settings, watcher, workers)
         self.open_calls: list[Call] = []
         self._flag = handlers.question_flag(project)
@@ -53,7 +55,7 @@ class Recorder:
             return max(map(roots.still_due, roots.all))
 
     def cover(self, folders: Iterable[str]) -> None:
-        """Directories that were added to the session."""
+        """Cover directories that were added to the session."""
         with self.project.db.transaction():
             self._follow_settings()
             for key in (self.project.key(os.path.realpath(folder)) for folder in folders):
@@ -81,7 +83,10 @@ class Recorder:
                     transaction.observe_for(call)
 
     def catch_up(self, session: str, thorough: bool = False, idle: bool = False) -> None:
-        """Before a command reads the journals. `idle` says that the session's main agent is at rest."""
+        """Close the calls that are over and deliver all records, before a command reads the journals.
+
+        `idle` says that the session's main agent is at rest.
+        """
         with self._transaction(session) as transaction:
             closing.settle(transaction, lambda call: idle and call.info.is_by(session, agent=""))
             if thorough or transaction.work.jobs:

@@ -1,4 +1,4 @@
-"""The books of one project during one transaction: what is open, what was seen, and what is journaled."""
+"""One transaction of the recorder: what is open, what was seen, and what is journaled."""
 
 from __future__ import annotations
 
@@ -25,8 +25,10 @@ _LONGEST_PROMPT = 20_000
 
 class RecordTransaction:
     def __init__(self, project: Project, snapshot: Snapshot, outside_session: str) -> None:
-        """Outside changes go to the journal of the session `witness`."""
-        self.project, self.snapshot, self.outside_session = project, snapshot, outside_session
+        """Load the open work. Changes that no call made will go to the journal of `outside_session`."""
+        self.project = project
+        self.snapshot = snapshot
+        self.outside_session = outside_session
         self.settings = snapshot.coverage.settings
         self.work = project.db.load(format.OPEN_WORK) or OpenWork()
         self.closed = Closed(project.db)
@@ -47,8 +49,15 @@ class RecordTransaction:
 
     def start_turn(self, session: SessionState, time: float, prompt: str = "", prompt_id: str = "") -> None:
         session.turn += 1
-        fields = (self.project.next_id(), time, prompt[:_LONGEST_PROMPT], prompt_id, session.transcript)
-        self.journal(session.session, Turn(session.turn, *fields))
+        turn = Turn(
+            number=session.turn,
+            id=self.project.next_id(),
+            time=time,
+            prompt=prompt[:_LONGEST_PROMPT],
+            prompt_id=prompt_id,
+            transcript=session.transcript,
+        )
+        self.journal(session.session, turn)
 
     def observe(self, thorough: bool = False) -> None:
         self._take(lambda: self.snapshot.scan(thorough))
@@ -80,7 +89,7 @@ class RecordTransaction:
             self.attribute(observations)
 
     def start_over(self, reason: str, lasting: bool) -> None:
-        """What the open commands have done so far is lost. An open Edit needs only its own file."""
+        """Take the snapshot anew. Open commands get a gap; an open Edit needs only its own file."""
         edited = [call.info.path for call in self.work.calls if call.info.path]
         for path in edited:
             if observed := self.snapshot.look(path):
@@ -91,6 +100,7 @@ class RecordTransaction:
                 call.add_gap(reason)
 
     def attribute(self, observations: list[ObservedChange]) -> None:
+        """Give each change an id, and to whoever may have made it. Our own writes are left out."""
         if not observations:
             return
         ours = self.project.db.load(format.OWN_WRITES) or {}
@@ -104,30 +114,31 @@ class RecordTransaction:
                 self._outside.append(change)
 
     def release(self, call: Call, claims: list[Claim]) -> None:
-        """Changes that turn out not to be this call's."""
+        """Pass on changes that turn out not to be this call's."""
         self._outside += [claim.change for claim in self.attribution.give_up(call, claims)]
 
     def write_entry(
         self, call: Call, claims: list[Claim], time: float, background: bool = False
     ) -> Entry | None:
-        """A call that changed nothing has no entry, unless it went unrecorded."""
-        parts, gap = parts_of(claims), "" if background else call.gap
+        """Queue a call's entry. One that changed nothing has none, unless it went unrecorded."""
+        parts = parts_of(claims)
+        gap = "" if background else call.gap
         if not parts and not gap:
             return None
         session = self.session(call.info.session)
         session.entry += 1
         label = "" if call.info.tool.startswith("mcp__") else call.info.command[:_LONGEST_LABEL]
         entry = Entry(
-            session.entry,
-            time,
-            call.info.turn,
-            call.info.tool,
-            call.info.id,
-            parts,
-            label,
-            call.info.agent,
-            background,
-            gap,
+            number=session.entry,
+            time=time,
+            turn=call.info.turn,
+            tool=call.info.tool,
+            call=call.info.id,
+            parts=parts,
+            label=label,
+            agent=call.info.agent,
+            background=background,
+            gap=gap,
         )
         self.journal(call.info.session, entry)
         return entry
@@ -145,20 +156,23 @@ class RecordTransaction:
             sessions.save(self.project, session)
 
     def _claim(self, change: Change, stamp: float) -> Claim:
-        """A change that a call's first look did not find came after it, though a lagging stamp says before.
+        """Date a change, as a claim on it.
 
-        A stamp that is older than any lag stands: that look missed the change.
+        ctime lags the clock, so one that a call's opening scan missed is dated at that scan. A stamp that
+        is older than any lag stands.
         """
         looks = (call.looked for call in self.work.calls if call.info.may_write(change.path))
         when = max((look for look in looks if stamp < look <= stamp + tick(stamp)), default=stamp)
         return Claim(change, when, latest=max(when, stamp + rounding(stamp)))
 
     def _follows_an_edit(self, claim: Claim) -> bool:
-        """It is outside, unless Claude Code goes on to say that the Edit's hooks were still running."""
+        """Take a change for a formatter's if it continues a recent Edit, and say whether it does.
+
+        It counts as outside until Claude Code says that the Edit's hooks were still running.
+        """
         edit = next((edit for edit in self.work.edits if _continues(edit, claim)), None)
-        if edit is None or any(
-            call.info.opened <= claim.when and not call.superseded for call in self.work.calls
-        ):
+        running = (call for call in self.work.calls if call.info.opened <= claim.when and not call.superseded)
+        if edit is None or any(running):
             return False
         edit.rewrites.append(claim)
         edit.left = claim.change.after.blob

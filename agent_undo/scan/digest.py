@@ -1,4 +1,4 @@
-"""One number for all that `lstat` says of a folder's entries, and the scout process that checks it."""
+"""One number for all that `lstat` says of a folder's entries, and the worker process that checks it."""
 
 from __future__ import annotations
 
@@ -16,7 +16,10 @@ _UNSEEN = frozenset(map(os.fsencode, VERSION_CONTROL))
 
 
 def folder_digest(names: bytes, entries: Iterable[os.stat_result]) -> int:
-    """The names are joined by slashes. Python hashes numbers alike in every process, but not strings."""
+    """Hash a folder's names, joined by slashes, and their stamps.
+
+    Python hashes numbers alike in every process, but not strings.
+    """
     return hash((zlib.crc32(names), *map(_STAMPS, entries))) or 1
 
 

@@ -1,4 +1,4 @@
-"""Turns a path that may have changed into a stored state and, if it did change, a sighting."""
+"""Reads a path that may have changed, stores it, and says whether it did change."""
 
 from __future__ import annotations
 
@@ -26,6 +26,8 @@ class ObservedChange:
 
 @dataclass
 class Candidate:
+    """A path whose stamps differ from the stat cache."""
+
     path: str
     found: os.stat_result
     old: Row | None
@@ -65,7 +67,10 @@ class Reader:
         self._coverage = coverage
 
     def read_all(self, candidates: list[Candidate], timeout: float) -> list[ObservedChange]:
-        """What cannot be stored in time is unknown for now, and is taken up by a later scan."""
+        """Read the candidates.
+
+        What cannot be stored in time is unknown for now, and a later scan takes it up.
+        """
         deadline = time.monotonic() + timeout
         # Changed files before new ones, and recent work first: git has no copy of that.
         candidates.sort(key=lambda candidate: (candidate.old is None, -candidate.found.st_mtime_ns))
@@ -76,7 +81,9 @@ class Reader:
     def read(
         self, candidate: Candidate, put: Callable[[bytes], str], late: bool = False
     ) -> ObservedChange | None:
-        path, found, old = candidate.path, candidate.found, candidate.old
+        path = candidate.path
+        found = candidate.found
+        old = candidate.old
         racy = late or is_racy(found, time.time())
         state = State.unknown(NO_TIME) if late else self._state(candidate, put)
         if state.absent:  # it went while we looked; the next scan sees that

@@ -45,8 +45,11 @@ class Scanner:
         roots: Collection[str],
         watcher: Watcher | None = None,
     ) -> None:
-        self._project, self._cache, self._coverage = project, cache, coverage
-        self._roots, self._watcher = roots, watcher
+        self._project = project
+        self._cache = cache
+        self._coverage = coverage
+        self._roots = roots
+        self._watcher = watcher
         self._queue: list[Visit] = []
         self._visited: dict[str, bool] = {}
         self._arrivals: dict[str, float] = {}  # moving a folder leaves the times inside it alone
@@ -70,7 +73,7 @@ class Scanner:
         return self._observations + reader.read_all(self._candidates, timeout)
 
     def adopt(self, folders: Iterable[str], timeout: float) -> None:
-        """Cover skipped folders, with no sightings."""
+        """Cover skipped folders, without reporting their files as new."""
         for folder in folders:
             self._admit(Candidate(folder, os.lstat(self._project.locate(folder)), None, quiet=True))
         self.scan(self._queue, timeout, everything=True)
@@ -80,7 +83,8 @@ class Scanner:
             # In path order, so that a folder that went is dropped before anything below it is visited.
             while self._queue:
                 self._visit(heapq.heappop(self._queue))
-            arrivals, self._new_folders = self._new_folders, []
+            arrivals = self._new_folders
+            self._new_folders = []
             self._classify(arrivals)
             for arrival in arrivals:
                 self._admit(arrival)
@@ -113,7 +117,7 @@ class Scanner:
                     heapq.heappush(self._queue, Visit(join(folder, name), deep=True))
 
     def _list(self, folder: str) -> dict[str, os.stat_result] | None:
-        """None if the folder cannot be read, which says nothing about what it holds."""
+        """A folder's entries; None if it cannot be read, which says nothing about what it holds."""
         location = self._project.locate(folder)
         if self._watcher:
             self._watcher.watch(location, folder)
@@ -136,18 +140,21 @@ class Scanner:
             os.close(descriptor)
 
     def _compare(self, visit: Visit, listing: dict[str, os.stat_result]) -> None:
-        rows, arrived = self._cache.within(visit.folder), self._arrival(visit.folder)
+        rows = self._cache.within(visit.folder)
+        arrived = self._arrival(visit.folder)
         if visit.new:  # an Edit may have left rows here, from before this folder was covered
             for name in [name for name in rows if name not in listing or not visit.quiet]:
                 self._cache.drop(join(visit.folder, name))
                 del rows[name]
         for name, found in listing.items():
-            path, is_folder = join(visit.folder, name), stat.S_ISDIR(found.st_mode)
+            path = join(visit.folder, name)
+            is_folder = stat.S_ISDIR(found.st_mode)
             if stat.S_IFMT(found.st_mode) not in _RECORDED_KINDS or name.startswith(files.TEMP_PREFIX):
                 continue
             if is_folder and (self._coverage.is_unseen(path) or (path in self._roots and name not in rows)):
                 continue
-            old, when = rows.pop(name, None), max(found.st_ctime, arrived)
+            old = rows.pop(name, None)
+            when = max(found.st_ctime, arrived)
             if old and old.is_folder != is_folder:
                 self._gone(path, old, when)
                 if is_folder and self._list(path) == {}:
@@ -156,7 +163,13 @@ class Scanner:
             if not is_folder and is_current(old, found):
                 continue
             candidate = Candidate(
-                path, found, old, visit.quiet, visit.folders, arrived, bool(old and old.ignored)
+                path=path,
+                found=found,
+                old=old,
+                quiet=visit.quiet,
+                folders=visit.folders,
+                arrived=arrived,
+                ignored=bool(old and old.ignored),
             )
             if not is_folder:
                 self._candidates.append(candidate)
@@ -189,7 +202,8 @@ class Scanner:
         )
 
     def _admit(self, arrival: Candidate) -> None:
-        path, row = arrival.path, _folder_row(arrival.found, arrival.ignored)
+        path = arrival.path
+        row = _folder_row(arrival.found, arrival.ignored)
         reason = self._coverage.why_skipped(path, arrival.ignored)
         self._cache.put(path, row._replace(state=State.unknown(reason)) if reason else row)
         if not reason:
@@ -197,7 +211,9 @@ class Scanner:
                 self._arrivals[path] = arrival.found.st_ctime
             self._visited.pop(path, None)
             folders = (*arrival.folders, (path, row.state.mode))
-            heapq.heappush(self._queue, Visit(path, True, True, arrival.quiet, folders))
+            heapq.heappush(
+                self._queue, Visit(path, deep=True, new=True, quiet=arrival.quiet, folders=folders)
+            )
 
     def _gone(self, path: str, old: Row, when: float, folders: Folders = ()) -> None:
         self._cache.drop(path)
@@ -216,8 +232,12 @@ class Scanner:
         self._observations.append(ObservedChange(Change(0, path, before, after), when))
 
     def _hangs_on_rules(self, candidate: Candidate) -> bool:
-        """Asking takes a process. For a known small file it can wait until the call has its answer."""
-        old, limit = candidate.old, self._coverage.settings.max_ignored_kib * 1024
+        """Whether the ignore rules must be asked about it now.
+
+        Asking takes a process. For a known small file it can wait until the call has its answer.
+        """
+        old = candidate.old
+        limit = self._coverage.settings.max_ignored_kib * 1024
         if old is None or candidate.found.st_size > limit:
             return True
         return old.ignored and old.signature != signature(candidate.found)
@@ -228,7 +248,8 @@ class Scanner:
             candidate.ignored = candidate.path in ignored
 
     def _check_size(self) -> None:
-        coverage, sizes = self._coverage, ((each, each.found.st_size) for each in self._candidates)
+        coverage = self._coverage
+        sizes = ((each, each.found.st_size) for each in self._candidates)
         total = sum(size for each, size in sizes if not coverage.why_unread(each.path, size, each.ignored))
         if total > coverage.settings.max_project_mib * MIB:
             raise TooLarge(f"there is over {coverage.settings.max_project_mib:,g} MiB to store")

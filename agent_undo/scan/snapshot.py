@@ -38,7 +38,8 @@ class Snapshot:
         self._project = project
         self.coverage = Coverage(project, settings)
         self.roots = Roots(project, self.coverage)
-        self._watcher, self._workers = watcher, workers
+        self._watcher = watcher
+        self._workers = workers
         self._watched_epoch = ""
 
     @property
@@ -47,7 +48,7 @@ class Snapshot:
 
     @contextmanager
     def moving(self) -> Iterator[None]:
-        """A transaction. If it fails, what the watcher reported during it is lost with it."""
+        """Open a transaction. If it fails, the next scan is a full one: the watcher's news went with it."""
         try:
             with self._project.db.transaction():
                 yield
@@ -76,12 +77,13 @@ class Snapshot:
         return observations
 
     def scan_around(self, paths: Iterable[str]) -> list[ObservedChange]:
-        """Only the folders that lead to these paths."""
+        """Scan only the folders that lead to these paths."""
         return self._scan(map(Visit, {"", *(folder for path in paths for folder in parents(path))}))
 
     def root_for(self, folder: str) -> str:
         """The root that a command in this folder works in. It may be one that is not covered yet."""
-        key, tree = self._project.key(folder), places.enclosing_work_tree(folder)
+        key = self._project.key(folder)
+        tree = places.enclosing_work_tree(folder)
         holder = self.roots.holding(key)
         if holder is None:
             return self._project.key(tree or folder) if key.startswith("/") else ""
@@ -104,8 +106,10 @@ class Snapshot:
         """Bring one file up to date, covered or not. With no row, it was absent."""
         if files.under_version_control(path):
             return None
-        cache, location = self._cache, self._project.locate(path)
-        old, found = cache.get(path), files.lstat(location)
+        cache = self._cache
+        location = self._project.locate(path)
+        old = cache.get(path)
+        found = files.lstat(location)
         if found and (stat.S_ISREG(found.st_mode) or stat.S_ISLNK(found.st_mode)):
             if old and old.state.known and is_current(old, found):
                 return None
@@ -123,14 +127,17 @@ class Snapshot:
         return ObservedChange(Change(0, path, old.state, ABSENT, ignored=old.ignored), time.time())
 
     def _is_passed_over(self, tree: str, holder: str) -> bool:
-        """By the scan around it, as a subagent's work tree is, or one in an ignored folder."""
+        """Whether the scan around a work tree skips it, as with a subagent's or an ignored one."""
         way = [path for path in (tree, *parents(tree)) if is_within(path, holder) and path != holder]
         if any(self.coverage.is_unseen(path) or not self.state(path).known for path in way):
             return not self.coverage.is_excluded(tree, is_folder=True)
         return bool(self.coverage.ignored(filter(lambda path: self.state(path).absent, way), [holder]))
 
     def _differing_folders(self) -> list[str] | None:
-        """The folders that differ from the position. A watcher needs our own walk, which sets its watches."""
+        """The folders that differ from the stat cache, as the workers find them; None if they were not asked.
+
+        A watcher needs our own walk, which sets its watches.
+        """
         if not self._workers or (self._watcher and not self._watcher.trouble):
             return None
         digests = list(self._cache.digests().items())
@@ -142,7 +149,7 @@ class Snapshot:
         return scanner.scan(visits, TIMEOUT, everything)
 
     def _adopt_unignored(self) -> None:
-        """Files in a folder that is no longer ignored were not created by whoever changed the rules."""
+        """Cover folders that are no longer ignored. Whoever changed the rules did not create their files."""
         skipped = set(self._cache.skipped_folders(FolderSkip.IGNORED)) - set(self.roots.ready)
         present = {folder for folder in skipped if os.path.isdir(self._project.locate(folder))}
         if freed := present - self.coverage.ignored(present, self.roots.ready):

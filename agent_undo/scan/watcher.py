@@ -39,7 +39,7 @@ class Watcher:
             self.trouble = "" if self._descriptor >= 0 else "fs.inotify.max_user_instances is used up"
 
     def watch(self, folder: str, name: str) -> None:
-        """Call this before listing the folder. Its events are reported under `name`."""
+        """Report a folder's events under `name`. Call this before listing the folder."""
         if self.trouble:
             return
         watch = self._libc.inotify_add_watch(self._descriptor, os.fsencode(folder), _MASK)
@@ -55,7 +55,8 @@ class Watcher:
         """All that happened before this call; None if that is not known."""
         if self.trouble:
             return None
-        touched, sure = Touched(), True
+        touched = Touched()
+        sure = True
         while True:
             try:
                 data = os.read(self._descriptor, 1 << 16)
@@ -64,7 +65,7 @@ class Watcher:
             sure &= self._note(data, touched)
 
     def fileno(self) -> int:
-        """Readable when there is something to drain."""
+        """A descriptor that is readable when there is something to drain."""
         return self._descriptor
 
     def close(self) -> None:
@@ -103,7 +104,8 @@ class Watcher:
     def _give_up(self, trouble: str) -> None:
         if self._descriptor >= 0:
             os.close(self._descriptor)
-        self._descriptor, self.trouble = -1, trouble
+        self._descriptor = -1
+        self.trouble = trouble
 
 
 def _file_system(folder: str) -> str:

@@ -14,7 +14,7 @@ _MOST = 4
 
 
 class ScanWorkers:
-    """They start on first use, and end when their input does."""
+    """Processes that compare folders with their digests. They start on first use."""
 
     def __init__(self) -> None:
         self._processes: list[subprocess.Popen[bytes]] = []
@@ -35,7 +35,8 @@ class ScanWorkers:
                 process.kill()
 
     def _ask(self, folders: list[tuple[str, int]]) -> list[int]:
-        count, pipe = min(os.cpu_count() or 1, _MOST), subprocess.PIPE
+        count = min(os.cpu_count() or 1, _MOST)
+        pipe = subprocess.PIPE
         while len(self._processes) < count:
             self._processes.append(subprocess.Popen(own_command("scout"), stdin=pipe, stdout=pipe, cwd="/"))
         for first, process in enumerate(self._processes):

@@ -42,7 +42,7 @@ class CallInfo:
         return self.session == session and self.agent == agent
 
     def may_write(self, path: str) -> bool:
-        """A command may write anywhere, and an Edit only its own file."""
+        """Whether the call can have written this path: a command can, and an Edit if it is its own."""
         return self.path in ("", path)
 
 

@@ -60,7 +60,7 @@ class Coverage:
         return FolderSkip.IGNORED.value if ignored and not wanted else ""
 
     def ignored(self, paths: Iterable[str], roots: Collection[str] = ()) -> set[str]:
-        """Those that their own repository ignores. What is tracked, or holds a tracked file, is not."""
+        """The paths that their own repository ignores. What is tracked, or holds a tracked file, is not."""
         tops = {self._project.root, *map(self._project.locate, roots)}
         known: dict[str, str | None] = {}
         by_tree: dict[str, dict[str, str]] = defaultdict(dict)

@@ -1,6 +1,6 @@
-"""A project's working state, shared by all of its sessions: the scan's position and the open calls.
+"""A project's working state, shared by all of its sessions: the stat cache and the open calls.
 
-One SQLite transaction moves the position and queues the journal lines that say what was found, so a
+One SQLite transaction updates the stat cache and queues the journal lines that say what was found, so a
 kill loses no change and counts none twice. History lives in the journals: this file can be made anew.
 """
 
@@ -41,7 +41,7 @@ COMMIT;
 
 class Database:
     def __init__(self, path: Path | None) -> None:
-        """With no path, the database lives in memory."""
+        """Open or create the database. With no path, it lives in memory."""
         if path:
             os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
         self._connection = sqlite3.connect(path or ":memory:", isolation_level=None, check_same_thread=False)
@@ -108,6 +108,9 @@ def damage(what: str) -> sqlite3.DatabaseError:
 
 
 def is_damage(error: BaseException) -> bool:
-    """SQLite raises its base class for a malformed file. Its subclasses are mostly about the machine."""
+    """Whether the error says that the file is malformed.
+
+    SQLite raises its base class for that. Its subclasses are mostly about the machine.
+    """
     unreadable = isinstance(error, sqlite3.OperationalError) and str(error).startswith(_UNREADABLE)
     return unreadable or type(error) is sqlite3.DatabaseError

@@ -63,11 +63,15 @@ def _flat(objects: Objects, state: State) -> tuple[str, bytes] | None:
 
 
 def _count_lines(flat: bytes) -> int:
-    return flat.count(b"\n") + (flat[-1:] not in (b"", b"\n"))
+    newlines = flat.count(b"\n")
+    return newlines + 1 if flat and not flat.endswith(b"\n") else newlines
 
 
 def _ask_git(objects: Objects, pairs: dict[int, tuple[str, str]]) -> dict[int, tuple[Edit, ...]]:
-    """One git for all files: the pairs become two trees, with their numbers for names."""
+    """The edits of each pair of blobs.
+
+    One git does all: the pairs become two trees, with their numbers for names.
+    """
     if not pairs:
         return {}
     from unidiff.patch import PatchSet  # only a recorder or a diff pays for this import
@@ -95,5 +99,5 @@ def _ask_git(objects: Objects, pairs: dict[int, tuple[str, str]]) -> dict[int, t
 
 
 def _range(start: int, length: int) -> tuple[int, int]:
-    """Git counts from 1, and places an empty range after the line that it names."""
+    """A hunk's range counted from 0. Git counts from 1, and places an empty range after the line it names."""
     return (start - 1 if length else start), length

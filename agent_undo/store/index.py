@@ -16,15 +16,20 @@ T = TypeVar("T")
 
 
 def index_line(path: str, state: State | None) -> bytes:
-    """For `git update-index -z --index-info`. What has no blob is taken out."""
+    """A line for `git update-index -z --index-info`. What has no blob is taken out."""
     if state is None or not state.blob:
         return b"0 %s\t%s\0" % (b"0" * 40, os.fsencode(path))
-    mode = b"120000" if state.kind is Kind.LINK else b"100755" if state.mode & 0o100 else b"100644"
-    return b"%s %s\t%s\0" % (mode, state.blob.encode(), os.fsencode(path))
+    return b"%s %s\t%s\0" % (_git_mode(state), state.blob.encode(), os.fsencode(path))
+
+
+def _git_mode(state: State) -> bytes:
+    if state.kind is Kind.LINK:
+        return b"120000"
+    return b"100755" if state.mode & 0o100 else b"100644"
 
 
 def update_index(project: Project, timeout: float = 0) -> None:
-    """Raises Busy if another process is at it."""
+    """Bring the index up to the stat cache. Raises Busy if another process is at it."""
     with locked(project.lock_file("index"), timeout):
         _mending(project, _update)
 
@@ -41,7 +46,7 @@ def write_tree(project: Project) -> str:
 
 
 def _mending(project: Project, act: Callable[[Project], T]) -> T:
-    """The index follows from the position, so a damaged one is made anew."""
+    """Do `act`, and again on a fresh index if git fails: the index follows from the stat cache."""
     try:
         return act(project)
     except GitFailed:

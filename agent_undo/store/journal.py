@@ -84,7 +84,7 @@ class Journal:
         return self._of_kind(kind, self.lines())
 
     def newest_first(self, kind: type[R], since_entry: int = 0) -> Iterator[R]:
-        """Reads from the end, no further than the caller goes, nor past the entry of that number."""
+        """The records of one kind, from the end back to the entry of that number at most. It reads lazily."""
         self.check_format()
         last = format.opening(Entry) + b'"number":%d,' % since_entry
         return self._of_kind(kind, takewhile(lambda line: not line.startswith(last), self._lines_backwards()))
@@ -111,7 +111,8 @@ class Journal:
         if not self.exists():
             return
         with self.path.open("rb") as file:
-            end, rest = file.seek(0, os.SEEK_END), b""
+            end = file.seek(0, os.SEEK_END)
+            rest = b""
             while end:
                 start = max(0, end - max(_BLOCK, len(rest)))
                 file.seek(start)

@@ -29,7 +29,7 @@ class Author:
 
 @dataclass(frozen=True)
 class Link:
-    """With neither an author nor a move, the change was made outside Claude."""
+    """One change of a path. With neither an author nor a move, it was made outside Claude."""
 
     change: Change
     author: Author | None = None
@@ -39,13 +39,18 @@ class Link:
     @property
     def whole(self) -> Change:
         """The rename that this is one side of, or else the change itself."""
-        return self.author.part.change if self.author else self.move.change if self.move else self.change
+        if self.author:
+            return self.author.part.change
+        return self.move.change if self.move else self.change
 
 
 def lineages(
     project: Project, steps: Steps, session: str, paths: Collection[str] | None = None, since: int = 0
 ) -> dict[str, list[Link]]:
-    """For these paths or all, from the id `since` on. A change that several sessions hold is `session`'s."""
+    """The links of these paths or all, from the id `since` on.
+
+    A change that several sessions hold counts as `session`'s.
+    """
     links: dict[int, Link] = {}
     for journal in sorted(project.journals(), key=lambda journal: journal.session == session):
         # A change is journaled after it is seen. Allow for coarse file times.
@@ -67,7 +72,7 @@ def lineages(
 def lineages_across_renames(
     project: Project, steps: Steps, session: str, paths: Collection[str], since: int = 0
 ) -> dict[str, list[Link]]:
-    """With those of the names that these files went on to have."""
+    """The lineages of these paths, and of the names that their files went on to have."""
     found: dict[str, list[Link]] = {}
     asked, fresh = set(paths), set(paths)
     while fresh:
@@ -84,7 +89,7 @@ def was_ignored(links: Iterable[Link]) -> bool:
 
 
 def _repeats(change: Change, previous: Change) -> bool:
-    """A formatter's change is first seen as outside, and then joins its Edit."""
+    """Whether a change ends where the one before it did. A formatter's is journaled twice in that way."""
     return change.after.known and change.after == previous.after
 
 

@@ -40,7 +40,8 @@ class Objects:
     @contextmanager
     def remembering(self) -> Iterator[None]:
         """Read and check each blob once. Hold the project's lock, so that none is dropped meanwhile."""
-        self._verified, self._verified_size = {}, 0
+        self._verified = {}
+        self._verified_size = 0
         try:
             yield
         finally:
@@ -93,7 +94,7 @@ class Objects:
         raise Damaged
 
     def is_broken(self, name: str) -> bool:
-        """Its loose file is damaged, as a power cut can leave it, and no pack has a good copy."""
+        """Whether its loose file is damaged, as a power cut can leave it, and no pack has a good copy."""
         if not self.loose(name).exists():
             return False
         try:
@@ -111,7 +112,8 @@ class Objects:
         if self._verified is not None and name not in self._verified:
             self._verified_size += len(data)
             if self._verified_size > _MOST_REMEMBERED:
-                self._verified, self._verified_size = {}, len(data)
+                self._verified = {}
+                self._verified_size = len(data)
             self._verified[name] = data
 
     def _read_loose(self, name: str) -> bytes | None:

@@ -62,7 +62,7 @@ class Renames:
 
 class Privacy:
     def __init__(self, coverage: Coverage, renames: Callable[[], list[Change]]) -> None:
-        """`renames` gives the project's renames in order. It is called when they are first needed."""
+        """Take `renames` to call for the project's renames, in order, when they are first needed."""
         self.secret_names = SecretNames(coverage.settings)
         self._coverage = coverage
         self._read_renames = renames

@@ -44,7 +44,9 @@ class Project:
         return "" if path == self.root else path.removeprefix(self._prefix)
 
     def locate(self, key: str) -> str:
-        return key if key.startswith("/") else self._prefix + key if key else self.root
+        if key.startswith("/"):
+            return key
+        return self._prefix + key if key else self.root
 
     def journal(self, session: str) -> Journal:
         if session not in self._journal_files:
@@ -63,7 +65,7 @@ class Project:
 
     @contextmanager
     def locked(self, timeout: float = 30) -> Iterator[None]:
-        """Guards the database, the journals' ends and our writes to the user's files. It can be nested."""
+        """Hold the lock that guards the database, the journals' ends and our writes. It can be nested."""
         if self._held:
             yield
             return
@@ -110,7 +112,7 @@ class Project:
             files.replace_file(self.folder / "root", os.fsencode(self.root))
             self.folder.parent.chmod(0o700)
         if not (path.exists() and self.git.exists()):
-            self._discard_database()  # a position is worthless without its blobs, and an index without it
+            self._discard_database()  # a stat cache is worthless without its blobs, and an index without it
         self.git.create()
         try:
             self._database = Database(path)

@@ -136,7 +136,7 @@ class Move:
 
     change: Change
     reverses: int = 0
-    part: int = 0  # the change id of the entry's part whose hunks this flips, if any
+    part: int = 0  # the change id of the entry's part whose hunks this moves, if any
     hunks: tuple[int, ...] = ()
     applies: bool = False  # it puts those hunks back in
     ref: str = ""

@@ -24,7 +24,7 @@ _BLOB = re.compile(rb'"blob": ?"([0-9a-f]{40})"')
 
 
 def blobs_named(data: bytes) -> set[str]:
-    """By search, not by replay, so that a damaged line still keeps what it names."""
+    """The blobs in a journal, found by search, so that a damaged line still keeps what it names."""
     return {name.decode() for name in _BLOB.findall(data)}
 
 
@@ -52,15 +52,19 @@ def remove(project: Project, if_unused: bool = False) -> None:
 
 
 def sweep(project: Project) -> None:
-    """What killed processes left. With every lock held, only a command that reads can be writing."""
+    """Remove what killed processes left. With every lock held, only a command that reads can be writing."""
     with suppress(Busy), _alone(project, 2):
         for pattern in _LEFTOVERS:
             for path in project.folder.glob(pattern):
                 path.unlink(missing_ok=True)
         for path in (*project.folder.glob(f"**/{files.TEMP_PREFIX}*"), *project.git.folder.glob("tmp*")):
             with suppress(OSError):
-                if path.lstat().st_mtime < time.time() - 600:
-                    shutil.rmtree(path) if path.is_dir() else path.unlink()
+                if path.lstat().st_mtime >= time.time() - 600:
+                    continue
+                if path.is_dir():
+                    shutil.rmtree(path)
+                else:
+                    path.unlink()
 
 
 @contextmanager
@@ -75,7 +79,8 @@ def compact(project: Project) -> None:
     """Pack what the journals and the snapshot name, and delete all else. Calls wait only at the end."""
     with locked(project.lock_file("compact"), 600):
         update_index(project, timeout=60)
-        old, began = _object_files(project), time.time()
+        old = _object_files(project)
+        began = time.time()
         with project.locked():
             live = StatCache(project.db).blobs()
         live |= _journaled(project, 0)
@@ -94,13 +99,13 @@ def compact(project: Project) -> None:
 
 
 def is_scattered(project: Project) -> bool:
-    """Loose objects are estimated from one of the 256 folders."""
+    """Whether the objects are worth packing. The loose ones are estimated from one of the 256 folders."""
     loose, packs = (len(list(project.git.folder.glob(f"objects/{each}"))) for each in ("17/*", "pack/*.idx"))
     return 256 * loose > 2000 or packs > 30
 
 
 def _object_files(project: Project) -> list[Path]:
-    """Only whole packs: another process may be writing one."""
+    """The loose objects and the whole packs. Another process may be writing a pack."""
     objects = project.git.folder / "objects"
     packs = [
         path for index in objects.glob("pack/pack-*.idx") for path in index.parent.glob(f"{index.stem}.*")
@@ -123,13 +128,14 @@ def _pending(project: Project) -> set[str]:
 def _pack(project: Project, names: set[str]) -> str:
     if not names:
         return ""
-    base, listing = str(project.git.folder / "objects/pack/pack"), "".join(f"{name}\n" for name in names)
+    base = str(project.git.folder / "objects/pack/pack")
+    listing = "".join(f"{name}\n" for name in names)
     done = project.git.run("pack-objects", "-q", base, stdin=listing.encode(), deadline=LONG_DEADLINE)
     return f"pack-{done.decode().strip()}"
 
 
 def _trim_steps(project: Project) -> None:
-    """A step stays while its session does, or while a session holds a part that it flipped."""
+    """Drop the steps of forgotten sessions, unless another session holds a part that they moved."""
     kept = {journal.session for journal in project.journals()}
     lines = list(project.steps.read_with_lines())
     orphans = [record for record, _ in lines if isinstance(record, Step) and record.session not in kept]

@@ -1,4 +1,4 @@
-"""The scan's position: every covered path as it was last seen."""
+"""The stat cache: every covered path as it was last seen."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ class Row(NamedTuple):
 
     @property
     def is_folder(self) -> bool:
-        """A skipped folder's state is unknown, so the signature says what it is."""
+        """Whether it is one, by its signature: a skipped folder's state is unknown."""
         return self.signature.startswith(FOLDER)
 
     def is_skipped(self, why: FolderSkip) -> bool:
@@ -52,7 +52,7 @@ class StatCache:
         return _row(*found) if found else None
 
     def within(self, folder: str) -> dict[str, Row]:
-        """By name."""
+        """The rows of a folder's entries, by name."""
         query = f"SELECT name, {_COLUMNS} FROM paths WHERE folder = ?"
         return {fsdecode(name): _row(*rest) for name, *rest in self._db.execute(query, (fsencode(folder),))}
 
@@ -81,7 +81,7 @@ class StatCache:
         self._db.execute("INSERT INTO unindexed (path) VALUES (?)", (fsencode(path),))
 
     def digest(self, folder: str) -> int | None:
-        """None for a folder that is not covered; 0 for one that must be compared name by name."""
+        """A folder's digest: None if it is not covered, and 0 if it must be compared name by name."""
         found = self._db.execute("SELECT digest FROM folders WHERE path = ?", (fsencode(folder),)).fetchone()
         return found[0] if found else None
 
@@ -91,11 +91,12 @@ class StatCache:
         }
 
     def cover(self, folder: str, digest: int, always_scan: bool = False) -> None:
-        """A restless folder can change with no event from the watcher."""
+        """Store a folder's digest. `always_scan` is for one that can change with no event."""
         query = "INSERT OR REPLACE INTO folders (path, digest, restless) VALUES (?,?,?)"
         self._db.execute(query, (fsencode(folder), digest, always_scan))
 
     def distrust(self, folder: str, always_scan: bool = False) -> None:
+        """Have the next scan compare this folder name by name."""
         query = "UPDATE folders SET digest = 0, restless = restless OR ? WHERE path = ?"
         self._db.execute(query, (always_scan, fsencode(folder)))
 

@@ -46,7 +46,7 @@ def identity(path: str) -> str:
 
 
 def spelled_on_disk(path: str) -> str:
-    """For file systems that ignore case and Unicode form."""
+    """The path in the case and Unicode form that it has on disk, for file systems that ignore both."""
     folder, name = os.path.split(path)
     if not name:
         return path
@@ -92,7 +92,7 @@ def make_durable(paths: Iterable[Path | str]) -> None:
 
 
 def flush_to_the_drive(descriptor: int) -> None:
-    """On macOS, fsync leaves data in the drive's cache. A full one also covers what was synced before."""
+    """Flush a file past the drive's cache, where macOS's fsync leaves it. That covers earlier syncs too."""
     if sys.platform == "darwin":
         import fcntl
 

@@ -116,7 +116,7 @@ def tracked(work_tree: str, paths: Sequence[str]) -> list[str]:
 
 @contextlib.contextmanager
 def _readable_git_folder(work_tree: str) -> Iterator[str]:
-    """Git touches a split index's shared part whenever it reads it, so it gets a copy."""
+    """A copy of the git folder if it has a split index, since git touches that whenever it reads it."""
     folder = Path(work_tree, ".git")
     with contextlib.suppress(OSError):
         if folder.is_file():

@@ -17,10 +17,11 @@ class Busy(Fault):
 
 
 class Lock:
-    """For one who takes it again and again: making it costs more than taking it."""
+    """A lock to keep and take again and again, as making it costs more than taking it."""
 
     def __init__(self, path: Path) -> None:
-        self._folder, self._lock = path.parent, filelock.FileLock(path, mode=0o600)
+        self._folder = path.parent
+        self._lock = filelock.FileLock(path, mode=0o600)
 
     @contextmanager
     def held(self, timeout: float) -> Iterator[None]:

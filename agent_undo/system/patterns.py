@@ -44,7 +44,7 @@ class Patterns:
         self._rules = [_rule(line, flags) for line in stripped if line and not line.startswith("#")]
 
     def match(self, path: str, is_folder: bool = False) -> bool:
-        """As in git, what lies in a matched folder is matched too."""
+        """Whether the patterns match the path. As in git, what lies in a matched folder is matched too."""
         if not self._rules:
             return False
         names = path.lstrip("/").split("/")
@@ -85,8 +85,12 @@ def _translate(glob: str) -> str:
 
 
 def _translate_token(token: re.Match[str]) -> str:
-    if token["folders"] or token["rest"] or token["stars"]:
-        return "(?:.*/)?" if token["folders"] else ".*" if token["rest"] else "[^/]*"
+    if token["folders"]:
+        return "(?:.*/)?"
+    if token["rest"]:
+        return ".*"
+    if token["stars"]:
+        return "[^/]*"
     if token["members"] is not None:
         return _translate_set(token["members"], bool(token["negated"]))
     return {"?": "[^/]", "[": _NOTHING, "\\": _NOTHING}.get(token[0], re.escape(token["plain"]))
@@ -97,4 +101,7 @@ def _translate_set(members: str, negated: bool) -> str:
         _KINDS.get(kind) if not low else f"{re.escape(low)}-{re.escape(max(low, high))}"
         for kind, low, high in re.findall(_MEMBER, members, re.DOTALL)
     ]
-    return f"(?!/)[{'^' * negated}{''.join(filter(None, ranges))}]" if ranges and all(ranges) else _NOTHING
+    if not ranges or not all(ranges):
+        return _NOTHING
+    opening = "[^" if negated else "["
+    return f"(?!/){opening}{''.join(filter(None, ranges))}]"

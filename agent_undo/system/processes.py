@@ -19,7 +19,7 @@ def is_alive(pid: int) -> bool:
 
 
 def command_line(pid: int) -> list[str]:
-    """Empty if it cannot be had."""
+    """A process's arguments; none if they cannot be had."""
     try:
         if sys.platform == "linux":
             with open(f"/proc/{pid}/cmdline", "rb") as file:

@@ -1,4 +1,4 @@
-"""How a hook reaches the resident recorder.
+"""How a hook reaches the daemon.
 
 This is the hook's fast path: it imports only what Python has built in, and parses nothing.
 A request is NUL-separated fields, the payload last. The server acknowledges it with one byte.

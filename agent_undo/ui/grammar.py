@@ -59,7 +59,7 @@ class CommandLine:
         return self.values.get("--json") is True
 
     def request(self) -> Request:
-        """Raises UsageError if the words do not fit the command."""
+        """The request that the words make. Raises UsageError if they do not fit the command."""
         if "--version" in self.values:
             return self._help(["version"])
         if "--help" in self.values or "-h" in self.values:
@@ -175,7 +175,7 @@ def _read_flag(line: CommandLine, word: str, rest: deque[str]) -> None:
 
 
 def _can_be_value(flag: str, word: str) -> bool:
-    """Any text can be searched for. After another flag, a flag means that the value was forgotten."""
+    """Whether the word is this flag's value. Any text can be searched for; elsewhere a flag is no value."""
     return flag == "--grep" or word == "-" or not _is_flag(word) or bool(_NEGATIVE_NUMBER.fullmatch(word))
 
 

@@ -49,7 +49,7 @@ def coloured(lines: Iterable[Line]) -> str:
 
 
 def markdown(lines: Iterable[Line]) -> str:
-    """To follow "agent-undo: " on a line. All but a plain opening goes in a fence that nothing can close."""
+    """Markdown to follow "agent-undo: ". All but a plain opening goes in a fence that nothing can close."""
     texts = [clean(line.text) for line in lines]
     opening = ""
     if texts[0].startswith(_NAME):

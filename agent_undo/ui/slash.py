@@ -33,14 +33,22 @@ def answer_hook(event: Event, arguments: str) -> answers.Answer:
 def answer_shim() -> None:
     asked = json.load(sys.stdin.buffer)
     caller = Caller(
-        asked["cwd"], asked["session_id"], True, inside_claude(), idle=True, claude_pid=os.getppid()
+        cwd=asked["cwd"],
+        session=asked["session_id"],
+        seen_by_claude=True,
+        is_claude=inside_claude(),
+        idle=True,
+        claude_pid=os.getppid(),
     )
     reply = commands.run(grammar.split(asked["args"]), FrontEnd(caller, switches=True))
     json.dump({"text": lines.markdown(bounded(reply)), **_switch(reply.data)}, sys.stdout)
 
 
 def _switch(result: object) -> dict[str, object]:
-    """The switch clears the screen, so what was done to the files is said again after it."""
+    """What the shim needs to switch to a new session.
+
+    The switch clears the screen, so what was done to the files is said again after it.
+    """
     if not (isinstance(result, Outcome) and result.branch and result.branch.in_place and not result.dry_run):
         return {}
     code = outcomes.outcome(replace(result, branch=None), SLASH) if result.done or result.left else ()

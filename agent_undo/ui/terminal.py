@@ -14,7 +14,7 @@ from agent_undo.ui.wording.phrases import TERMINAL
 
 
 def inside_claude() -> bool:
-    """An IDE's terminal sets CLAUDECODE too, but has no session."""
+    """Whether this is Claude's shell. An IDE's terminal sets CLAUDECODE too, but has no session."""
     return bool(os.environ.get("CLAUDECODE") and os.environ.get("CLAUDE_CODE_SESSION_ID"))
 
 
@@ -23,7 +23,8 @@ def run(words: Sequence[str]) -> int:
         cwd = os.getcwd()
     except FileNotFoundError:
         cwd = os.environ.get("PWD", "/")
-    session, is_claude = os.environ.get("CLAUDE_CODE_SESSION_ID") or None, inside_claude()
+    session = os.environ.get("CLAUDE_CODE_SESSION_ID") or None
+    is_claude = inside_claude()
     is_read = is_claude or (bool(os.environ.get("CLAUDECODE")) and not os.isatty(1))
     caller = Caller(cwd, session, seen_by_claude=is_read, is_claude=is_claude)
     front = commands.FrontEnd(caller, TERMINAL, has_terminal=os.isatty(0) and os.isatty(1))
@@ -47,8 +48,9 @@ def run(words: Sequence[str]) -> int:
 
 @contextlib.contextmanager
 def _progress() -> Iterator[None]:
-    """A word on the terminal while a command takes long, wiped when it ends."""
-    word, done = "working...", threading.Event()
+    """Show a word on the terminal while a command takes long, and wipe it when it ends."""
+    word = "working..."
+    done = threading.Event()
 
     def show() -> None:
         if not done.wait(1):

@@ -24,14 +24,20 @@ class Blockers:
         parts: Mapping[int, Target],
         is_applied: Callable[[HunkId], bool],
     ) -> None:
-        self._workspace, self._session, self._parts, self._is_applied = workspace, session, parts, is_applied
+        self._workspace = workspace
+        self._session = session
+        self._parts = parts
+        self._is_applied = is_applied
 
     def on_file(self, versions: Sequence[Version]) -> list[Blocker]:
         """All who changed the file after the first of these versions."""
         return self._remaining([(version.link, None) for version in versions[1:]])
 
     def on_lines(self, versions: Sequence[Version], span: Span) -> list[Blocker]:
-        """`span` is in the first version. It grows over whatever later changes write into it."""
+        """All who changed the lines at `span` in the first version.
+
+        The span grows over whatever later changes write into it.
+        """
         for reach in (0, 1, 8):  # a refusal can also come from the lines nearby
             touched: list[tuple[Link | None, set[Edit] | None]] = []
             here = (span[0] - reach, span[1] + reach)
@@ -47,7 +53,7 @@ class Blockers:
         return self.on_file(versions)
 
     def _edits(self, old: Version, new: Version) -> Sequence[Edit] | None:
-        """None if the whole file came, went or is no text."""
+        """The edits between two versions; None if the whole file came, went or is no text."""
         if old.state.blob == new.state.blob:
             return ()
         if old.state.kind is not new.state.kind:
@@ -58,7 +64,7 @@ class Blockers:
         return compare(before, after) if is_text(before) and is_text(after) else None
 
     def _remaining(self, touched: Sequence[tuple[Link | None, set[Edit] | None]]) -> list[Blocker]:
-        """Newest first, without the changes that have been taken back since."""
+        """The blockers, newest first, without the changes that have been taken back since."""
         blockers: list[Blocker] = []
         met: set[int] = set()
         for link, edits in touched:
@@ -77,14 +83,22 @@ class Blockers:
         if bool(hunks) != move.applies:
             return []
         own = self._parts.get(move.part)
-        turn, doubt = (own.entry.turn, own.part.doubt) if own else (0, "")
-        return [
-            Blocker(move.ref, turn, "" if own else session, not move.applies, move.part, hunks, bool(doubt))
-        ]
+        blocker = Blocker(
+            ref=move.ref,
+            turn=own.entry.turn if own else 0,
+            session="" if own else session,
+            is_undo=not move.applies,
+            part=move.part,
+            hunks=hunks,
+            uncertain=bool(own and own.part.doubt),
+        )
+        return [blocker]
 
     def _by_agent(self, link: Link, edits: set[Edit] | None) -> list[Blocker]:
         assert link.author
-        entry, index, part = link.author.entry, link.author.index, link.author.part
+        entry = link.author.entry
+        index = link.author.index
+        part = link.author.part
         session = link.author.session if link.author.session != self._session else ""
         hit = (
             number for number, hunk in enumerate(part.hunks) if edits is None or not edits.isdisjoint(hunk)
@@ -104,7 +118,8 @@ class Blockers:
 
 
 def _touches(edit: Edit, span: Span) -> bool:
-    start, end = edit.old_start, edit.old_start + edit.old_count
+    start = edit.old_start
+    end = edit.old_start + edit.old_count
     return start <= span[1] and span[0] <= end if span[0] == span[1] else start < span[1] and span[0] < end
 
 

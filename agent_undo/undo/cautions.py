@@ -17,7 +17,8 @@ def of(plan: Plan, workspace: Workspace) -> list[Caution]:
     writes = writes_of(plan.moves)
     by_path: dict[str, dict[Caution, None]] = {}
     for caution in reversed(plan.cautions):
-        write, own = writes.get(caution.path), by_path.setdefault(caution.path, {})
+        write = writes.get(caution.path)
+        own = by_path.setdefault(caution.path, {})
         if not caution.lines:
             own[caution] = None
         elif write and write.after.blob and len(own) < _MOST_A_FILE:
@@ -34,8 +35,9 @@ def of(plan: Plan, workspace: Workspace) -> list[Caution]:
 
 
 def _in_result(caution: Caution, result: bytes) -> Caution:
-    """Later moves may have shifted or changed its lines. It shows only lines that the file will hold."""
-    lines, shown = text.split(result), list(caution.lines)
+    """Find a caution's lines in the final file, as later moves may have shifted or changed them."""
+    lines = text.split(result)
+    shown = list(caution.lines)
     starts = (n for n, line in enumerate(lines) if line == shown[0] and lines[n : n + len(shown)] == shown)
     start = min(starts, key=lambda n: abs(n - caution.line), default=None)
     return replace(caution, line=0, lines=()) if start is None else replace(caution, line=start)

@@ -22,11 +22,12 @@ class NotAFolder(OSError):
 
     def __init__(self, folder: str, missing: bool) -> None:
         super().__init__(f"{folder} is gone" if missing else f"{folder} is now a link or a file")
-        self.folder, self.missing = folder, missing
+        self.folder = folder
+        self.missing = missing
 
 
 def why_forbidden(project: Project, path: str) -> str:
-    """Journals are files too, so trust none of their paths."""
+    """Why this path must not be touched, if so. Journals are files too, so none of their paths is trusted."""
     names = path.removeprefix("/").split("/")
     if "\0" in path or not {"", ".", ".."}.isdisjoint(names):
         return "the journal names an impossible path"
@@ -75,8 +76,10 @@ def read(folder: int, name: str, limit: float = float("inf")) -> tuple[State, by
 
 
 def read_steady(folder: int, name: str) -> State:
-    """Unknown if the file was written to, or replaced, while it was being read."""
-    first, state, second = find(folder, name), read(folder, name)[0], find(folder, name)
+    """A file's state; unknown if it was written to, or replaced, while it was being read."""
+    first = find(folder, name)
+    state = read(folder, name)[0]
+    second = find(folder, name)
     steady = (first and signature(first)) == (second and signature(second))
     return state if steady else State.unknown("it is being written")
 

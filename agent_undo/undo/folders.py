@@ -19,7 +19,8 @@ _OPEN = stat.S_IRWXU
 
 def travelling(writes: Iterable[Change]) -> dict[str, int]:
     """The folders that came, went or changed with these files, and their modes."""
-    modes, own = dict[str, int](), {}
+    modes = dict[str, int]()
+    own = {}
     for write in writes:
         above = set(parents(write.path)) if write.folders else ()
         modes.update((folder, mode) for folder, mode in write.folders if folder in above)
@@ -30,7 +31,8 @@ def travelling(writes: Iterable[Change]) -> dict[str, int]:
 
 class Folders:
     def __init__(self, project: Project, writes: Collection[Change]) -> None:
-        self._project, self._modes = project, travelling(writes)
+        self._project = project
+        self._modes = travelling(writes)
         self._wanted = {write.path for write in writes if write.after.kind is Kind.FOLDER}
         self._ready: set[str] = set()
         self._made: list[str] = []
@@ -42,14 +44,14 @@ class Folders:
                 self._open(folder, make)
 
     def provide(self, path: str, mode: int) -> None:
-        """A folder that is to be there with this mode, even if it is empty."""
+        """See that a folder is there with this mode, even if it is empty."""
         self._open(path, make=True)
         self._set_mode(path, mode | _OPEN)
         self._last_modes[path] = mode
         self._made = [folder for folder in self._made if folder != path]
 
     def prune_above(self, path: str) -> None:
-        """Folders that came with the file go with it, if nothing else is in them."""
+        """Remove the folders that came with this file, if nothing else is in them."""
         for folder in parents(path):
             if folder not in self._modes or folder in self._wanted or not self._remove(folder):
                 return
@@ -63,7 +65,7 @@ class Folders:
                     self._set_mode(folder, mode)
 
     def close_left_open(self) -> None:
-        """After a kill."""
+        """Give their modes back to the folders that a killed transaction held open."""
         for folder, mode in self._modes.items():
             now = disk.state_at(self._project, folder, limit=0)[0]
             if now.kind is Kind.FOLDER and now.mode == mode | _OPEN:
@@ -71,7 +73,8 @@ class Folders:
         self.close()
 
     def _open(self, path: str, make: bool) -> None:
-        name, mode = os.path.basename(path), self._modes.get(path)
+        name = os.path.basename(path)
+        mode = self._modes.get(path)
         with disk.folder_of(self._project, path) as parent:
             found = disk.find(parent, name)
             if found is None and make:

@@ -16,7 +16,7 @@ _SETTLED = (Cause.ALREADY, Cause.REVERTED, Cause.UNRECORDED)
 
 
 class Option(Enum):
-    """Each value is the option's name in `Options` or `GotoOptions`."""
+    """An option of a request. Each value is its name in `Options` or `GotoOptions`."""
 
     CASCADE = "cascade"
     UNCERTAIN = "uncertain"
@@ -96,7 +96,7 @@ class NextSteps:
         self._open_by_path: dict[str, tuple[tuple[str, ...], bool]] = {}
 
     def for_plan(self, others_could: bool) -> tuple[NextStep, ...]:
-        """For a plan that was held back, only those steps that would get somewhere."""
+        """The steps for a plan that was held back; only those that would get somewhere."""
         if not self._held_back:
             return ()
         causes = {item.cause for item in self._skipped}

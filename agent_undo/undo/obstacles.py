@@ -23,10 +23,12 @@ def find(project: Project, plan: Plan, options: Options) -> dict[str, Skipped]:
     renamed = {move.change.source for move in plan.moves}
     reasons = {}
     for path, write in writes.items():
-        trouble = _parent_trouble(project, write, writes, travelling) or _folder_trouble(
-            project, write, going
+        trouble = (
+            _parent_trouble(project, write, writes, travelling)
+            or _folder_trouble(project, write, going)
+            or _own_trouble(project, write, path in renamed, options)
         )
-        if trouble := trouble or _own_trouble(project, write, path in renamed, options):
+        if trouble:
             reasons[path] = Skipped("", path, *trouble)
     return reasons
 

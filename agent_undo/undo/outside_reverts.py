@@ -25,6 +25,7 @@ def outside_reverts(
 
 
 def _holds(objects: Objects, change: Change, now: State) -> bool:
+    """Whether the file still lacks the lines that the change took out, or else has those that it put in."""
     try:
         old, new, present = (
             Counter(text.split(objects.get(s.blob))) for s in (change.before, change.after, now)

@@ -23,7 +23,9 @@ from agent_undo.undo.plan import (
 )
 from agent_undo.undo.workspace import Track, Workspace
 
-_CONTEXT, _MOST_LINES, _MOST_CAUTIONS = 2, 14, 3
+_CONTEXT = 2
+_MOST_LINES = 14
+_MOST_CAUTIONS = 3
 
 
 @dataclass(frozen=True)
@@ -37,11 +39,16 @@ class Reverted:
 
 class Reverter:
     def __init__(self, workspace: Workspace, blockers: Blockers, options: Options) -> None:
-        self._workspace, self._blockers, self._options = workspace, blockers, options
+        self._workspace = workspace
+        self._blockers = blockers
+        self._options = options
         self._overrules = options.force or options.exact
 
     def revert(self, revert: Revert, more_to_come: bool, makes_room: bool) -> Reverted:
-        """Raises Stuck. `makes_room` says that a later flip brings an older file back to this path."""
+        """Take one change back, or raise CannotRevert.
+
+        `makes_room` says that a later revert brings an older file back to this path.
+        """
         origin = revert.origin
         if origin.unrecorded:
             raise CannotRevert(Cause.UNRECORDED, origin.unrecorded)
@@ -64,7 +71,7 @@ class Reverter:
         return self._put_back_whole(origin, track)
 
     def _spare_new_file(self, origin: Change, track: Track, makes_room: bool) -> None:
-        """It goes only if it is asked to and reads as the agent left it, whatever is forced."""
+        """Refuse to remove a new file, even by force, unless that was asked and it is unchanged."""
         if track.now.absent:
             raise CannotRevert(Cause.REVERTED)
         if not _same_content(track.now, origin.after):
@@ -75,8 +82,9 @@ class Reverter:
             raise CannotRevert(Cause.CREATED)
 
     def _move_back(self, origin: Change, track: Track) -> Reverted:
-        """Later edits travel with the file."""
-        home, now = self._workspace.track(origin.source), track.now
+        """Undo a rename. Later edits travel with the file."""
+        home = self._workspace.track(origin.source)
+        now = track.now
         if origin.source == origin.path or (not now.blob and home.now.blob == origin.before.blob):
             raise CannotRevert(Cause.REVERTED)
         if not home.now.known:
@@ -151,7 +159,7 @@ class Reverter:
         raise InConflict(outcome.reason, blockers, outcome)
 
     def _ends(self, revert: Revert) -> tuple[State, State]:
-        """A version that has the hunks as they are now, and the same with them flipped."""
+        """A version that has the hunks as they are now, and the same with them reverted."""
         if revert.whole or not revert.part:
             return revert.origin.after, revert.origin.before
         part, workspace = revert.part, self._workspace
@@ -196,7 +204,10 @@ def _same_content(one: State, other: State) -> bool:
 
 
 def _mode_after(revert: Revert, now: State) -> int:
-    """A mode that came with the lines goes with the last of them. One that the user set later stays."""
+    """The file's mode after the revert.
+
+    A mode that came with the lines goes with the last of them. One that the user set later stays.
+    """
     change = revert.part.change if revert.part else revert.origin
     old, new = (change.before, change.after) if revert.applies else (change.after, change.before)
     last = not revert.applied if revert.applies else revert.applied <= revert.hunks
@@ -204,7 +215,7 @@ def _mode_after(revert: Revert, now: State) -> int:
 
 
 def _was_put_back(origin: Change, track: Track) -> bool:
-    """Someone else returned the whole file to an earlier state, as Claude Code's own /rewind does."""
+    """Whether someone else returned the whole file to an earlier state, as Claude Code's /rewind does."""
     earlier = {version.state.blob for version in track.before(origin)} - {""}
     outside = (v for v in track.since(origin)[1:] if not (v.link and (v.link.author or v.link.move)))
     for version in reversed(list(outside)):

@@ -24,7 +24,8 @@ class Journey(NamedTuple):
 
 class Timeline:
     def __init__(self, session: Session, state: UndoState) -> None:
-        self._session, self._state = session, state
+        self._session = session
+        self._state = state
         self._parts = list(by_change(session.entries.values()).values())
         # Whole turns that were put back at the end, as by Claude Code's /rewind, lie ahead of the code.
         # Anything else that was put back outside is an edit of the user's.
@@ -43,8 +44,9 @@ class Timeline:
         self._ends[turn] = max(self._ends.get(turn, 0), moment)
 
     def way_to(self, turn: int, exact: bool = False) -> Journey:
-        """Only an exact way brings back what the user rejected."""
-        steps, end = self._state.steps, self.moment(turn) if exact else self._ends.get(turn, 0)
+        """What to undo and redo to reach a turn. Only an exact way brings back what the user rejected."""
+        steps = self._state.steps
+        end = self.moment(turn) if exact else self._ends.get(turn, 0)
         way = Journey([], [], [])
         for target in self._parts:
             part = target.part
@@ -71,7 +73,8 @@ class Timeline:
         live = (t.entry.turn for t in self._parts if self._state.undone(t.part) != t.hunks)
         visited = (int(target[1:]) for target in reversed(gone_to) if target[1:].isdecimal())
         for turn in dict.fromkeys((self._session.last_turn, *visited, max(live, default=0))):
-            way, arrival = self.way_to(turn), gone_to.get(f"t{turn}", 0)
+            way = self.way_to(turn)
+            arrival = gone_to.get(f"t{turn}", 0)
             if not way.redo and all(_stays(target, arrival) for target in way.undo):
                 return turn
         return None
@@ -88,14 +91,14 @@ class Timeline:
 
 
 def _stays(target: Target, arrival: int) -> bool:
-    """What no goto takes back. That includes a new file which outlasted the one made at `arrival`."""
+    """Whether no goto takes this back, as with a new file that outlasted the goto made at `arrival`."""
     change = target.part.change
     spared = change.before.absent and change.id < arrival
     return spared or bool(change.unrecorded) or in_agent_work_tree(change.path)
 
 
 def in_agent_work_tree(path: str) -> bool:
-    """Claude Code makes and removes these itself, so they are no part of the timeline."""
+    """Whether it lies in an agent's work tree. Claude Code makes and removes those, so no turn holds them."""
     return is_within(path, AGENT_WORK_TREES)
 
 

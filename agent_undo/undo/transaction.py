@@ -78,7 +78,10 @@ def recover(project: Project, steps: Steps) -> list[Interrupted]:
 
 
 def _is_done(project: Project, write: Change, renamed: bool) -> bool:
-    """A folder may not have its mode yet, and a file that has its new name may have been edited since."""
+    """Whether the disk shows this write as done.
+
+    A folder may not have its mode yet, and a file that has its new name may have been edited since.
+    """
     now = disk.state_at(project, write.path)[0]
     arrived = now.kind is write.after.kind is not write.before.kind
     return now == write.after or (arrived and (renamed or now.kind is Kind.FOLDER))
@@ -87,7 +90,7 @@ def _is_done(project: Project, write: Change, renamed: bool) -> bool:
 def _write(
     project: Project, step: Step, writes: dict[str, Change], all_or_nothing: bool
 ) -> tuple[dict[str, Skipped], set[str]]:
-    """Returns what failed, and the paths that stay written."""
+    """Write the files. Returns what failed, and the paths that stay written."""
     failures: dict[str, Skipped] = {}
     renames = [move for move in step.moves if move.change.source]
     with _writers(project, step, writes.values()) as writers:
@@ -106,7 +109,7 @@ def _write(
 
 
 def _take_back(project: Project, step: Step, writes: Collection[Change]) -> set[str]:
-    """Half a rename, or part of what was all or nothing. Returns the paths that are as they were again."""
+    """Reverse half a rename, or part of what was all or nothing. Returns the paths that are as they were."""
     inverses = [replace(write, before=write.after, after=write.before) for write in writes]
     # A failure ends it: an old name that cannot be filled again must not cost the new one.
     with contextlib.suppress(OSError, Damaged, sqlite3.Error), _writers(project, step, inverses) as writers:
@@ -119,7 +122,8 @@ def _take_back(project: Project, step: Step, writes: Collection[Change]) -> set[
 
 @contextlib.contextmanager
 def _writers(project: Project, step: Step, writes: Collection[Change]) -> Iterator[list[Writer]]:
-    folders, prefix = Folders(project, writes), temp_prefix(step.id)
+    folders = Folders(project, writes)
+    prefix = temp_prefix(step.id)
     writers = [Writer(project, folders, write, f"{prefix}{n}") for n, write in enumerate(_ordered(writes))]
     try:
         yield writers
@@ -130,7 +134,7 @@ def _writers(project: Project, step: Step, writes: Collection[Change]) -> Iterat
 
 
 def _announce(project: Project, writes: Collection[Change]) -> None:
-    """So that no scan takes our writes for a running call's, even after a kill."""
+    """Note our writes in advance, so that no scan takes them for a running call's, even after a kill."""
     expected = {write.path: write.after for write in writes}
     emptied = (folder for write in writes if write.after.absent for folder in parents(write.path))
     pruned = dict.fromkeys(travelling(writes).keys() & emptied, ABSENT)
@@ -139,7 +143,10 @@ def _announce(project: Project, writes: Collection[Change]) -> None:
 
 
 def _ordered(writes: Collection[Change]) -> list[Change]:
-    """Clear the way, write, then remove: a rename that is cut short leaves both names, never neither."""
+    """The writes in a safe order: clear the way, write, then remove.
+
+    A rename that is cut short then leaves both names, never neither.
+    """
     filled = {write.path for write in writes if not write.after.absent}
     needed = {folder for path in filled for folder in parents(path)}
     files_to_be = {write.path for write in writes if write.after.blob}
@@ -157,6 +164,6 @@ def _ordered(writes: Collection[Change]) -> list[Change]:
 def _sweep(project: Project, step: Step, paths: Iterable[str]) -> None:
     for path in {os.path.dirname(path): path for path in paths}.values():
         with contextlib.suppress(disk.NotAFolder, PermissionError), disk.folder_of(project, path) as folder:
-            for name in os.listdir(project.locate(os.path.dirname(path) or "/" * path.startswith("/"))):
+            for name in os.listdir(project.locate(os.path.dirname(path))):
                 if name.startswith(temp_prefix(step.id)):
                     os.unlink(name, dir_fd=folder)

@@ -13,7 +13,8 @@ from agent_undo.store.project import Project
 from agent_undo.system.settings import MIB
 from agent_undo.undo import disk
 
-_MOST_VERSIONS, _MOST_BYTES = 400, 96 * MIB
+_MOST_VERSIONS = 400
+_MOST_BYTES = 96 * MIB
 
 
 @dataclass(frozen=True)
@@ -32,9 +33,10 @@ class Track:
             self._index[link.change.id] = len(self.versions)
             self.versions.append(Version(link.change.after, link))
         self.reach(now)
-        # The history had the planned flips never happened: versions up to `_cut`, then `_tail`.
+        # The history had the planned reverts never happened: versions up to `_cut`, then `_tail`.
         # Without it, undoing n changes of one file would follow each through all n.
-        self._cut, self._tail = len(self.versions), list[State]()
+        self._cut = len(self.versions)
+        self._tail = list[State]()
 
     @property
     def now(self) -> State:
@@ -45,7 +47,7 @@ class Track:
             self.versions.append(Version(state))
 
     def since(self, origin: Change) -> list[Version]:
-        """From the version that this change made. With no record of it, only the present is known."""
+        """The versions from this change's on. With no record of it, only the present is known."""
         index = self._index.get(origin.id)
         return [Version(origin.after), self.versions[-1]] if index is None else self.versions[index:]
 
@@ -53,7 +55,7 @@ class Track:
         return self.versions[: self._index.get(origin.id, 0)]
 
     def departure(self, origin: Change) -> list[Link]:
-        """If the path is empty since a rename took this change's file away: the links up to that rename."""
+        """The links up to the rename that took this change's file away, if the path is empty since."""
         last = self.versions[-1].link
         if not (last and last.whole.source == self.path and origin.id in self._index):
             return []
@@ -70,7 +72,10 @@ class Track:
         return [*(version.state for version in self.versions[index : self._cut]), *self._tail]
 
     def advance(self, link: Link, origin: Change, rebased: Sequence[State]) -> None:
-        """`rebased` is the origin's version and those after it, with the flip done in each."""
+        """Add the version that a revert made.
+
+        `rebased` is the origin's version and those after it, with the revert done in each.
+        """
         self.versions.append(Version(link.change.after, link))
         index = self._index.get(origin.id, 0)
         self._cut, self._tail = (index, list(rebased)) if rebased else (0, [])
@@ -78,7 +83,9 @@ class Track:
 
 class Workspace:
     def __init__(self, project: Project, coverage: Coverage, lineages: Mapping[str, Sequence[Link]]) -> None:
-        self.project, self._coverage, self._lineages = project, coverage, lineages
+        self.project = project
+        self._coverage = coverage
+        self._lineages = lineages
         self._tracks: dict[str, Track] = {}
 
     def track(self, path: str) -> Track:
@@ -88,7 +95,8 @@ class Workspace:
 
     def home_of(self, origin: Change) -> Track:
         """The track of the file that this change left. If it was renamed, that goes on under the new name."""
-        track, met = self.track(origin.path), {origin.path}
+        track = self.track(origin.path)
+        met = {origin.path}
         while origin.after.blob and (away := track.departure(origin)):
             last = away[-1]
             if last.whole.path in met:
@@ -112,7 +120,8 @@ class Workspace:
 
     def history(self, track: Track, origin: Change) -> list[Version]:
         """The versions since this change, with those that the file had while it went by another name."""
-        versions, found = track.since(origin), list[Version]()
+        versions = track.since(origin)
+        found = list[Version]()
         for version, following in zip(versions, versions[1:]):
             away, back = version.link, following.link
             if away and back and away.whole.source == track.path and back.whole.source == away.whole.path:
@@ -139,7 +148,7 @@ class Workspace:
         return self.project.objects.get(state.blob)
 
     def text_of(self, state: State) -> bytes:
-        """For the versions in between, where anything but a readable file holds no lines."""
+        """The bytes of a version in between, where anything but a readable file holds no lines."""
         try:
             return self.read(state) if state.kind is Kind.FILE else b""
         except Damaged:

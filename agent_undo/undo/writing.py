@@ -24,7 +24,10 @@ def temp_prefix(step: int) -> str:
 
 class Writer:
     def __init__(self, project: Project, folders: Folders, write: Change, temp: str) -> None:
-        self._project, self._folders, self.write, self._temp = project, folders, write, temp
+        self._project = project
+        self._folders = folders
+        self.write = write
+        self._temp = temp
         self._name = os.path.basename(write.path)
         self._staged = self.written = False
 
@@ -69,7 +72,8 @@ class Writer:
 
     def _stage(self, folder: int) -> None:
         after = self.write.after
-        data, self._staged = self._project.objects.get(after.blob), True
+        data = self._project.objects.get(after.blob)
+        self._staged = True
         if after.kind is Kind.LINK:
             os.symlink(data, os.fsencode(self._temp), dir_fd=folder)
             return
@@ -96,7 +100,9 @@ class Writer:
                 os.close(old)
 
     def _swap(self, folder: int) -> None:
-        before, after, name = self.write.before, self.write.after, self._name
+        before = self.write.before
+        after = self.write.after
+        name = self._name
         if self.write.sets_mode_only:
             disk.set_mode(folder, name, after.mode)  # in place, so that its times and hard links stay
             return
@@ -114,7 +120,7 @@ class Writer:
             self._folders.provide(self.write.path, after.mode)
 
     def _create(self, folder: int) -> None:
-        """Unlike a rename, a link fails if someone has just made the file."""
+        """Put a new file in place by a link. Unlike a rename, that fails if someone has just made it."""
         try:
             os.link(self._temp, self._name, src_dir_fd=folder, dst_dir_fd=folder, follow_symlinks=False)
         except FileExistsError:

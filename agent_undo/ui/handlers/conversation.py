@@ -9,9 +9,13 @@ from agent_undo.ui.handlers.undoing import answer_outcome
 
 def rewind(request: Request, front: FrontEnd) -> Reply:
     both = request.code == request.conversation
-    code, talk, in_place = both or request.code, both or request.conversation, request.command == "rewind"
     result = conversation.rewind(
-        front.caller, request.operands[0], goto_options(request), code, talk, in_place
+        front.caller,
+        request.operands[0],
+        goto_options(request),
+        code=both or request.code,
+        conversation=both or request.conversation,
+        in_place=request.command == "rewind",
     )
     return answer_outcome(result, front)
 

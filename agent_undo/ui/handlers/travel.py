@@ -31,9 +31,11 @@ def goto(request: Request, front: FrontEnd) -> Reply:
 
 
 def blame(request: Request, front: FrontEnd) -> Reply:
-    path, line = request.operands[0], None
+    path = request.operands[0]
+    line = None
     if match := re.fullmatch(r"(.+):([0-9]{1,9})", path, re.DOTALL):
-        path, line = match[1], int(match[2])
+        path = match[1]
+        line = int(match[2])
     result = blaming.blame(front.caller, path, line)
     return answer(result, history.blame(result, front.command), front)
 

@@ -22,7 +22,7 @@ def statusline(request: Request, front: FrontEnd) -> Reply:
         return answer(result, wording.set_up(result, front.command), front)
     found = status.status(front.caller)
     text = entries.status_line(found)
-    return Reply([Line(text)] * bool(text), {"text": text, **json.fields_of(found)})
+    return Reply([Line(text)] if text else [], {"text": text, **json.fields_of(found)})
 
 
 def sessions(request: Request, front: FrontEnd) -> Reply:

@@ -28,14 +28,17 @@ class Controls:
         self.prompt: Prompt | None = None
         self.search = Search(feed, diff)
         self.zoomed = self.leaving = False
-        self._feed, self._job_queue, self._diff, self._sheet = feed, job_queue, diff, sheet
+        self._feed = feed
+        self._job_queue = job_queue
+        self._diff = diff
+        self._sheet = sheet
         self._jobs = Jobs(feed.live.caller)
         self._last = ("", 0.0)
         self._searching: asyncio.Task[None] | None = None
 
     @property
     def sheet(self) -> Report | None:
-        """A question waits while the user types, or a letter of the note would answer it."""
+        """The report on show. None while the user types, or a letter would answer its question."""
         return (
             self._job_queue.sheets[0]
             if self._job_queue.sheets and not (self.prompt or self.leaving)
@@ -43,7 +46,7 @@ class Controls:
         )
 
     def press(self, key: str) -> None:
-        """A printable key is its character; any other is its name."""
+        """Handle a key. A printable one is given as its character, and any other by its name."""
         (last, then), self._last = self._last, (key, time.monotonic())
         if self.prompt:
             self._type(self.prompt, key)
@@ -56,7 +59,13 @@ class Controls:
         elif not self.leaving:
             self._job_queue.status = Line("")
             if not (self._move(key) or self._switch(key)) and (row := self._feed.cursor.row):
-                (self._review if self._feed.cursor is self._feed.changes else self._travel)(key, row)
+                self._act_on(row, key)
+
+    def _act_on(self, row: Row, key: str) -> None:
+        if self._feed.cursor is self._feed.changes:
+            self._review(key, row)
+        else:
+            self._travel(key, row)
 
     def _type(self, prompt: Prompt, key: str) -> None:
         if key in ("enter", "escape", "ctrl+c"):
@@ -79,7 +88,7 @@ class Controls:
 
     def _move(self, key: str) -> bool:
         cursor, height = self._feed.cursor, self._diff.size.height
-        if by := _diff_distance(key, height) or self.zoomed * _distance(key, height):
+        if by := _diff_distance(key, height) or (_distance(key, height) if self.zoomed else 0):
             self._diff.scroll_rows(by)
         elif by := _distance(key, height):
             cursor.move(by)
@@ -98,7 +107,8 @@ class Controls:
         feed = self._feed
         if key in ("tab", "shift+tab", "1", "2"):
             other = feed.timeline if feed.cursor is feed.changes else feed.changes
-            feed.cursor, self.zoomed = {"1": feed.changes, "2": feed.timeline}.get(key, other), False
+            feed.cursor = {"1": feed.changes, "2": feed.timeline}.get(key, other)
+            self.zoomed = False
             feed.reload()
         elif key in ("escape", "q") and self.zoomed:
             self.zoomed = False
@@ -117,7 +127,8 @@ class Controls:
         return True
 
     def _review(self, key: str, row: Row) -> None:
-        name, submit = f"#{row.key}" if row.depth == 1 else row.key, self._job_queue.submit
+        name = f"#{row.key}" if row.depth == 1 else row.key
+        submit = self._job_queue.submit
         if key == "u":
             submit(self._jobs.undo(name, row.refs))
         elif key == "U":
@@ -137,7 +148,8 @@ class Controls:
         feed = self._feed
         if not (refs := [ref for ref in row.pending if ref not in feed.keeping]):
             return
-        job, loop = self._jobs.keep(name, refs), asyncio.get_running_loop()
+        job = self._jobs.keep(name, refs)
+        loop = asyncio.get_running_loop()
 
         def run() -> Report:
             try:
@@ -176,7 +188,9 @@ class Controls:
         if self._last is asked_with and cursor.key not in found:
             cursor.seek(lambda row: row.key in found)
         said = f'{count(len(found), "match", "matches")} for "{needle}".'
-        self._job_queue.tell(Report([Line(said + " ] and [ step through them." * bool(found))]))
+        if found:
+            said += " ] and [ step through them."
+        self._job_queue.tell(Report([Line(said)]))
 
 
 def _distance(key: str, height: int) -> int:

@@ -26,8 +26,12 @@ class Cursor:
         return self.shown.places.get(self.key)
 
     def load(self, outline: Outline) -> None:
-        """At the top of the list new rows come into view; further down, what is in view stays still."""
-        before, self.outline = self.place, outline
+        """Take a new outline.
+
+        At the top of the list new rows come into view; further down, what is in view stays still.
+        """
+        before = self.place
+        self.outline = outline
         self._apply_folds()
         if self.top and before is not None and self.place is not None:
             self.top = max(0, self.top + self.place - before)
@@ -51,7 +55,8 @@ class Cursor:
 
     def seek(self, wanted: Callable[[Row], bool], backwards: bool = False) -> bool:
         """Select the next such row, going round at the end."""
-        rows, here = self.outline.rows, self.outline.places.get(self.key, -1)
+        rows = self.outline.rows
+        here = self.outline.places.get(self.key, -1)
         order = (
             chain(range(here - 1, -1, -1), range(len(rows) - 1, max(here, 0) - 1, -1))
             if backwards

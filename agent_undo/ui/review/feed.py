@@ -26,18 +26,23 @@ class Feed:
     def __init__(
         self, live: LiveSession, first: Overview, changed: Callable[[], None], tell: Callable[[Report], None]
     ) -> None:
-        self.live, self.overview = live, first
+        self.live = live
+        self.overview = first
         self.changes = self.cursor = Cursor()
         self.timeline = Cursor()
         self.keeping: set[str] = set()  # kept on the screen, before the journal says so
-        self._changed, self._tell, self._outliner = changed, tell, Outliner()
+        self._changed = changed
+        self._tell = tell
+        self._outliner = Outliner()
         self._stamp: object = None
         self._around = int(first.entries[0].ref) if first.entries else 0
         self._reading = self._asked = False
         self._remarks = Remarks()
-        self._stale, self._moved = _Wakeup(), _Wakeup()
+        self._stale = _Wakeup()
+        self._moved = _Wakeup()
         self._load(self._outliner.changes(first))
-        self.page, self._paged = self._page(self.cursor.row), self._subject()  # in time for the first frame
+        self.page = self._page(self.cursor.row)  # in time for the first frame
+        self._paged = self._subject()
 
     @property
     def pending(self) -> int:
@@ -83,8 +88,10 @@ class Feed:
         while True:
             try:
                 if (stamp := self.live.stamp()) != self._stamp:
-                    self._stamp, self._reading = stamp, True
-                    asked, self._asked = self._asked, False
+                    self._stamp = stamp
+                    self._reading = True
+                    asked = self._asked
+                    self._asked = False
                     await self._read()
                     if asked:
                         self._tell(Report([Line("Refreshed.")]))
@@ -119,9 +126,10 @@ class Feed:
                 self.changes.key = first.key
 
     def _remark(self, remarks: Remarks) -> None:
-        """Each is said once."""
-        known, self._remarks = self._remarks, remarks
-        news = replace(remarks, damaged_lines=remarks.damaged_lines * (not known.damaged_lines))
+        """Show the remarks that have not been shown yet."""
+        known = self._remarks
+        self._remarks = remarks
+        news = replace(remarks, damaged_lines=0) if known.damaged_lines else remarks
         lines = list(phrases.remarks(news, phrases.TERMINAL))
         if remarks.uncovered and remarks.uncovered != known.uncovered:
             lines.append(Line(phrases.uncovered(remarks), Style.WARNING))
@@ -135,7 +143,8 @@ class Feed:
             subject = self._subject()
             page = await asyncio.to_thread(self._page, self.cursor.row)
             if subject == self._subject():
-                self.page, self._paged = page, subject
+                self.page = page
+                self._paged = subject
                 self._changed()
                 await self._load_colours()
 
@@ -156,8 +165,8 @@ class Feed:
             return Page(failure(error).lines)
         # What is undone changes under a page, so it is looked up as each hunk is drawn.
         files = tuple(replace(file, undone=False) for file in files)
-        rest = f"… and {phrases.count(more, 'more file')}. Each has its own row under Changes." * bool(more)
-        page = Page(row.about, files, rest)
+        rest = f"… and {phrases.count(more, 'more file')}. Each has its own row under Changes."
+        page = Page(row.about, files, rest if more else "")
         page.remark = self._status_word
         return page
 
@@ -167,7 +176,7 @@ class Feed:
 
 
 class _Wakeup:
-    """On Python 3.9, an asyncio.Event cannot be made before its loop runs."""
+    """An event to wait on. On Python 3.9, an asyncio.Event cannot be made before its loop runs."""
 
     def __init__(self) -> None:
         self._waiter: asyncio.Future[None] | None = None

@@ -16,7 +16,8 @@ class JobQueue:
         self.sheets: deque[Report] = deque()  # the first is on show
         self.status = Line("")
         self.parting: list[Line] = []
-        self._changed, self._finished = changed, finished
+        self._changed = changed
+        self._finished = finished
         self._runner: asyncio.Task[None] | None = None
 
     def submit(self, job: Job) -> None:

@@ -27,12 +27,17 @@ _COLOURS = {
     "Token.Generic.Subheading": "bold",
 }
 _WORD = re.compile(r"\w+|\s+|.")
-_LONGEST_LEXED, _MOST_WORDS, _ALIKE = 300, 200, 0.5
+_LONGEST_LEXED = 300
+_MOST_WORDS = 200
+_ALIKE = 0.5
 _lexers: dict[str, Any] = {}
 
 
 def load_lexers(paths: Iterable[str]) -> bool:
-    """Slow the first time, so call it off the screen's thread. Says whether there was anything new."""
+    """Load these files' lexers, and say whether any was new.
+
+    It is slow, so keep it off the screen's thread.
+    """
     from pygments.lexers import find_lexer_class_for_filename  # type: ignore[import-untyped]
 
     names = {os.path.basename(path) for path in paths} - _lexers.keys()
@@ -50,9 +55,10 @@ def has_lexer(path: str) -> bool:
 
 
 def coloured(path: str, lines: Sequence[str]) -> list[Text]:
-    """Consecutive lines of a file that has a lexer."""
+    """Colour consecutive lines of a file that has a lexer."""
     heads = [line if len(line) <= _LONGEST_LEXED else "" for line in lines]
-    whole, at = Text("\n".join(heads) + "\n"), 0
+    whole = Text("\n".join(heads) + "\n")
+    at = 0
     for _, token, value in _lexers[os.path.basename(path)].get_tokens_unprocessed(whole.plain):
         kind = str(token)
         if colour := next((each for name, each in _COLOURS.items() if kind.startswith(name)), ""):

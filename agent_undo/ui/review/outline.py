@@ -20,7 +20,7 @@ _NO_PROMPT = "(prompt not seen)"
 
 
 class Status(Enum):
-    """In the order in which a row takes on the status of those under it."""
+    """A row's mark. A row takes on the first of these that a row under it has."""
 
     UNCERTAIN = "?"
     PENDING = "●"
@@ -51,7 +51,8 @@ class Row(NamedTuple):
 
 class Outline:
     def __init__(self, rows: Iterable[Row] = (), pending: Iterable[str] = ()) -> None:
-        self.rows, self.pending = list(rows), frozenset(pending)
+        self.rows = list(rows)
+        self.pending = frozenset(pending)
         self.places = {row.key: place for place, row in enumerate(self.rows)}
 
     def get(self, key: str) -> Row | None:
@@ -72,8 +73,10 @@ class Outliner:
             by_turn[entry.turn].append(self._made[entry.ref][1])
         rows: list[Row] = []
         for turn, groups in sorted(by_turn.items(), reverse=True):
-            prompt, heads = overview.prompts.get(turn) or _NO_PROMPT, [group[0] for group in groups]
-            refs, title = tuple(head.key for head in reversed(heads)), shorten(prompt, _LONGEST_TITLE)
+            prompt = overview.prompts.get(turn) or _NO_PROMPT
+            heads = [group[0] for group in groups]
+            refs = tuple(head.key for head in reversed(heads))
+            title = shorten(prompt, _LONGEST_TITLE)
             row = Row(f"t{turn}", 0, f"t{turn} {title}", Status.NONE, refs, refs, about=_quoted(prompt))
             rows.append(_over(row._replace(entry=heads[0].entry), heads))
             rows += (row for group in groups for row in group)
@@ -101,11 +104,14 @@ def _quoted(prompt: str) -> tuple[Line, ...]:
 
 
 def _entry_rows(entry: EntryView) -> list[Row]:
-    own, number = (entry.ref,), int(entry.ref)
+    own = (entry.ref,)
+    number = int(entry.ref)
     rows = [row for part in entry.parts if not part.noise for row in _part_rows(entry, part)]
     if noise := [part for part in entry.parts if part.noise]:
-        refs, undone = tuple(part.ref for part in noise), all(part.undone for part in noise)
-        status, title = Status.UNDONE if undone else Status.NONE, count(len(noise), "ignored file")
+        refs = tuple(part.ref for part in noise)
+        undone = all(part.undone for part in noise)
+        status = Status.UNDONE if undone else Status.NONE
+        title = count(len(noise), "ignored file")
         rows.append(Row(f"{entry.ref} ignored", 2, title, status, refs, refs, entry=number))
     path = entry.parts[0].path if entry.is_edit and entry.parts else ""
     title = f"#{entry.ref} {tool_title(entry.tool)} {'' if path else shorten(entry.label, _LONGEST_TITLE)}"
@@ -120,13 +126,13 @@ def _part_rows(entry: EntryView, part: PartView) -> Iterator[Row]:
     about = (Line(entries.flags(part).strip(), Style.WARNING),) if part.reverted else ()
 
     def leaf(view: PartView | HunkView, depth: int, title: str, stat: tuple[int, int] | None) -> Row:
-        status, own = _status(part, view), (view.ref,)
+        status = _status(part, view)
+        own = (view.ref,)
         pending = own if status in (Status.PENDING, Status.UNCERTAIN) else ()
         return Row(view.ref, depth, title, status, own, shows, pending, stat, about, int(entry.ref))
 
-    hunks = [
-        leaf(hunk, 3 - entry.is_edit, _hunk_title(hunk), (hunk.added, hunk.removed)) for hunk in part.hunks
-    ]
+    depth = 2 if entry.is_edit else 3
+    hunks = [leaf(hunk, depth, _hunk_title(hunk), (hunk.added, hunk.removed)) for hunk in part.hunks]
     if not hunks:
         lead, path, rest = entries.part_title(part).rpartition(part.path)
         yield leaf(part, 2, lead, None)._replace(path=path + rest)
@@ -144,7 +150,9 @@ def _status(part: PartView, view: PartView | HunkView) -> Status:
         return Status.UNDONE
     if part.unrecorded:
         return Status.UNRECORDED
-    return Status.KEPT if view.kept else Status.UNCERTAIN if part.uncertain else Status.PENDING
+    if view.kept:
+        return Status.KEPT
+    return Status.UNCERTAIN if part.uncertain else Status.PENDING
 
 
 def _over(row: Row, children: Sequence[Row]) -> Row:

@@ -25,7 +25,10 @@ STYLES = {
     Style.PLACE: "cyan",
 }
 _SIGNS = {"+": "green", "-": "red", "\\": "dim"}
-_LONGEST_LINE, _BLOCK, _REACH, _TAB = 4000, 60, 4, 4
+_LONGEST_LINE = 4000
+_BLOCK = 60
+_REACH = 4
+_TAB = 4
 _MATCH = "bold underline"
 _WRAPPER = Console()
 
@@ -53,7 +56,8 @@ class Page:
         self._blocks: dict[tuple[int, int], dict[int, Text]] = {}
         for file in files:
             self._add(file)
-        self.items += [Line(""), Line(tail, Style.DIM)] * bool(tail)
+        if tail:
+            self.items += [Line(""), Line(tail, Style.DIM)]
         ends = (max(h.old_start + h.old_count, h.new_start + h.new_count) for f in files for h in f.hunks)
         self._digits = len(str(max(ends, default=0)))
 
@@ -65,8 +69,9 @@ class Page:
         chosen = bool(self.chosen) and item.hunk.ref == self.chosen
         bar = Text("▌" if chosen else " ", "blue")
         rows = [self._header(item)] if item.at < 0 else self._code(item, width - 1)
-        for row in rows if self.chosen and not chosen else ():
-            row.stylize("dim")
+        if self.chosen and not chosen:
+            for row in rows:
+                row.stylize("dim")
         return [Text.assemble(bar, row) for row in rows]
 
     def path_at(self, index: int) -> str:
@@ -85,7 +90,8 @@ class Page:
         return None
 
     def _add(self, file: FileDiff) -> None:
-        self.items += [Line("")] * bool(self.items)
+        if self.items:
+            self.items.append(Line(""))
         self.items.append(Line(file_title(file), Style.WARNING if file.doubt else Style.TITLE))
         for hunk in file.hunks:
             start = len(self.items)
@@ -106,7 +112,8 @@ class Page:
 
     def _code(self, item: Code, width: int) -> list[Text]:
         lines = item.hunk.lines
-        sign, body = lines[item.at][0], _body(lines[item.at])
+        sign = lines[item.at][0]
+        body = _body(lines[item.at])
         colour = _SIGNS.get(sign, "")
         text = self._coloured(item) if sign in " +" and marking.has_lexer(item.file.path) else Text(body)
         text.stylize_before(colour)
@@ -122,8 +129,9 @@ class Page:
         ]
 
     def _coloured(self, item: Code) -> Text:
-        """Lexed with its neighbours, so that strings and comments may span lines."""
-        lines, start = item.hunk.lines, item.at - item.at % _BLOCK
+        """A line with its syntax colours. It is lexed with its neighbours, as strings may span lines."""
+        lines = item.hunk.lines
+        start = item.at - item.at % _BLOCK
         key = id(item.hunk), start
         if key not in self._blocks:
             places = [at for at in range(start, min(start + _BLOCK, len(lines))) if lines[at][0] in " +"]
@@ -137,11 +145,14 @@ class Page:
 
 
 def _body(line: str) -> str:
-    return clean(line[1:_LONGEST_LINE]) + "…" * (len(line) > _LONGEST_LINE)
+    body = clean(line[1:_LONGEST_LINE])
+    return f"{body}…" if len(line) > _LONGEST_LINE else body
 
 
 def _numbered(file: FileDiff, hunk: HunkDiff) -> Iterator[Code]:
-    lines, old, new = hunk.lines, hunk.old_start, hunk.new_start
+    lines = hunk.lines
+    old = hunk.old_start
+    new = hunk.new_start
     for is_context, run in groupby(range(len(lines)), lambda at: lines[at][0] == " "):
         places = list(run)
         split = next((at for at in places if lines[at][0] == "+"), places[-1] + 1)
@@ -150,9 +161,12 @@ def _numbered(file: FileDiff, hunk: HunkDiff) -> Iterator[Code]:
         for at in places:
             sign = lines[at][0]
             if is_context or sign == "\\":
-                yield Code(file, hunk, at, new * is_context)
+                yield Code(file, hunk, at, new if is_context else 0)
             else:
                 own, others = (gone, came) if sign == "-" else (came, gone)
                 partners = others[max(0, at - own.start - reach) : at - own.start + reach + 1]
                 yield Code(file, hunk, at, old if sign == "-" else new, partners)
-            old, new = old + (sign in " -"), new + (sign in " +")
+            if sign in " -":
+                old += 1
+            if sign in " +":
+                new += 1

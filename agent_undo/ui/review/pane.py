@@ -47,7 +47,8 @@ def open_beside(session: str, folder: str) -> bool:
 
 
 def _command(session: str) -> list[str]:
-    launcher, arguments = places.launcher(), ("review", "--session", session)
+    launcher = places.launcher()
+    arguments = ("review", "--session", session)
     return [str(launcher), *arguments] if launcher else processes.own_command(*arguments)
 
 

@@ -44,7 +44,8 @@ class Prompt:
         }.get(key, (before, after))
 
     def draw(self, width: int) -> Text:
-        label, after = f" {self.label} ", clean(self.after) or " "
+        label = f" {self.label} "
+        after = clean(self.after) or " "
         before = clean(self.before)[-width:]
         while before and cell_len(label + before) >= width:
             before = before[1:]

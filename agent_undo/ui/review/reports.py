@@ -52,7 +52,7 @@ def of_outcome(title: str, result: Outcome, choices: Sequence[Choice] = (), hint
     remarks = list(phrases.remarks(replace(result.remarks, damaged_lines=0), phrases.TERMINAL))
     lines = [*remarks, *_without_commands(outcomes.outcome(told, _COMMAND))]
     if not (choices or news or remarks or result.cautions or result.branch):
-        return Report([Line(lines[0].text + hint * bool(result.done))])
+        return Report([Line(lines[0].text + hint if result.done else lines[0].text)])
     shown = "\n".join(line.text for line in lines)
     for each in news:
         if not all(text.rstrip() in shown for text in (*each.before, *each.after, *each.now)):
@@ -64,7 +64,7 @@ def of_outcome(title: str, result: Outcome, choices: Sequence[Choice] = (), hint
 
 
 def _without_commands(lines: Iterable[Line]) -> Iterator[Line]:
-    """Here the next step is a key, so each sentence that says what to type is left out."""
+    """The lines without the sentences that say what to type, since here the next step is a key."""
     for text, style in lines:
         head, command, _ = text.partition(_COMMAND)
         kept = head[: head.rfind(". ") + 1] if command else text
@@ -76,7 +76,7 @@ def _without_commands(lines: Iterable[Line]) -> Iterator[Line]:
 
 
 def _in_full(conflict: SkippedView) -> Iterator[Line]:
-    """A command shortens the three sides, as it cannot scroll."""
+    """A conflict's three sides in full. A command shortens them, as it cannot scroll."""
     yield from (Line(""), Line(f"{conflict.path}, in full", Style.TITLE))
     for label, side, style in (
         ("before", conflict.before, Style.REMOVED),
@@ -87,7 +87,7 @@ def _in_full(conflict: SkippedView) -> Iterator[Line]:
 
 
 def _set_apart(lines: Iterable[Line], session: str) -> Iterator[Line]:
-    """The command that resumes gets a line of its own, so that it can be copied whole."""
+    """Give the command that resumes a line of its own, so that it can be copied whole."""
     for line in lines:
         lead, colon, command = line.text.rpartition(": ")
         if colon and session in command:

@@ -44,7 +44,8 @@ class ReviewApp(App[None], inherit_bindings=False):
         self.job_queue: JobQueue = JobQueue(self.redraw, lambda: self.feed.reload())
         self.feed: Feed = Feed(live, first, self.redraw, self.job_queue.tell)
         self.rows = RowList(self.feed.status_of, self.redraw)
-        self.diff, self.sheet = Pager("diff"), Pager("sheet")
+        self.diff = Pager("diff")
+        self.sheet = Pager("sheet")
         self.controls = Controls(self.feed, self.job_queue, self.diff, self.sheet)
         self._bars = [
             Bar("top", lambda width: legend.top_line(self.feed, width)),
@@ -85,7 +86,8 @@ class ReviewApp(App[None], inherit_bindings=False):
             return self._leave()
         self.feed.moved()
         cursor = self.feed.cursor
-        self.rows.cursor, self.rows.matches = cursor, self.controls.search.matches
+        self.rows.cursor = cursor
+        self.rows.matches = self.controls.search.matches
         self.rows.set_class(cursor is self.feed.timeline, "wide")
         self.rows.display = not self.controls.zoomed
         self.rows.border_subtitle = (
@@ -98,7 +100,7 @@ class ReviewApp(App[None], inherit_bindings=False):
         return None
 
     def _leave(self) -> None:
-        """What was asked for is finished first, and what went wrong with it is not lost."""
+        """Close the screen, keeping the reports that were not read to be printed after it."""
         unread = (sheet for sheet in self.job_queue.sheets if not sheet.parting)
         self.job_queue.parting += (line for sheet in unread for line in sheet.lines)
         self.job_queue.sheets.clear()
@@ -120,7 +122,8 @@ class ReviewApp(App[None], inherit_bindings=False):
             return
         self._loading_since = 0
         self.diff.open(page)
-        key, page.needle = row.key if row else "", self.controls.search.needle
+        key = row.key if row else ""
+        page.needle = self.controls.search.needle
         page.chosen = key if key in page.hunks and len(page.hunks) > 1 else ""
         if self._revealed != (shown := (page, key, page.needle)):
             self._revealed = shown
@@ -132,7 +135,8 @@ class ReviewApp(App[None], inherit_bindings=False):
         report = self.controls.sheet
         if report is self._on_sheet:
             return
-        self._on_sheet, self.sheet.display = report, report is not None
+        self._on_sheet = report
+        self.sheet.display = report is not None
         if report:
             self.sheet.heading = report.title
             self.sheet.pinned = legend.choice_lines(report.choices)
@@ -149,7 +153,7 @@ class ReviewApp(App[None], inherit_bindings=False):
             return self.controls.prompt.draw(width)
         if jobs or self.controls.search.running:
             spinner = _SPINNER[int(time.monotonic() / _TICK) % len(_SPINNER)]
-            more = f" ({len(jobs) - 1} more to go)" * (len(jobs) > 1)
+            more = f" ({len(jobs) - 1} more to go)" if len(jobs) > 1 else ""
             status = Line(f"{spinner} {jobs[0].title if jobs else 'searching'}…{more}", Style.PLACE)
         elif not status.text and (doubt := self.diff.page.doubt):
             status = Line(f"Uncertain: {doubt}", Style.WARNING)

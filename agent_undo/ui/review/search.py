@@ -13,15 +13,20 @@ class Search:
         self.needle = ""
         self.matches: frozenset[str] = frozenset()
         self.running = False
-        self._feed, self._pager = feed, pager
+        self._feed = feed
+        self._pager = pager
 
     def clear(self) -> None:
-        """Also stops a search that is under way."""
-        self.needle, self.matches, self.running = "", frozenset(), False
+        """Forget the search, and stop it if it is under way."""
+        self.needle = ""
+        self.matches = frozenset()
+        self.running = False
 
     async def run(self, needle: str) -> bool:
-        """False if it was stopped."""
-        self.needle, self.matches, self.running = needle, frozenset(), True
+        """Find the matches. Returns False if it was stopped."""
+        self.needle = needle
+        self.matches = frozenset()
+        self.running = True
         try:
             while not self._feed.overview.whole and self.needle == needle:
                 await asyncio.sleep(0.05)
@@ -35,8 +40,10 @@ class Search:
         return self.needle == needle
 
     def step(self, backwards: bool = False) -> bool:
-        """To a match in the selection that is out of view, else to the next row with one."""
-        page, view, row = self._pager.page, self._pager.in_view, self._feed.cursor.row
+        """Go to a match in the selection that is out of view, else to the next row with one."""
+        page = self._pager.page
+        view = self._pager.in_view
+        row = self._feed.cursor.row
         if row and row.key in self.matches and self._feed.page_is_current and view:
             own = page.hunks.get(page.chosen, range(len(page.items)))
             rest = range(view.start - 1, own.start - 1, -1) if backwards else range(view.stop, own.stop)

@@ -62,7 +62,8 @@ class RowList(Canvas):
         super().__init__("rows")
         self.cursor = Cursor()
         self.matches: frozenset[str] = frozenset()
-        self._status_of, self._moved = status_of, moved
+        self._status_of = status_of
+        self._moved = moved
         self._drawn: list[Row] = []
 
     def draw(self, width: int, height: int) -> Sequence[Text]:
@@ -83,16 +84,23 @@ class RowList(Canvas):
         self._moved()
 
     def _row(self, row: Row, width: int) -> Text:
-        status, folded = self._status_of(row), row.key in self.cursor.folded
+        status = self._status_of(row)
+        folded = row.key in self.cursor.folded
         # The dots are left to the rows that are counted as pending.
         is_heading = status is Status.PENDING and not (row.is_pending_leaf or folded)
         mark = ("▾", "dim") if is_heading else (status.value, _STATUS_STYLES.get(status, ""))
-        styles = ["bold"] * bool(row.refs and not row.depth) + ["underline"] * (row.key in self.matches)
-        styles += ["dim"] * (status in (Status.KEPT, Status.UNDONE))
+        styles = []
+        if row.refs and not row.depth:
+            styles.append("bold")
+        if row.key in self.matches:
+            styles.append("underline")
+        if status in (Status.KEPT, Status.UNDONE):
+            styles.append("dim")
         tail = Text(" ▸" if folded else "")
         for sign, lines, colour in zip("+-", row.stat or (), ("green", "red")):
             tail.append(f" {sign}{lines}" if lines else "", colour)
-        text, end = Text.assemble(" " * (1 + row.depth), mark, " "), max(1, width - len(tail) - 1)
+        text = Text.assemble(" " * (1 + row.depth), mark, " ")
+        end = max(1, width - len(tail) - 1)
         title = _ending_in(clean(row.title), clean(row.path), end - len(text))
         text.append(title.replace("\t", " "), " ".join(styles))
         text.truncate(end, overflow="ellipsis", pad=True)
@@ -114,7 +122,10 @@ class Pager(Canvas):
 
     def open(self, page: Page) -> None:
         if page is not self.page:
-            self.page, self._top, self._wanted, self.in_view = page, (0, 0), None, range(0)
+            self.page = page
+            self._top = (0, 0)
+            self._wanted = None
+            self.in_view = range(0)
             self.refresh(layout=self.styles.is_auto_height)
 
     def reveal(self, lines: range) -> None:
@@ -124,7 +135,9 @@ class Pager(Canvas):
     def scroll_rows(self, by: int) -> None:
         (line, row), width, last = self._top, self.size.width, len(self.page.items) - 1
         if abs(by) > 1000 or last < 0:
-            line, row, by = max(0, last) if by > 0 else 0, 0, 0
+            line = max(0, last) if by > 0 else 0
+            row = 0
+            by = 0
         row += by
         while row < 0 < line:
             line -= 1
@@ -150,7 +163,8 @@ class Pager(Canvas):
         if place != (self.border_subtitle or ""):
             self.border_subtitle = place
         if (heading := self.heading or self.page.path_at(self.in_view.start)) != self._heading_drawn:
-            self._heading_drawn, self.border_title = heading, Text(clean(heading)) if heading else None
+            self._heading_drawn = heading
+            self.border_title = Text(clean(heading)) if heading else None
         return [*(text for _, _, text in rows), *[Text()] * (height - len(rows)), *self.pinned]
 
     def on_mouse_scroll_down(self) -> None:
@@ -162,7 +176,8 @@ class Pager(Canvas):
     def _window(self, width: int, height: int) -> list[tuple[int, int, Text]]:
         rows = list(islice(self._rows_from(self._top, width), height))
         if len(rows) < height and self._top != (0, 0):  # past the end
-            rows, line = [], len(self.page.items)
+            rows = []
+            line = len(self.page.items)
             while line and len(rows) < height:
                 line -= 1
                 rows[:0] = ((line, row, text) for row, text in enumerate(self.page.rows(line, width)))
@@ -178,6 +193,6 @@ class Pager(Canvas):
 
 
 def _ending_in(title: str, path: str, room: int) -> str:
-    """A file's name says more than its folders."""
+    """The title and as much of the path's end as fits: a file's name says more than its folders."""
     kept = max(room - len(title), len(path.rstrip("/").rpartition("/")[2]) + 1)
     return title + (path if len(path) <= kept else f"…{path[len(path) - kept + 1 :]}")

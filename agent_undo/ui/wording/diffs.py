@@ -11,7 +11,8 @@ from agent_undo.ui.wording.phrases import count
 
 _STYLES = {"+": Style.ADDED, "-": Style.REMOVED, "\\": Style.DIM}
 _LONGEST_LINE = 1000
-_PREVIEW_LINES, _PREVIEW_LINES_A_FILE = 100, 30
+_PREVIEW_LINES = 100
+_PREVIEW_LINES_A_FILE = 30
 
 
 def diff(result: Diff, stat: bool) -> Iterator[Line]:
@@ -28,9 +29,8 @@ def files(diffs: Sequence[FileDiff]) -> Iterator[Line]:
         for hunk in file.hunks:
             ranges = f"@@ -{hunk.old_start},{hunk.old_count} +{hunk.new_start},{hunk.new_count} @@"
             ref = hunk.ref if file.change == "changed" else ""
-            yield Line(
-                f"{ranges} {ref}{'  (undone)' * (hunk.undone and not file.undone)}".rstrip(), Style.PLACE
-            )
+            mark = "  (undone)" if hunk.undone and not file.undone else ""
+            yield Line(f"{ranges} {ref}{mark}".rstrip(), Style.PLACE)
             for line in hunk.lines:
                 cut = line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}…"
                 yield Line(cut, _STYLES.get(line[0], Style.PLAIN))
@@ -49,23 +49,29 @@ def preview(diffs: Sequence[FileDiff]) -> Iterator[Line]:
 
 
 def file_title(file: FileDiff) -> str:
-    name = f"{file.source} -> {file.path}" if file.source else file.path
-    return " ".join(filter(None, (file.ref, name, _facts(file))))
+    return " ".join(filter(None, (file.ref, _name(file), _facts(file))))
+
+
+def _name(file: FileDiff) -> str:
+    return f"{file.source} -> {file.path}" if file.source else file.path
 
 
 def _facts(file: FileDiff) -> str:
     facts = [{"created": "new", "deleted": "deleted", "renamed": "renamed"}.get(file.change, "")]
-    facts += [file.kind] * (file.kind not in ("text", "unknown"))
+    if file.kind not in ("text", "unknown"):
+        facts.append(file.kind)
     if file.old_mode and file.new_mode and file.old_mode != file.new_mode:
         facts.append(f"mode {file.old_mode} -> {file.new_mode}")
-    facts += [file.note, "undone" * file.undone, f"uncertain: {file.doubt}" * bool(file.doubt)]
+    facts.append(file.note)
+    if file.undone:
+        facts.append("undone")
+    if file.doubt:
+        facts.append(f"uncertain: {file.doubt}")
     return f"({', '.join(filter(None, facts))})" if any(facts) else ""
 
 
 def _stat(diffs: Sequence[FileDiff]) -> Iterator[Line]:
-    names = [
-        f"{file.ref} {file.source + ' -> ' if file.source else ''}{file.path}".lstrip() for file in diffs
-    ]
+    names = [f"{file.ref} {_name(file)}".lstrip() for file in diffs]
     width = min(max(map(len, names)), 60)
     for name, file in zip(names, diffs):
         yield Line(f"{name:{width}}  {f'+{file.added}':>5} {f'-{file.removed}':<5} {_facts(file)}".rstrip())

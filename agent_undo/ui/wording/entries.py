@@ -12,7 +12,8 @@ from agent_undo.claude.events import tool_title
 from agent_undo.ui.lines import Line, Style
 from agent_undo.ui.wording.phrases import SLASH, clock, count, shorten, uncovered
 
-_MOST_PARTS, _MOST_HUNKS = 12, 6
+_MOST_PARTS = 12
+_MOST_HUNKS = 6
 
 
 def listing(result: Listing, command: str, everything: bool = False) -> Iterator[Line]:
@@ -33,18 +34,24 @@ def listing(result: Listing, command: str, everything: bool = False) -> Iterator
 
 def entry_title(entry: EntryView) -> str:
     words = [f"#{entry.ref}", clock(entry.time), tool_title(entry.tool), shorten(entry.label, 60)]
-    if entry.is_edit and entry.parts:
-        part = entry.parts[0]
-        words += [part.path, "(new file)" * (part.change == "created")]
+    edited = _edited_file(entry)
+    if edited:
+        words.append(edited.path)
+        if edited.change == "created":
+            words.append("(new file)")
     elif entry.parts:
         words.append(f"({count(len(entry.parts), 'file')})")
-    words += ["(in the background)" * entry.background, f"(subagent {entry.agent[:8]})" * bool(entry.agent)]
+    if entry.background:
+        words.append("(in the background)")
+    if entry.agent:
+        words.append(f"(subagent {entry.agent[:8]})")
     title = " ".join(filter(None, words))
     if entry.gap:
-        title += f"  (not {'fully ' * bool(entry.parts)}recorded: {entry.gap})"
-    return title + (
-        flags(entry.parts[0]) if entry.is_edit and entry.parts and not entry.parts[0].hunks else ""
-    )
+        how = "not fully recorded" if entry.parts else "not recorded"
+        title += f"  ({how}: {entry.gap})"
+    if edited and not edited.hunks:
+        title += flags(edited)
+    return title
 
 
 def part_title(part: PartView) -> str:
@@ -52,8 +59,12 @@ def part_title(part: PartView) -> str:
         return f"{part.ref} renamed {part.source} -> {part.path}"
     noun = {"text": "file", "binary": "binary file", "unknown": "file"}.get(part.kind, part.kind)
     verb = {"created": f"new {noun}", "mode": "changed the mode of"}.get(part.change, part.change)
-    kind = f" ({part.kind})" * (part.kind in ("binary", "link") and part.change != "created")
-    return f"{part.ref} {verb} {part.path}{'/' * (part.kind == 'folder')}{kind}"
+    title = f"{part.ref} {verb} {part.path}"
+    if part.kind == "folder":
+        return f"{title}/"
+    if part.kind in ("binary", "link") and part.change != "created":
+        return f"{title} ({part.kind})"
+    return title
 
 
 def hunk_title(hunk: HunkView) -> str:
@@ -65,34 +76,48 @@ def flags(part: PartView) -> str:
         return "  (put back outside agent-undo)" if part.reverted else "  (undone)"
     if part.unrecorded:
         return f"  (not recorded: {part.unrecorded})"
-    return f"  (uncertain: {part.doubt})" if part.uncertain else "  (kept)" * part.kept
+    if part.uncertain:
+        return f"  (uncertain: {part.doubt})"
+    return "  (kept)" if part.kept else ""
+
+
+def _edited_file(entry: EntryView) -> PartView | None:
+    return entry.parts[0] if entry.is_edit and entry.parts else None
 
 
 def _parts(entry: EntryView, command: str, everything: bool) -> Iterator[Line]:
-    noise = [] if everything else [part for part in entry.parts if part.noise]
     parts = [part for part in entry.parts if everything or not part.noise]
-    shown = parts if everything or len(parts) <= _MOST_PARTS else parts[: _MOST_PARTS - 2]
+    is_cut = not everything and len(parts) > _MOST_PARTS
+    shown = parts[: _MOST_PARTS - 2] if is_cut else parts
     for part in shown:
-        style = (
-            Style.DIM if part.undone else Style.WARNING if part.uncertain or part.unrecorded else Style.PLAIN
-        )
         if entry.is_edit:
-            yield from (Line(f"   {hunk_title(hunk)}{flags(part)}", style) for hunk in part.hunks)
+            yield from (Line(f"   {hunk_title(hunk)}{flags(part)}", _style(part)) for hunk in part.hunks)
             continue
-        yield Line(f"   {part_title(part)}{flags(part)}", style)
-        hunks = part.hunks if everything else part.hunks[:_MOST_HUNKS] if len(parts) <= _MOST_PARTS else ()
-        for hunk in hunks:
-            mark = "  (undone)" * (hunk.undone and not part.undone)
-            yield Line(f"       {hunk_title(hunk)}{mark}", Style.DIM if hunk.undone else Style.PLAIN)
-        if hunks and len(hunks) < len(part.hunks):
-            yield Line(
-                f"       … {count(len(part.hunks) - len(hunks), 'more hunk')}: {command} show {part.ref}",
-                Style.DIM,
-            )
-    rest = [count(len(parts) - len(shown), "more", "more")] if len(shown) < len(parts) else []
-    rest += [count(len(noise), "ignored file")] if noise else []
+        yield Line(f"   {part_title(part)}{flags(part)}", _style(part))
+        if not is_cut:
+            yield from _hunks(part, command, everything)
+    rest = []
+    if is_cut:
+        rest.append(count(len(parts) - len(shown), "more", "more"))
+    if noise := len(entry.parts) - len(parts):
+        rest.append(count(noise, "ignored file"))
     if rest:
         yield Line(f"   … {' and '.join(rest)}: {command} show {entry.ref} --stat", Style.DIM)
+
+
+def _hunks(part: PartView, command: str, everything: bool) -> Iterator[Line]:
+    shown = part.hunks if everything else part.hunks[:_MOST_HUNKS]
+    for hunk in shown:
+        mark = "  (undone)" if hunk.undone and not part.undone else ""
+        yield Line(f"       {hunk_title(hunk)}{mark}", Style.DIM if hunk.undone else Style.PLAIN)
+    if more := len(part.hunks) - len(shown):
+        yield Line(f"       … {count(more, 'more hunk')}: {command} show {part.ref}", Style.DIM)
+
+
+def _style(part: PartView) -> Style:
+    if part.undone:
+        return Style.DIM
+    return Style.WARNING if part.uncertain or part.unrecorded else Style.PLAIN
 
 
 def _next_step(result: Listing, command: str) -> str:
@@ -115,22 +140,29 @@ def _next_step(result: Listing, command: str) -> str:
 def status_line(status: Status) -> str:
     if status.stopped:
         return f"not recording: {shorten(status.stopped, 60)} · {SLASH} doctor"
-    words = [_newest(status.entry)] if status.entry else []
-    words += ["taking the first snapshot"] * status.starting
-    words += [f"commands not recorded: {status.uncovered}"] * bool(status.uncovered)
+    words = []
+    if status.entry:
+        words.append(_newest(status.entry))
+    if status.starting:
+        words.append("taking the first snapshot")
+    if status.uncovered:
+        words.append(f"commands not recorded: {status.uncovered}")
     return " · ".join([*words, SLASH]) if words else ""
 
 
 def _newest(entry: EntryView) -> str:
-    name = os.path.basename(entry.parts[0].path) if entry.is_edit and entry.parts else tool_title(entry.tool)
-    lost = entry.gap or next(
-        (part.unrecorded for part in entry.parts if part.unrecorded and not part.noise), ""
-    )
-    if lost and (not entry.parts or all(part.unrecorded for part in entry.parts)):
-        return f"#{entry.ref} {shorten(name, 40)} not recorded: {lost}"
-    created = entry.is_edit and entry.parts[0].change == "created"
-    facts = ["new file" if created else count(len(entry.parts), "hunk" if entry.is_edit else "file")]
-    undone = sum(part.undone for part in entry.parts)
-    facts += ["undone" if entry.undone else f"{undone} undone"] * bool(undone)
-    facts += [f"not all recorded: {lost}"] * bool(lost)
-    return f"#{entry.ref} {shorten(name, 40)} ({', '.join(facts)})"
+    edited = _edited_file(entry)
+    name = shorten(os.path.basename(edited.path) if edited else tool_title(entry.tool), 40)
+    unrecorded = (part.unrecorded for part in entry.parts if part.unrecorded and not part.noise)
+    lost = entry.gap or next(unrecorded, "")
+    if lost and all(part.unrecorded for part in entry.parts):
+        return f"#{entry.ref} {name} not recorded: {lost}"
+    if edited and edited.change == "created":
+        facts = ["new file"]
+    else:
+        facts = [count(len(entry.parts), "hunk" if edited else "file")]
+    if undone := sum(part.undone for part in entry.parts):
+        facts.append("undone" if entry.undone else f"{undone} undone")
+    if lost:
+        facts.append(f"not all recorded: {lost}")
+    return f"#{entry.ref} {name} ({', '.join(facts)})"

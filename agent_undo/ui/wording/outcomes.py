@@ -14,26 +14,23 @@ from agent_undo.undo.plan import Concern
 
 _MOST_FILES = 12
 _CONCERNS = {
-    Concern.ADJACENT: "a later change is right next to it, so check that it still makes sense:",
-    Concern.MOVED: "the block had moved, so check that it still makes sense:",
-    Concern.FORCED: "later changes to those lines were overwritten. They are stored, and redo returns them.",
-    Concern.FORCED_WHOLE: "the whole file was put back. What it held is stored, and redo returns it.",
+    Concern.ADJACENT: "a later change is right next to it, so check that it still makes sense",
+    Concern.MOVED: "the block had moved, so check that it still makes sense",
+    Concern.FORCED: "later changes to those lines were overwritten. They are stored, and redo returns them",
+    Concern.FORCED_WHOLE: "the whole file was put back. What it held is stored, and redo returns it",
 }
 
 
 def outcome(result: Outcome, command: str, switches: bool = False) -> Iterator[Line]:
-    """`switches` says that the front end moves to a new session by itself."""
+    """All that a reply says of an outcome. `switches` says that the front end moves to a new session."""
     if result.done:
         yield from _done(result, command)
     elif result.held_back:
         would = "would be" if result.dry_run else "was"
         yield Line(f"agent-undo: cannot go to {result.target}, so nothing {would} changed.", Style.TITLE)
     elif not result.left and not result.branch:
-        yield Line(
-            f"agent-undo: the code already stands at {result.target}."
-            if result.target
-            else "agent-undo: nothing to do."
-        )
+        said = f"the code already stands at {result.target}" if result.target else "nothing to do"
+        yield Line(f"agent-undo: {said}.")
     for notice in result.cautions:
         yield from _caution(notice)
     yield from refusals.left(result, command)
@@ -46,22 +43,14 @@ def _done(result: Outcome, command: str) -> Iterator[Line]:
     by_path: dict[str, list[Done]] = {}
     for done in result.done:
         by_path.setdefault(done.path, []).extend((*by_path.pop(done.source, ()), done))
-    refs = sorted({ref for done in result.done for ref in done.ref.split()}, key=_in_order)
     where = next(iter(by_path)) if len(by_path) == 1 else count(len(by_path), "file")
-    what = f"{some(refs)} in {where}" if refs else where
-    past, present = {
-        Verb.UNDO: (f"undid {what}", f"undo {what}"),
-        Verb.REDO: (f"redid {what}", f"redo {what}"),
-        Verb.RECOVER: (f"recovered {where}", f"recover {where}"),
-    }.get(result.verb) or _going(result, where)
-    if result.verb is Verb.REDO and result.target not in ("", "undo"):
-        partly = "partly " * any(left.refused for left in result.left)
-        past, present = (f"{partly}{verb} the {result.target} ({where})" for verb in ("reversed", "reverse"))
+    past, present = _what_was_done(result, where)
     if result.dry_run:
         yield Line(f"agent-undo: would {present}. Nothing was changed.", Style.TITLE)
+    elif result.verb is Verb.REDO:
+        yield Line(f"agent-undo: {past}.", Style.TITLE)
     else:
-        again = f" Changed your mind? {command} redo" * (result.verb is not Verb.REDO)
-        yield Line(f"agent-undo: {past}.{again}", Style.TITLE)
+        yield Line(f"agent-undo: {past}. Changed your mind? {command} redo", Style.TITLE)
     if len(by_path) > 1 or any(done.change in ("deleted", "renamed") for done in result.done):
         for path, moves in sorted(by_path.items())[:_MOST_FILES]:
             yield Line(f"   {_action(path, moves)}", Style.PLAIN)
@@ -69,12 +58,23 @@ def _done(result: Outcome, command: str) -> Iterator[Line]:
             yield Line(f"   … and {count(len(by_path) - _MOST_FILES, 'more file')}", Style.DIM)
 
 
-def _going(result: Outcome, where: str) -> tuple[str, str]:
-    partly = "partly " * any(left.refused and left.cause.is_conflict for left in result.left)
-    return (
-        f"{partly}moved the code to {result.target} ({where})",
-        f"{partly}move the code to {result.target} ({where})",
-    )
+def _what_was_done(result: Outcome, where: str) -> tuple[str, str]:
+    """The phrase in the past tense and in the present."""
+    if result.verb.travels:
+        partly = "partly " if any(left.cause.is_conflict for left in result.left) else ""
+        what = f"the code to {result.target} ({where})"
+        return f"{partly}moved {what}", f"{partly}move {what}"
+    if result.verb is Verb.RECOVER:
+        return f"recovered {where}", f"recover {where}"
+    if result.verb is Verb.REDO and result.target not in ("", "undo"):
+        partly = "partly " if any(left.refused for left in result.left) else ""
+        what = f"the {result.target} ({where})"
+        return f"{partly}reversed {what}", f"{partly}reverse {what}"
+    refs = sorted({ref for done in result.done for ref in done.ref.split()}, key=_in_order)
+    what = f"{some(refs)} in {where}" if refs else where
+    if result.verb is Verb.REDO:
+        return f"redid {what}", f"redo {what}"
+    return f"undid {what}", f"undo {what}"
 
 
 def _action(path: str, moves: Sequence[Done]) -> str:
@@ -91,16 +91,17 @@ def _in_order(ref: str) -> list[int]:
 
 
 def _caution(notice: Notice) -> Iterator[Line]:
-    said = _CONCERNS.get(notice.concern) or f"it parsed before, and {notice.detail or 'no longer does'}."
-    yield Line(
-        f"In {notice.path}, {said if notice.lines else said.replace('sense:', 'sense.')}", Style.WARNING
-    )
+    said = _CONCERNS.get(notice.concern) or f"it parsed before, and {notice.detail or 'no longer does'}"
+    end = ":" if notice.lines else "."
+    yield Line(f"In {notice.path}, {said}{end}", Style.WARNING)
     for number, text in enumerate(notice.lines, notice.line):
         yield Line(f"   {number:>4} | {text[:200]}".rstrip())
 
 
 def _branch(result: Outcome, branch: Branch, switches: bool) -> Iterator[Line]:
-    kept = f"the conversation up to {result.target}" + " and a summary of the rest" * branch.summarized
+    kept = f"the conversation up to {result.target}"
+    if branch.summarized:
+        kept += " and a summary of the rest"
     lead = "" if result.done or result.left else "agent-undo: "
     if result.dry_run:
         yield Line(f"{lead}A new session would hold {kept}.")
@@ -119,7 +120,7 @@ def _branch(result: Outcome, branch: Branch, switches: bool) -> Iterator[Line]:
 
 
 def for_claude(news: Sequence[News]) -> str:
-    """So that it does not put back what the user took out."""
+    """The news as Claude is told it, so that it does not put back what the user took out."""
     told = ["agent-undo: files were changed outside your tool calls."]
     for item in news:
         out = [

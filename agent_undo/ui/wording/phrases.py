@@ -9,7 +9,8 @@ from agent_undo.app.context import Remarks
 from agent_undo.store.notes import RootState
 from agent_undo.ui.lines import Line, Style
 
-SLASH, TERMINAL = "/agent-undo", "agent-undo"
+SLASH = "/agent-undo"
+TERMINAL = "agent-undo"
 
 
 def count(number: int, noun: str, plural: str = "") -> str:
@@ -22,7 +23,7 @@ def some(words: Sequence[str], most: int = 3) -> str:
 
 
 def shorten(text: str, length: int) -> str:
-    """Its first line, cut to this length."""
+    """A text's first line, cut to this length."""
     first, _, rest = text.strip().partition("\n")
     return first[: length - 1].rstrip() + "…" if rest or len(first) > length else first
 
@@ -35,7 +36,7 @@ def clock(moment: float) -> str:
 def size(amount: float) -> str:
     for unit in ("B", "KiB", "MiB"):
         if amount < 1024:
-            return f"{amount:.{int(unit == 'MiB')}f} {unit}"
+            return f"{amount:.1f} MiB" if unit == "MiB" else f"{amount:.0f} {unit}"
         amount /= 1024
     return f"{amount:.1f} GiB"
 

@@ -19,12 +19,10 @@ def sessions(result: Sessions, command: str, everywhere: bool) -> Iterator[Line]
     for project in dict.fromkeys(view.project for view in result.sessions):
         yield Line(project, Style.TITLE)
         for view in (view for view in result.sessions if view.project == project):
-            facts = (
-                f"{clock(view.time):>12} {count(view.entries, 'entry', 'entries'):>13} {size(view.size):>9}"
-            )
-            yield Line(
-                f"   {view.session} {facts}  {'(running) ' * view.alive}{shorten(view.prompt, 30)}".rstrip()
-            )
+            entries_held = count(view.entries, "entry", "entries")
+            facts = f"{clock(view.time):>12} {entries_held:>13} {size(view.size):>9}"
+            running = "(running) " if view.alive else ""
+            yield Line(f"   {view.session} {facts}  {running}{shorten(view.prompt, 30)}".rstrip())
     yield Line(
         f"The store holds {size(result.size)} of at most {size(result.limit)}, in {result.store}", Style.DIM
     )
@@ -57,17 +55,15 @@ def _verdict(check: Check) -> tuple[str, Style]:
 
 def set_up(result: SetUp, command: str) -> Iterator[Line]:
     if not result.changed:
-        yield Line(
-            f"agent-undo: the status line is {'already' if result.installed else 'not'} in {result.settings}."
-        )
+        state = "already" if result.installed else "not"
+        yield Line(f"agent-undo: the status line is {state} in {result.settings}.")
     elif result.installed:
-        below = ", below the one that you had" * result.previous
+        below = ", below the one that you had" if result.previous else ""
         yield Line(f"agent-undo: added the status line to {result.settings}{below}.")
         yield Line(f"To take it out: {command} statusline --uninstall", Style.DIM)
     else:
-        yield Line(
-            f"agent-undo: took the status line out of {result.settings}{'; yours is back' * result.previous}."
-        )
+        back = "; yours is back" if result.previous else ""
+        yield Line(f"agent-undo: took the status line out of {result.settings}{back}.")
 
 
 def demo(result: Demo) -> Iterator[Line]:
@@ -87,11 +83,15 @@ def demo(result: Demo) -> Iterator[Line]:
     )
     yield from (Line(""), Line("cart.py now:", Style.PLACE))
     for was, now in zip(result.before.splitlines(), result.after.splitlines()):
-        note = (
-            "undone"
-            if was != now
-            else "your edit stays"
-            if "3.50" in now
-            else "Claude's other hunk stays" * ("round" in now)
-        )
-        yield Line(f"   {now}   <- {note}", Style.ADDED) if note else Line(f"   {now}".rstrip())
+        if note := _demo_note(was, now):
+            yield Line(f"   {now}   <- {note}", Style.ADDED)
+        else:
+            yield Line(f"   {now}".rstrip())
+
+
+def _demo_note(was: str, now: str) -> str:
+    if was != now:
+        return "undone"
+    if "3.50" in now:
+        return "your edit stays"
+    return "Claude's other hunk stays" if "round" in now else ""
