@@ -17,7 +17,7 @@ from agent_undo.store.format import INTERRUPTED, OWN_WRITES, gap_of
 from agent_undo.store.growing_journal import GrowingJournal
 from agent_undo.store.history import Session, Steps
 from agent_undo.store.notes import Interrupted, RootState
-from agent_undo.store.privacy import Privacy, Renames
+from agent_undo.store.privacy import NameHistory, Privacy
 from agent_undo.store.project import Project, all_projects, project_around, project_of_session
 from agent_undo.system import files, settings
 from agent_undo.undo import transaction
@@ -56,7 +56,7 @@ class Cache:
         """Read the project's steps so far. Hold its lock."""
         self.journal = GrowingJournal(project.journal(session).path, reports_torn_end)
         self.steps = Steps(project.steps)
-        self.renames = Renames()
+        self.names = NameHistory(self.steps)
         self.memo = Memo()
 
 
@@ -86,7 +86,7 @@ class Context:
 
     @cached_property
     def privacy(self) -> Privacy:
-        return Privacy(self.coverage, lambda: self._cache.renames.in_order(self.project, self.steps))
+        return Privacy(self.project, self.coverage, self._cache.names)
 
     @cached_property
     def session(self) -> Session:

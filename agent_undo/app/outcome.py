@@ -144,6 +144,7 @@ def apply_plan(
         plan.cautions = []
     if plan.moves and not dry_run:
         paths = list(writes_of(plan.moves))
+        plan.moves = [_marked_if_renamed(context, move) for move in plan.moves]
         transaction.apply(context.project, step, plan, all_or_nothing)
         _update_snapshot(context, paths)
     skipped = [item for item in plan.skipped if not (all_or_nothing and item.cause is Cause.SAME_FILE)]
@@ -167,6 +168,14 @@ def apply_plan(
         others_could=others_could,
         next_steps=next_steps.for_plan(others_could),
     )
+
+
+def _marked_if_renamed(context: Context, move: Move) -> Move:
+    """Mark a move in a file that only a rename makes private, as that rename's session may be forgotten."""
+    change = move.change
+    if change.source or not context.privacy.is_private_by_rename(change.path):
+        return move
+    return replace(move, change=replace(change, ignored=True))
 
 
 def _update_snapshot(context: Context, paths: list[str]) -> None:

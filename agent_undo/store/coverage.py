@@ -72,6 +72,13 @@ class Coverage:
             inside[name] for tree, inside in by_tree.items() for name in self._ignored_in(tree, list(inside))
         }
 
+    def tracked(self, paths: Iterable[str]) -> set[str]:
+        """The paths that the project's own repository tracks."""
+        inside = {path for path in paths if not path.startswith("/")}
+        if not inside or not os.path.lexists(f"{self._project.root}/.git"):
+            return set()
+        return inside.intersection(git.tracked(self._project.root, sorted(inside)))
+
     def forget_rules(self) -> None:
         self._rule_sources.clear()
 

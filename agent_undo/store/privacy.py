@@ -1,19 +1,15 @@
-"""Whose contents are private: ignored files, secret-looking ones, and both under any other name."""
+"""Whose contents are private: ignored files, secret-looking ones, and both after a recorded rename."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from contextlib import suppress
 from functools import cached_property
-from pathlib import Path
 
 from agent_undo.model import Change, RenameGraph
 from agent_undo.store.coverage import SECRETS, Coverage, spellings
 from agent_undo.store.history import Steps
-from agent_undo.store.journal import Journal, TooNew
 from agent_undo.store.project import Project
-from agent_undo.store.records import Entry, Verb
-from agent_undo.store.tail import Tail
+from agent_undo.store.records import Verb
+from agent_undo.store.search import ChangeSearch
 from agent_undo.system.git import GitFailed
 from agent_undo.system.patterns import Patterns
 from agent_undo.system.settings import Settings
@@ -34,38 +30,36 @@ class SecretNames:
         return any(patterns.match(name) for patterns in self._patterns for name in spellings(path))
 
 
-class Renames:
-    """The changes that gave a file a new name, in all of a project's sessions. Each line is read once."""
+class NameHistory:
+    """What privacy needs of a project's past. Kept between commands, it reads only new lines."""
 
-    def __init__(self) -> None:
-        self._read: dict[Path, tuple[Tail, list[Change]]] = {}
+    def __init__(self, steps: Steps) -> None:
+        self._steps = steps
+        self._renames = ChangeSearch(b'"source"', lambda change: bool(change.source))
+        self._marked = ChangeSearch(b'"ignored"', lambda change: change.ignored)
 
-    def in_order(self, project: Project, steps: Steps) -> list[Change]:
-        """The renames, and the private files that `recover` wrote, which come with no source."""
-        found = list(_by_our_steps(steps))
-        for journal in project.journals():
-            with suppress(TooNew):
-                found += self._in_journal(journal)
+    def renames(self, project: Project) -> list[Change]:
+        """The renames in order, and the private files that `recover` wrote, which have no source."""
+        found = self._renames.in_journals(project)
+        for step in self._steps.done:
+            for move in step.moves:
+                if move.change.source or (step.verb is Verb.RECOVER and move.change.ignored):
+                    found.append(move.change)
         return sorted(found, key=lambda change: change.id)
 
-    def _in_journal(self, journal: Journal) -> list[Change]:
-        journal.check_format()
-        tail, renames = self._read.setdefault(journal.path, (Tail(journal.path), []))
-        new = tail.read()
-        if new.restarted:
-            renames.clear()
-        for record in journal.decode(line for line in new.lines if b'"source"' in line):
-            if isinstance(record, Entry):
-                renames += (part.change for part in record.parts if part.change.source)
-        return renames
+    def first_marks(self, project: Project) -> dict[str, int]:
+        """For each path, the id of its first change that is marked as ignored."""
+        ours = (move.change for step in self._steps.done for move in step.moves if move.change.ignored)
+        marked = sorted([*self._marked.in_journals(project), *ours], key=lambda change: -change.id)
+        return {change.path: change.id for change in marked}
 
 
 class Privacy:
-    def __init__(self, coverage: Coverage, renames: Callable[[], list[Change]]) -> None:
-        """Take `renames` to call for the project's renames, in order, when they are first needed."""
+    def __init__(self, project: Project, coverage: Coverage, history: NameHistory) -> None:
         self.secret_names = SecretNames(coverage.settings)
+        self._project = project
         self._coverage = coverage
-        self._read_renames = renames
+        self._history = history
         self._tied_to_a_secret: dict[str, bool] = {}
 
     def is_private(self, change: Change) -> bool:
@@ -75,46 +69,52 @@ class Privacy:
 
     def is_private_by_rename(self, path: str) -> bool:
         """Whether renames tie this path to a secret name, or brought an ignored file to it."""
-        return self._is_tied_to_a_secret(path) or self._took_an_ignored_file(path)
+        if path in self._graph and self._is_tied_to_a_secret(path):
+            return True
+        return path in self._destinations and path in self._took_an_ignored_file
 
     def _is_tied_to_a_secret(self, path: str) -> bool:
-        if path in self._graph and path not in self._tied_to_a_secret:
+        if path not in self._tied_to_a_secret:
             names = self._graph.around([path])
             is_tied = any(name in self.secret_names for name in names)
             self._tied_to_a_secret.update(dict.fromkeys(names, is_tied))
-        return self._tied_to_a_secret.get(path, False)
-
-    def _took_an_ignored_file(self, path: str) -> bool:
-        if self._first_names.get(path) == path:
-            return path in self._back_and_ignored
-        return path in self._first_names
-
-    @cached_property
-    def _back_and_ignored(self) -> set[str]:
-        """Of the files that have their first name again, those that git ignores.
-
-        A rename's mark does not say which of its two names was ignored.
-        """
-        back = {path for path, first_name in self._first_names.items() if path == first_name}
-        try:
-            return self._coverage.ignored(back)
-        except GitFailed:
-            return back
+        return self._tied_to_a_secret[path]
 
     @cached_property
     def _renames(self) -> list[Change]:
-        return self._read_renames()
+        return self._history.renames(self._project)
 
     @cached_property
     def _graph(self) -> RenameGraph:
         return RenameGraph(self._renames)
 
     @cached_property
+    def _destinations(self) -> set[str]:
+        return {change.path for change in self._renames}
+
+    @cached_property
+    def _took_an_ignored_file(self) -> set[str]:
+        """The paths that an ignored file was moved to, unless they are plainly source.
+
+        That is one that git tracks, as after `mv a.bak a`, or one that has its own file back and is not
+        ignored itself. A rename's mark does not say which of its two names was the ignored one.
+        """
+        first_names = self._first_names()
+        moved = {path for path, first_name in first_names.items() if first_name and first_name != path}
+        back = {path for path, first_name in first_names.items() if first_name == path}
+        try:
+            open_again = self._coverage.tracked(moved) | (back - self._coverage.ignored(back))
+        except GitFailed:
+            open_again = set()
+        return first_names.keys() - open_again
+
     def _first_names(self) -> dict[str, str]:
         """For each path that took in an ignored file, the name that the file had at first."""
+        first_marks = self._history.first_marks(self._project)
         names: dict[str, str] = {}
         for change in self._renames:
-            if change.ignored or change.source in names:
+            was_marked = first_marks.get(change.source, change.id) < change.id
+            if change.ignored or was_marked or change.source in names:
                 names[change.path] = names.get(change.source, change.source)
         return names
 
@@ -126,10 +126,3 @@ def withheld_command(command: str) -> str:
     words = command.split()
     program = words[0] if words else ""
     return _WITHHELD if "=" in program or ">" in program else f"{program} {_WITHHELD}"
-
-
-def _by_our_steps(steps: Steps) -> Iterator[Change]:
-    for step in steps.done:
-        for move in step.moves:
-            if move.change.source or (step.verb is Verb.RECOVER and move.change.ignored):
-                yield move.change

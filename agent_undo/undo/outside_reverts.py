@@ -4,32 +4,42 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 
 from agent_undo.model import Change, State
 from agent_undo.patch import text
 from agent_undo.store.objects import Damaged, Objects
+from agent_undo.store.project import Project
+from agent_undo.undo import disk
 
 
 def outside_reverts(
-    objects: Objects, recorded: Iterable[Change], outside: Iterable[Change], now: Mapping[str, State]
+    project: Project, recorded: Iterable[Change], outside: Iterable[Change], now: Mapping[str, State]
 ) -> Iterator[Change]:
     """The outside changes that set a file back, unless what they took out has returned, as from a stash."""
+
+    @cache
+    def present_lines(path: str) -> Counter[bytes]:
+        _, data = disk.state_at(project, path)  # the user's latest save may not be stored yet
+        return Counter(text.split(data))
+
     left_at: dict[tuple[str, str], int] = {}
     for change in recorded:
         left_at.setdefault((change.path, change.before.blob), change.id)
     for change in outside:
         state = now.get(change.path)
         sets_back = left_at.get((change.path, change.after.blob), change.id) < change.id
-        if sets_back and change.rewrites_file and state and state.blob and _holds(objects, change, state):
+        if not (sets_back and change.rewrites_file and state and state.blob):
+            continue
+        if _holds(project.objects, change, present_lines(change.path)):
             yield change
 
 
-def _holds(objects: Objects, change: Change, now: State) -> bool:
+def _holds(objects: Objects, change: Change, present: Counter[bytes]) -> bool:
     """Whether the file still lacks the lines that the change took out, or else has those that it put in."""
     try:
-        old, new, present = (
-            Counter(text.split(objects.get(s.blob))) for s in (change.before, change.after, now)
-        )
+        old = Counter(text.split(objects.get(change.before.blob)))
+        new = Counter(text.split(objects.get(change.after.blob)))
     except Damaged:
         return False
     if removed := old - new:

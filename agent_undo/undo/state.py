@@ -122,7 +122,7 @@ def undo_state(context: Sources, paths: Iterable[str]) -> UndoState:
         return memo.answer
     evidence = _gather(context, asked)
     now = _now(context, evidence.paths)
-    reverts = outside_reverts(context.project.objects, evidence.recorded.values(), evidence.outside, now)
+    reverts = outside_reverts(context.project, evidence.recorded.values(), evidence.outside, now)
     changes = {**evidence.recorded, **{key: move.change for key, move in evidence.moves.items()}}
     gone = erased(changes, {change.id: change for change in reverts}, now)
     memo.question = question

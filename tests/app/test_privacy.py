@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.record.staging import commit
+
 SEEN = {"seen_by_claude": True}
 READS = ["show t1", "show t1 --patch", "diff t0", "diff t0 --patch", "diff t1 t0", "blame {}"]
 WRITES = ["1", "2 --dry-run", "goto t0", "goto t0 --force --dry-run", "goto t0 --exact --dry-run"]
@@ -116,3 +118,36 @@ def test_a_file_that_had_an_ignored_name_for_a_while_is_open_again(play):
     play.edit("a.py", "one", "two")
 
     assert "+two" in play.run("show 3", **SEEN).text
+
+
+def test_a_file_that_was_ignored_before_its_rename_stays_private(either):
+    either.save("n.txt", "one\n")
+    either.prompt()
+    either.bash("echo n.txt >> .gitignore")
+    either.edit("n.txt", "one", "hunter")
+    either.bash("true > .gitignore")
+    either.bash("mv n.txt m.txt")
+    either.edit("m.txt", "hunter", "hunter2")
+
+    assert_withheld(either, ["diff t0", "diff t0 --patch", "show t1 --patch", "show 5"], "m.txt")
+
+
+def test_an_undo_under_the_new_name_stays_private_when_the_rename_is_forgotten(play, secret, make_play):
+    other = make_play()
+    other.bash(f"mv {secret} m.txt")
+    assert play.run("1").status == 0
+    assert play.run(f"purge {other.session}").status == 0
+
+    assert_withheld(play, ["redo --dry-run", "diff t0", "diff t1"], "m.txt")
+
+
+def test_a_tracked_file_that_came_back_from_an_ignored_backup_is_open(play):
+    play.save(".gitignore", "*.bak\n")
+    play.save("a.py", "one\n")
+    commit(play)
+    for command in ("cp a.py a.bak", "rm a.py", "mv a.bak a.py"):
+        play.bash(command)
+    play.edit("a.py", "one", "two")
+
+    assert "+two" in play.run("show 4", **SEEN).text
+    assert [entry["ref"] for entry in play.json("list --grep two")["entries"]] == ["4"]

@@ -57,15 +57,16 @@ def test_the_newest_entries_are_judged_by_older_ones_too(edited):
     assert newest == edited.json("list --all")["entries"][0]
 
 
-def test_the_review_sees_a_restore_that_was_edited_since(edited):
+def test_the_review_and_the_status_line_see_a_restore_that_was_edited_since(edited):
     live = LiveSession(Caller(str(edited.root), edited.session))
     edited.save("a", numbered(30))
     edited.stop()
     edited.change("a", "number 25\n", "mine\n")
 
-    assert edited.json("list")["entries"][0]["undone"]
+    assert status_line(edited) == "#1 a (1 hunk, undone) · /agent-undo"
     assert live.overview(0).entries[0].undone
     assert live.diffs(["1"])[0][0].undone
+    assert edited.json("list")["entries"][0]["undone"]  # last, as it stores the user's save
 
 
 def test_the_list_names_what_to_redo_when_it_was_restored_by_hand(edited):

@@ -15,6 +15,7 @@ from agent_undo.ui.lines import Line, Style
 from agent_undo.ui.review.offers import Offer, offers
 from agent_undo.ui.review.reports import Choice, Job, Report, of_outcome
 from agent_undo.ui.wording import phrases
+from agent_undo.undo.next_steps import Option
 from agent_undo.undo.plan import Cause, Options
 
 
@@ -43,7 +44,7 @@ class Jobs:
 
         def choice(offer: Offer) -> Choice:
             more = replace(options, **offer.options)
-            if more.force:
+            if Option.FORCE.value in offer.options:  # it is chosen in place of the cascade
                 more = replace(more, cascade=False)
             return Choice(offer.key, offer.label, self.undo(name, selection, why, more, offer.refs or only))
 

@@ -289,6 +289,20 @@ async def test_a_cascade_that_removes_a_new_file_spares_the_other_new_files(play
 
 
 @on_a_loop
+async def test_a_cascade_still_works_after_a_force(play):
+    play.save("a.txt", "old\n")
+    play.prompt()
+    play.bash("echo new > a.txt; echo one > b.txt")
+    play.edit("b.txt", "one", "two")
+    play.save("a.txt", "mine\n")
+    async with review(play) as screen:
+        await screen.press("end", "k", "k", "k", "u")
+        assert screen.selected == "1"
+        await screen.press("F", "c")
+        assert list(play.tree()) == ["a.txt"] and play.read("a.txt") == "old\n"
+
+
+@on_a_loop
 async def test_an_uncertain_part_shows_its_doubt_and_needs_consent(play):
     overlapping_commands(play)
     doubt = play.parts()[-1]["doubt"]
