@@ -10,7 +10,7 @@ import sqlite3
 from pathlib import Path
 
 from agent_undo.claude.events import Event
-from agent_undo.errors import UndoError
+from agent_undo.errors import UndoError, UsageError
 from agent_undo.store import format, forms
 from agent_undo.store.notes import Missed
 from agent_undo.store.project import checked
@@ -22,7 +22,8 @@ def _folder(session: str) -> str:
 
 
 def forget(session: str) -> None:
-    shutil.rmtree(_folder(session), ignore_errors=True)
+    with contextlib.suppress(UsageError):  # a stray file's name is no session id, and has no notes
+        shutil.rmtree(_folder(session), ignore_errors=True)
 
 
 def reason_for(error: BaseException) -> str:

@@ -273,3 +273,12 @@ class TestDoctor:
         monkeypatch.setenv("PATH", "/nowhere")
 
         assert self.faults(quick) == {"git": "git was not found."}
+
+
+def test_purge_passes_over_a_stray_copy_of_a_journal(play):
+    play.write("a", "one\n")
+    journal = project_of(play).journal(play.session).path
+    journal.with_name("a copy.jsonl").write_bytes(journal.read_bytes())
+
+    assert play.run("purge --project").status == 0
+    assert not journal.parent.exists()
