@@ -205,6 +205,5 @@ def _gaps(caller: Caller) -> tuple[str, ...]:
         return ()
     except (UndoError, OSError, sqlite3.Error):
         notes = missed.notes(caller.session).values() if caller.session else ()
-        return tuple(f"{note.tool}: {note.reason}" for note in notes if note.event == "PreToolUse")[
-            -_MOST_GAPS:
-        ]
+        gaps = [f"{note.tool}: {note.reason}" for note in notes if note.event == "PreToolUse"]
+        return tuple(gaps[-_MOST_GAPS:])

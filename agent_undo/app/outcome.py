@@ -114,7 +114,7 @@ NotDone = SkippedView
 def planner(context: Context, state: UndoState, options: Options) -> Planner:
     if options.force or options.exact:
         permissions.check(context.caller, "--exact" if options.exact else "--force")
-    return Planner(context.project, context.recorder.snapshot.coverage, context.session, state, options)
+    return Planner(context.project, context.coverage, context.session, state, options)
 
 
 def new_step(context: Context, verb: Verb, target: str = "", why: str = "", redoes: int = 0) -> Step:
@@ -152,7 +152,6 @@ def apply_plan(
     held_back = all_or_nothing and not plan.moves and bool(conflicts)
     others_could = held_back and bool(planned - conflicts)
     next_steps = NextSteps(step.verb, plan.options, skipped, held_back)
-    writes = [write for _, write in sorted(writes_of(plan.moves).items())]
     return Outcome(
         verb=step.verb,
         session=step.session,
@@ -162,7 +161,7 @@ def apply_plan(
         left=tuple(_skipped_view(context, item, next_steps.for_item(item)) for item in skipped),
         cautions=tuple(_notice(context, caution, caution.path in ignored) for caution in plan.cautions),
         held_back=held_back,
-        diffs=of_changes(context, writes[:_DIFFS_SHOWN]) if dry_run else (),
+        diffs=_diffs(context, plan) if dry_run else (),
         remarks=remarks,
         flags=tuple(option.flag for option in in_effect(step.verb, plan.options)),
         others_could=others_could,
@@ -182,6 +181,11 @@ def _update_snapshot(context: Context, paths: list[str]) -> None:
     """Record our own writes. No fault may hide that they were made, and the next run does this again."""
     with suppress(Exception):
         context.look_at(paths)
+
+
+def _diffs(context: Context, plan: Plan) -> tuple[FileDiff, ...]:
+    writes = [write for _, write in sorted(writes_of(plan.moves).items())]
+    return of_changes(context, writes[:_DIFFS_SHOWN])
 
 
 def _done(move: Move) -> Done:

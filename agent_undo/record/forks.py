@@ -44,8 +44,8 @@ def inherit(project: Project, parent: SessionState, child: SessionState) -> None
         if isinstance(record, (Entry, Turn, Stop))
     ]
     journal.append(b"".join([copied, origin, *renumbered]), now)
-    child.turn = child.turn + parent.turn
-    child.entry = child.entry + parent.entry
+    child.turn += parent.turn
+    child.entry += parent.entry
     child.agents = {agent: turn + parent.turn for agent, turn in child.agents.items()}
     child.told = parent.told
     child.orphan = False

@@ -8,7 +8,6 @@ from agent_undo.app import callers, permissions
 from agent_undo.app.context import Caller
 from agent_undo.errors import UndoError, UsageError
 from agent_undo.ui import commands, grammar, lines
-from agent_undo.ui.grammar import split
 from agent_undo.ui.slash import bounded
 from agent_undo.ui.vocabulary import COMMANDS, takes_value
 
@@ -99,7 +98,7 @@ def _words(arguments: dict[str, Any]) -> list[str]:
     ref = arguments.get("ref")
     if isinstance(ref, (float, bool, list, dict)):  # 3.10 is not 3.1
         raise UsageError("ref must be a string.", 'For example "3.2".')
-    words = split("" if ref is None else str(ref))
+    words = grammar.split("" if ref is None else str(ref))
     takes_a_reason = "--why" in COMMANDS[grammar.read(words).command].all_flags
     for name, value in arguments.items():
         if name == "ref" or not value or (name == "why" and not takes_a_reason):
