@@ -14,7 +14,7 @@ from agent_undo import __version__
 from agent_undo.app.hooks import cover_added_folders
 from agent_undo.daemon.resident import Daemon
 from agent_undo.record.missed import reason_for
-from agent_undo.ui import tools
+from agent_undo.ui import tool_list, tools
 
 _PROTOCOLS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
 _ROOTS = "roots"
@@ -70,15 +70,15 @@ class _Server:
             asked = params.get("protocolVersion")
             about = {
                 "serverInfo": {"name": "agent-undo", "version": __version__},
-                "instructions": tools.INSTRUCTIONS,
+                "instructions": tool_list.INSTRUCTIONS,
             }
             version = asked if asked in _PROTOCOLS else _PROTOCOLS[0]
             return {"result": {"protocolVersion": version, "capabilities": {"tools": {}}, **about}}
         if method in ("ping", "tools/list"):
-            return {"result": {"tools": tools.TOOLS} if method == "tools/list" else {}}
+            return {"result": {"tools": tool_list.TOOLS} if method == "tools/list" else {}}
         if method != "tools/call":
             return {"error": {"code": -32601, "message": f"Method not found: {method}"}}
-        if all(params.get("name") != tool["name"] for tool in tools.TOOLS):
+        if all(params.get("name") != tool["name"] for tool in tool_list.TOOLS):
             return {"error": {"code": -32602, "message": f"Unknown tool: {params.get('name')}"}}
         call_id = (params.get("_meta") or {}).get("claudecode/toolUseId", "")
         text, failed = tools.call(params["name"], params.get("arguments") or {}, call_id, self._folder)
