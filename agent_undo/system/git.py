@@ -7,6 +7,7 @@ questions that write nothing and run none of its programs.
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 import subprocess
 import sys
@@ -15,10 +16,13 @@ from pathlib import Path
 from typing import IO
 
 from agent_undo.errors import Fault
+from agent_undo.system import pipes
 from agent_undo.system.files import private_folder, replace_file
 
 DEADLINE = 5.0  # a pipe named .gitignore makes git wait for ever
 LONG_DEADLINE = 600.0
+LONGEST_SILENCE = 15.0  # of a git that we talk to; flushing a large pack to the disk fits
+_TOO_SLOW = b"it took too long"
 CONFIG = f"""\
 [core]
 repositoryFormatVersion = 1
@@ -74,19 +78,21 @@ class PrivateGit:
 
     @contextlib.contextmanager
     def talk(self, *arguments: str) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
-        """A running git's input and output."""
+        """A running git's input and output. Using them raises GitFailed if git hangs."""
+        hung = functools.partial(_failure, arguments, _TOO_SLOW)
         with _start(arguments, str(self.folder), self._env) as git:
             assert git.stdin and git.stdout
+            questions = pipes.writer(git.stdin, LONGEST_SILENCE, hung)
+            answers = pipes.reader(git.stdout, LONGEST_SILENCE, hung)
             try:
                 with contextlib.suppress(BrokenPipeError):
-                    yield git.stdin, git.stdout
-            except BaseException:
-                git.kill()
-                raise
+                    yield questions, answers
+                    questions.flush()
+                _finish(git, arguments, b"", LONGEST_SILENCE)
             finally:
-                complaint = git.communicate()[1]
-            if git.returncode:
-                raise _failure(arguments, complaint)
+                git.kill()
+                with contextlib.suppress(OSError, ValueError, GitFailed):  # what it holds has no taker
+                    questions.close()
 
     def ignored(self, work_tree: str, excludes: Path, paths: Sequence[str]) -> set[str]:
         """Which of these paths, relative to the work tree, its ignore rules match."""
@@ -114,15 +120,15 @@ def tracked(work_tree: str, paths: Sequence[str]) -> list[str]:
     return []
 
 
+def committed(work_tree: str, path: str) -> bytes:
+    """A file as the last commit has it, with no filter run; empty if it has none."""
+    return _ask(work_tree, "cat-file", "blob", f"HEAD:{path}") or b""
+
+
 @contextlib.contextmanager
 def _readable_git_folder(work_tree: str) -> Iterator[str]:
     """A copy of the git folder if it has a split index, since git touches that whenever it reads it."""
-    folder = Path(work_tree, ".git")
-    with contextlib.suppress(OSError):
-        if folder.is_file():
-            folder = Path(
-                work_tree, os.fsdecode(folder.read_bytes().removeprefix(b"gitdir: ").rstrip(b"\r\n"))
-            )
+    folder = _pointed_at(Path(work_tree, ".git")) or Path(work_tree, ".git")
     shared = list(folder.glob("sharedindex.*"))
     if not shared:
         yield ""
@@ -141,12 +147,28 @@ def _readable_git_folder(work_tree: str) -> Iterator[str]:
 
 def exclude_files(work_tree: str) -> list[Path]:
     """The files of ignore rules that apply beside `.gitignore`, the weaker first."""
-    configured = _ask(work_tree, "config", "--path", "core.excludesFile")
+    backing = None if os.path.lexists(f"{work_tree}/.git") else _behind_jj(work_tree)
+    configured = _ask(work_tree, "config", "--path", "core.excludesFile", git_folder=str(backing or ""))
     usual = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git/ignore")
     files = [Path(work_tree, os.fsdecode(configured[:-1])) if configured else usual]
-    if common := _common_folder(work_tree):
+    if common := backing or _common_folder(work_tree):
         files.append(common / "info/exclude")
     return files
+
+
+def _behind_jj(work_tree: str) -> Path | None:
+    """The git folder in which jj keeps this work tree's commits."""
+    repository = Path(work_tree, ".jj/repo")
+    repository = _pointed_at(repository) or repository  # an added workspace names the first one's
+    return _pointed_at(repository / "store/git_target")
+
+
+def _pointed_at(file: Path) -> Path | None:
+    """The path that a file holds, taken from the file's folder."""
+    with contextlib.suppress(OSError):
+        if file.is_file():
+            return file.parent / os.fsdecode(file.read_bytes().removeprefix(b"gitdir: ").rstrip(b"\r\n"))
+    return None
 
 
 def _common_folder(work_tree: str) -> Path | None:
@@ -158,9 +180,15 @@ def _common_folder(work_tree: str) -> Path | None:
 
 
 def _ask(work_tree: str, *arguments: str, git_folder: str = "") -> bytes | None:
-    env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    # GIT_CONFIG_* hold the user's settings. The others could point git at another repository.
+    env = {
+        name: value
+        for name, value in os.environ.items()
+        if name.startswith("GIT_CONFIG_") or not name.startswith("GIT_")
+    }
     env.update(GIT_OPTIONAL_LOCKS="0", GIT_NO_LAZY_FETCH="1", GIT_DIR=git_folder or f"{work_tree}/.git")
     env.update(GIT_TRACE2="0", GIT_TRACE2_EVENT="0", GIT_TRACE2_PERF="0")
+    env.update(GIT_ALLOW_PROTOCOL="")  # an older git fetches what a partial clone lacks all the same
     try:
         return _run(("-c", "core.fsmonitor=", *arguments), work_tree, env)
     except GitFailed:
@@ -184,11 +212,21 @@ def _run(
     fine: tuple[int, ...] = (0,),
 ) -> bytes:
     with _start(arguments, cwd, env) as git:
-        try:
-            output, complaint = git.communicate(stdin, deadline)
-        except subprocess.TimeoutExpired:
-            git.kill()
-            raise _failure(arguments, b"it took too long") from None
+        return _finish(git, arguments, stdin, deadline, fine)
+
+
+def _finish(
+    git: subprocess.Popen[bytes],
+    arguments: Sequence[str],
+    stdin: bytes,
+    deadline: float,
+    fine: tuple[int, ...] = (0,),
+) -> bytes:
+    try:
+        output, complaint = git.communicate(stdin, deadline)
+    except subprocess.TimeoutExpired:
+        git.kill()
+        raise _failure(arguments, _TOO_SLOW) from None
     if git.returncode not in fine:
         raise _failure(arguments, complaint)
     return output
