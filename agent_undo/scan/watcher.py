@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 import errno
 import os
 import re
@@ -34,9 +33,19 @@ class Watcher:
         self._descriptor = -1
         self.trouble = "this system has no inotify"
         if sys.platform == "linux":
+            self._open()
+
+    def _open(self) -> None:
+        try:
+            import ctypes  # a Python that was built without libffi has none
+
             self._libc = ctypes.CDLL(None, use_errno=True)
-            self._descriptor = self._libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
-            self.trouble = "" if self._descriptor >= 0 else "fs.inotify.max_user_instances is used up"
+        except (ImportError, OSError):
+            self.trouble = "this Python has no working ctypes"
+            return
+        self._errno = ctypes.get_errno
+        self._descriptor = self._libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
+        self.trouble = "" if self._descriptor >= 0 else "fs.inotify.max_user_instances is used up"
 
     def watch(self, folder: str, name: str) -> None:
         """Report a folder's events under `name`. Call this before listing the folder."""
@@ -44,7 +53,7 @@ class Watcher:
             return
         watch = self._libc.inotify_add_watch(self._descriptor, os.fsencode(folder), _MASK)
         if watch < 0:
-            if ctypes.get_errno() in (errno.ENOMEM, errno.ENOSPC):
+            if self._errno() in (errno.ENOMEM, errno.ENOSPC):
                 self._give_up("fs.inotify.max_user_watches is used up")
         elif watch not in self._names and not self._is_local(folder):
             self._give_up("the project is not on a local file system")
