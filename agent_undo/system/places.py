@@ -7,6 +7,7 @@ folder before there is a Python, so it does the same in shell; a test holds the 
 from __future__ import annotations
 
 import os
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,6 +18,8 @@ _HOME = "AGENT_UNDO_HOME"
 _WAS_RELATIVE = "AGENT_UNDO_HOME_WAS_RELATIVE"
 _XDG = ("XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_CACHE_HOME")
 VARIABLES = (_HOME, *_XDG)  # all that move them, beside HOME
+_PROJECTS = "projects"
+_SETTINGS = "settings.json"
 
 
 def resolve() -> None:
@@ -36,7 +39,7 @@ def _base_of(relative: str) -> str:
     if folder := os.environ.get("CLAUDE_PROJECT_DIR"):
         return folder
     here = Path.cwd()
-    holders = (folder for folder in (here, *here.parents) if os.path.isdir(folder / relative / "projects"))
+    holders = (folder for folder in (here, *here.parents) if os.path.isdir(folder / relative / _PROJECTS))
     return str(next(holders, here))
 
 
@@ -51,11 +54,37 @@ def home_was_relative() -> bool:
 
 
 def store() -> Path:
-    return chosen_home() or platformdirs.user_data_path(NAME, appauthor=False)
+    if home := chosen_home():
+        return home
+    if sys.platform == "darwin":
+        return _on_a_mac("XDG_DATA_HOME", _PROJECTS)[0].parent
+    return platformdirs.user_data_path(NAME, appauthor=False)
 
 
 def settings_file() -> Path:
-    return (chosen_home() or platformdirs.user_config_path(NAME, appauthor=False)) / "settings.json"
+    if home := chosen_home():
+        return home / _SETTINGS
+    if sys.platform == "darwin":
+        return _on_a_mac("XDG_CONFIG_HOME", _SETTINGS)[0]
+    return platformdirs.user_config_path(NAME, appauthor=False) / _SETTINGS
+
+
+def passed_over() -> list[tuple[Path, Path]]:
+    """Recorded projects and settings that are not used, each with those that are used instead."""
+    if chosen_home() or sys.platform != "darwin":
+        return []
+    found = (_on_a_mac("XDG_DATA_HOME", _PROJECTS), _on_a_mac("XDG_CONFIG_HOME", _SETTINGS))
+    return [(unused, used) for used, *others in found for unused in others if not unused.samefile(used)]
+
+
+def _on_a_mac(variable: str, name: str) -> list[Path]:
+    """The places that have `name`, the one to use first; if none has it, where it belongs.
+
+    platformdirs heeds the XDG variables on macOS only from 4.6 on, so either place may be in use.
+    """
+    folders = (os.environ.get(variable), Path.home() / "Library/Application Support")
+    paths = [Path(folder, NAME, name) for folder in folders if folder]
+    return [path for path in paths if os.path.exists(path)] or paths[:1]
 
 
 def runtime() -> Path:

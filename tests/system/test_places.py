@@ -101,3 +101,54 @@ def test_the_launcher_and_python_agree(play, home, monkeypatch, home_setting, ca
         places.resolve()
         assert launched["store"] == str(places.store())
         assert (places.runtime() / "python").is_file()  # the launcher's note of the Python that it found
+
+
+class TestOnAMac:
+    @pytest.fixture(autouse=True)
+    def mac(self, home, monkeypatch):
+        monkeypatch.setattr(sys, "platform", "darwin")
+        monkeypatch.delenv("AGENT_UNDO_HOME")
+        self.library = home / "Library/Application Support/agent-undo"
+        self.data, self.config = home / "data/agent-undo", home / "config/agent-undo"
+
+    @pytest.fixture
+    def xdg(self, monkeypatch):
+        monkeypatch.setenv("XDG_DATA_HOME", str(self.data.parent))
+        monkeypatch.setenv("XDG_CONFIG_HOME", str(self.config.parent))
+
+    def found(self):
+        return places.store(), places.settings_file().parent
+
+    def use(self, store, settings):
+        (store / "projects").mkdir(parents=True)
+        settings.mkdir(parents=True, exist_ok=True)
+        (settings / "settings.json").write_text("{}")
+
+    def test_both_are_in_the_library(self):
+        assert self.found() == (self.library, self.library)
+
+    def test_the_xdg_variables_move_them(self, xdg):
+        self.library.mkdir(parents=True)
+
+        assert self.found() == (self.data, self.config)
+
+    def test_what_is_in_the_library_alone_is_still_found(self, xdg):
+        self.use(self.library, self.library)
+
+        assert self.found() == (self.library, self.library)
+        assert places.passed_over() == []
+
+    def test_each_is_found_by_itself(self, xdg):
+        self.use(self.data, self.library)
+
+        assert self.found() == (self.data, self.library)
+
+    def test_of_two_the_xdg_one_is_used_and_the_other_is_named(self, xdg):
+        self.use(self.library, self.library)
+        self.use(self.data, self.config)
+
+        assert self.found() == (self.data, self.config)
+        assert places.passed_over() == [
+            (self.library / "projects", self.data / "projects"),
+            (self.library / "settings.json", self.config / "settings.json"),
+        ]
