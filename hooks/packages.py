@@ -15,7 +15,10 @@ from pathlib import Path
 import launch
 
 # The oldest versions that will do, as in pyproject.toml.
-OLDEST = {"core": {"filelock": "3.12", "platformdirs": "3.0", "unidiff": "0.7.5"}, "review": {"textual": "8"}}
+OLDEST = {
+    "core": {"filelock": "3.12", "platformdirs": "3.0", "unidiff": "0.7.5"},
+    "review": {"textual": "8.2.5"},
+}
 
 PROBE = """
 import importlib.metadata, re, sys
