@@ -50,6 +50,11 @@ def _dispatch(words: list[str]) -> int:
         from agent_undo.app.hooks import take_first_snapshot
 
         take_first_snapshot(words[1])
+    elif job == "finish-storing" and len(words) == 2:
+        from agent_undo.record import outbox
+        from agent_undo.store.project import Project
+
+        outbox.finish(Project(words[1]))
     elif words == ["scout"] and not os.isatty(0):
         from agent_undo.scan.digest import answer_scans
 

@@ -12,6 +12,7 @@ from agent_undo.model import Change, Kind
 from agent_undo.patch import text
 from agent_undo.patch.hunks import Edit
 from agent_undo.store.history import HunkId
+from agent_undo.store.objects import Dropped
 from agent_undo.store.records import Entry
 from agent_undo.undo.state import UndoState
 
@@ -48,6 +49,7 @@ class PartView:
     noise: bool
     kept: bool
     hunks: tuple[HunkView, ...]  # none where there are no lines to pick from
+    dropped: bool = False  # the size cap took its contents, as `unrecorded` then says
 
 
 @dataclass(frozen=True)
@@ -120,6 +122,7 @@ def _part_view(
     part = entry.parts[index]
     change = part.change
     undone = state.undone(part)
+    dropped = is_dropped(context, change)
     hunks = []
     if change.rewrites_file and part.edits:
         sides = contents.sides_for_a_list(context, change) if previews else None
@@ -144,12 +147,19 @@ def _part_view(
         reverted=change.id in state.reverted_outside,
         uncertain=bool(part.doubt),
         doubt=part.doubt,
-        unrecorded=change.unrecorded,
+        unrecorded=change.unrecorded or (Dropped.reason if dropped else ""),
         ignored=change.ignored,
         noise=is_noise(context, entry, change),
         kept=bool(kept) and all((change.id, number) in kept for number in part.all_hunks),
         hunks=tuple(hunks),
+        dropped=dropped,
     )
+
+
+def is_dropped(context: Context, change: Change) -> bool:
+    """Whether the size cap took contents that an undo of this change needs. A rename needs none."""
+    blobs = (change.before.blob, change.after.blob)
+    return blobs[0] != blobs[1] and any(map(context.project.objects.is_dropped, blobs))
 
 
 def is_noise(context: Context, entry: Entry, change: Change) -> bool:

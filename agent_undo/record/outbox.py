@@ -2,96 +2,174 @@
 
 They are queued in the transaction that finds them, and delivered once the call has been answered.
 Delivering one twice is harmless: replay goes by number and id.
+
+A hook delivers only what is quick. A slow record, and those of its session behind it, stay queued for
+`finish`, which does its work outside the project's lock. So a journal never holds half a record.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
+from itertools import accumulate
+from typing import NamedTuple
 
-from agent_undo.model import Change
-from agent_undo.patch.hunks import Edit
-from agent_undo.record.naming import Named, words_of
-from agent_undo.store import format, forms
+from agent_undo.model import State
+from agent_undo.record.completion import changes_in, completed_line
+from agent_undo.scan.backlog import AT_ONCE, Backlog
+from agent_undo.store import format, forms, growth
 from agent_undo.store.coverage import Coverage
 from agent_undo.store.database import damage
-from agent_undo.store.diffs import edits_of
 from agent_undo.store.journal import TooNew
-from agent_undo.store.privacy import SecretNames, withheld_command
+from agent_undo.store.late_files import Late, LateFiles, has_stand_in
+from agent_undo.store.objects import LARGE
 from agent_undo.store.project import Project
-from agent_undo.store.records import Entry, Header, Outside
-from agent_undo.system.git import GitFailed
+from agent_undo.store.records import Header, Record
+from agent_undo.system.jobs import BackgroundJob
+from agent_undo.system.locks import Busy, locked
+from agent_undo.system.settings import MIB, Settings
+
+LONGEST_QUICK_LINE = 64 << 10  # about 200 files
+_WAIT_FOR_ANOTHER = 60.0
+
+
+class _Queued(NamedTuple):
+    row: int
+    session: str
+    line: bytes
 
 
 def queue(project: Project, session: str, line: bytes) -> None:
     project.db.execute("INSERT INTO outbox (session, line) VALUES (?, ?)", (session, line))
 
 
-def deliver(project: Project, coverage: Coverage) -> None:
-    """Append the queued lines to their journals. One of an unknown type goes as it is."""
-    queued = project.db.execute("SELECT session, line FROM outbox ORDER BY rowid").fetchall()
+def deliver(project: Project, coverage: Coverage, hurried: bool = False) -> None:
+    """Append the queued lines to their journals. Hold the project's lock."""
+    if not hurried:
+        _deliver_all(project, coverage)
+        return
+    _deliver(project, coverage, _quick_ones(project), {})
+    if _is_behind(project):
+        _job(project).request()
+
+
+def finish(project: Project, settings: Settings | None = None) -> None:
+    """Do what the hooks left, or wait for the process that is at it. Do not hold the project's lock."""
+    job = _job(project)
+    while project.folder.exists():
+        with project.locked():
+            job.acknowledge()
+            if not _is_behind(project):
+                return
+            coverage = Coverage(project, settings or project.db.load(format.SETTINGS) or Settings())
+            coverage.know_roots(project.db.load(format.ROOTS) or ())
+        with ExitStack() as stack:
+            with suppress(Busy):  # it may be stopped, and to do the work twice does no harm
+                stack.enter_context(locked(job.lock, _WAIT_FOR_ANOTHER))
+            if project.folder.exists():  # unless it was purged meanwhile
+                _deliver_all(project, coverage)
+
+
+def _job(project: Project) -> BackgroundJob:
+    return BackgroundJob(project.lock_file("finish"), ("finish-storing", project.root))
+
+
+def _is_behind(project: Project) -> bool:
+    return bool(
+        project.db.execute("SELECT 1 FROM outbox LIMIT 1").fetchall() or LateFiles(project.db).unread(1)
+    )
+
+
+def _quick_ones(project: Project) -> list[_Queued]:
+    """Each session's lines, up to its first slow one."""
+    quick = []
+    held_up = set()
+    listing = project.db.execute("SELECT rowid, session, length(line) FROM outbox ORDER BY rowid").fetchall()
+    for row, session, length in listing:
+        if session in held_up or length > LONGEST_QUICK_LINE:
+            held_up.add(session)
+            continue
+        [(line,)] = project.db.execute("SELECT line FROM outbox WHERE rowid = ?", (row,))
+        if has_stand_in(line) or _has_large_contents(project, _decode(project, line)):
+            held_up.add(session)
+        else:
+            quick.append(_Queued(row, session, line))
+    return quick
+
+
+def _has_large_contents(project: Project, record: Record | None) -> bool:
+    blobs = (
+        side.blob for change in changes_in(record) for side in (change.after, change.before) if side.blob
+    )
+    return any(total > LARGE for total in accumulate(map(project.objects.size, blobs)))
+
+
+def _deliver_all(project: Project, coverage: Coverage) -> None:
+    while True:
+        with project.locked():
+            late_files = LateFiles(project.db)
+            unread = late_files.unread(AT_ONCE)
+            if not unread:
+                rows = project.db.execute("SELECT rowid, session, line FROM outbox ORDER BY rowid")
+                queued = [_Queued(*row) for row in rows]
+                late = late_files.resolved()
+                break
+        Backlog(project, coverage).store(unread)
+    _deliver(project, coverage, queued, late)
+
+
+def _deliver(
+    project: Project, coverage: Coverage, queued: Sequence[_Queued], late: Mapping[Late, State]
+) -> None:
+    """Complete these lines, and append them. One of an unknown type goes as it is."""
+    if not queued:
+        return
+    lines = []
+    for each in queued:
+        record = _decode(project, each.line)
+        lines.append(completed_line(project, coverage, record, each.line, late))
+        for change in changes_in(record):
+            if change.after.blob:
+                project.objects.compress(change.after.blob)
+    with project.locked():
+        _append(project, dict(zip(queued, lines)))
+        _forget_late_files(project)
+    if growth.may_exceed(int(coverage.settings.max_store_mib * MIB)):
+        growth.upkeep_job().request()
+
+
+def _append(project: Project, completed: Mapping[_Queued, bytes]) -> None:
+    """Journal those that are still queued: another process may have delivered or purged them meanwhile."""
+    query = "SELECT 1 FROM outbox WHERE rowid = ? AND session = ? AND line = ?"
+    due = [each for each in completed if project.db.execute(query, each).fetchall()]
     lines: dict[str, list[bytes]] = defaultdict(list)
     headers: dict[str, bytes] = {}
-    for session, line in queued:
-        try:
-            record = format.decode(line)
-        except forms.DAMAGE as error:
-            raise damage("a queued record") from error
-        if isinstance(record, Header):
-            headers[session] = line
-            line = b""
-        elif isinstance(record, Entry):
-            line = format.encode(_completed(project, coverage, record), replacing=line)
-        elif isinstance(record, Outside):
-            changes = _with_ignored(coverage, record.changes, all_of_them=True)
-            line = format.encode(Outside(tuple(changes)), replacing=line)
-        lines[session].append(line)
+    for each in due:
+        is_header = each.line.startswith(format.opening(Header))
+        if is_header:
+            headers[each.session] = each.line
+        lines[each.session].append(b"" if is_header else completed[each])
     for session, own in lines.items():
         with suppress(TooNew):  # that session's own hooks say so; the others must go on
             project.journal(session).append(b"".join(own), 0, header=headers.get(session, b""))
-    if queued:
-        project.db.execute("DELETE FROM outbox")
+    with project.db.transaction():
+        project.db.execute_many("DELETE FROM outbox WHERE rowid = ?", [(each.row,) for each in due])
+    growth.add(sum(map(len, completed.values())))
 
 
-def _with_ignored(coverage: Coverage, changes: Sequence[Change], all_of_them: bool) -> list[Change]:
-    """The changes, with the ignored files marked.
+def _forget_late_files(project: Project) -> None:
+    """Forget what the stand-ins stood for, once nothing holds one."""
+    late_files = LateFiles(project.db)
+    if not late_files or _is_behind(project):
+        return
+    if not has_stand_in((project.db.text_of(format.OPEN_WORK) or "").encode()):
+        late_files.clear()
 
-    A scan asks the ignore rules only about new files, and an Edit does not ask at all.
-    """
-    unasked = (each.path for each in changes if not each.ignored and (all_of_them or not each.before.absent))
+
+def _decode(project: Project, line: bytes) -> Record | None:
     try:
-        ignored = coverage.ignored(unasked)
-    except GitFailed:
-        ignored = set()  # a record that cannot be delivered would hold up all later ones
-    return [replace(change, ignored=True) if change.path in ignored else change for change in changes]
-
-
-def _completed(project: Project, coverage: Coverage, entry: Entry) -> Entry:
-    """The entry with its hunks, ignore marks and safe label, which are too slow for the call's path."""
-    changes = _with_ignored(coverage, [part.change for part in entry.parts], entry.is_edit)
-    edits: list[tuple[Edit, ...]] = [() for _ in changes]
-    with suppress(GitFailed):
-        edits = edits_of(project.objects, changes)
-    parts = (
-        replace(part, change=change, edits=own) for part, change, own in zip(entry.parts, changes, edits)
-    )
-    entry = replace(entry, parts=tuple(parts))
-    if entry.label and _may_quote_a_secret(project, SecretNames(coverage.settings), entry):
-        return replace(entry, label=withheld_command(entry.label))
-    return entry
-
-
-def _may_quote_a_secret(project: Project, secret_names: SecretNames, entry: Entry) -> bool:
-    """Whether the command wrote a secret-looking file, or an ignored one that it names."""
-    if entry.gap and any(word in secret_names for word in words_of(entry.label)):
-        return True  # what it wrote is not known
-    written = entry.written()
-    if any(change.path in secret_names for change in written):
-        return True
-    ignored = [project.locate(change.path) for change in written if change.ignored]
-    if not ignored:
-        return False
-    named = Named(entry.label, project.root)
-    return any(location in named for location in ignored)
+        return format.decode(line)
+    except forms.DAMAGE as error:
+        with project.locked():  # which discards a damaged database
+            raise damage("a queued record") from error

@@ -9,13 +9,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from agent_undo.model import ABSENT, Change, Kind, State
+from agent_undo.scan.dataless import DATALESS, is_dataless
 from agent_undo.store.coverage import Coverage
+from agent_undo.store.late_files import LateFiles, stand_in
 from agent_undo.store.project import Project
 from agent_undo.store.stat_cache import Row, StatCache, split
 from agent_undo.system import files
 
-NO_TIME = "there was no time to store it"
+NO_HURRY = float("inf")  # as a time limit
 STAMPS_LAG = 0.05  # the kernel dates files by a clock that moves in ticks
+_EVICTED = " dataless"
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,8 @@ class Candidate:
 
 
 def signature(found: os.stat_result) -> str:
-    return f"{found.st_ctime_ns} {found.st_mtime_ns} {found.st_size} {found.st_ino} {found.st_mode}"
+    stamps = f"{found.st_ctime_ns} {found.st_mtime_ns} {found.st_size} {found.st_ino} {found.st_mode}"
+    return stamps + _EVICTED if is_dataless(found) else stamps
 
 
 def rounding(stamp: float) -> float:
@@ -61,51 +65,56 @@ def is_current(row: Row | None, found: os.stat_result) -> bool:
 
 
 class Reader:
-    def __init__(self, project: Project, cache: StatCache, coverage: Coverage) -> None:
+    def __init__(self, project: Project, coverage: Coverage) -> None:
         self._project = project
-        self._cache = cache
         self._coverage = coverage
 
-    def read_all(self, candidates: list[Candidate], timeout: float) -> list[ObservedChange]:
-        """Read the candidates.
-
-        What cannot be stored in time is unknown for now, and a later scan takes it up.
-        """
+    def read_all(self, cache: StatCache, candidates: list[Candidate], timeout: float) -> list[ObservedChange]:
+        """Read the candidates. What cannot be stored in time gets a stand-in, and is left to the backlog."""
         deadline = time.monotonic() + timeout
         # Changed files before new ones, and recent work first: git has no copy of that.
         candidates.sort(key=lambda candidate: (candidate.old is None, -candidate.found.st_mtime_ns))
-        with self._project.objects.batch(len(candidates)) as put:
-            seen = [self.read(candidate, put, late=time.monotonic() > deadline) for candidate in candidates]
+        with self._project.objects.batch(len(candidates), quickly=timeout < NO_HURRY) as put:
+            seen = [self.read(cache, each, put, late=time.monotonic() > deadline) for each in candidates]
         return [observed for observed in seen if observed]
 
     def read(
-        self, candidate: Candidate, put: Callable[[bytes], str], late: bool = False
+        self, cache: StatCache, candidate: Candidate, put: Callable[[bytes], str], late: bool = False
     ) -> ObservedChange | None:
         path = candidate.path
         found = candidate.found
         old = candidate.old
-        racy = late or is_racy(found, time.time())
-        state = State.unknown(NO_TIME) if late else self._state(candidate, put)
+        racy = is_racy(found, time.time())
+        # Only stamps that the next write is sure to change can vouch for a later reading.
+        if late and not racy and not self._why_unread(candidate):
+            state = stand_in(signature(found))
+            LateFiles(self._project.db).add(path, state)
+        else:
+            state = self.state(candidate, put)
         if state.absent:  # it went while we looked; the next scan sees that
-            self._cache.distrust(split(path)[0])
+            cache.distrust(split(path)[0])
             return None
-        self._cache.put(path, Row(state, signature(found), racy, candidate.ignored), old)
+        cache.put(path, Row(state, signature(found), racy, candidate.ignored), old)
         if racy:
-            self._cache.distrust(split(path)[0], always_scan=late)
+            cache.distrust(split(path)[0])
         before = old.state if old else ABSENT
         if before.known and state.known:
             same = before == state
         else:
-            same = old is not None and old.signature == signature(found)
+            same = old is not None and (old.signature == signature(found) or _is_only_synced(old, found))
         if same or candidate.quiet:
             return None
         ignored = candidate.ignored or (old is not None and old.ignored)
         change = Change(0, path, before, state, ignored=ignored, folders=candidate.folders)
         return ObservedChange(change, max(found.st_ctime, candidate.arrived))
 
-    def _state(self, candidate: Candidate, put: Callable[[bytes], str]) -> State:
+    def state(self, candidate: Candidate, put: Callable[[bytes], str]) -> State:
+        """Store the file if it may be read, and say what it holds."""
         found = candidate.found
-        if reason := self._coverage.why_unread(candidate.path, found.st_size, candidate.ignored):
+        old = candidate.old
+        if old and old.state.known and is_dataless(found) and _is_only_synced(old, found):
+            return old.state
+        if reason := self._why_unread(candidate):
             return State.unknown(reason)
         try:
             data = files.read(self._project.locate(candidate.path), found)
@@ -114,6 +123,23 @@ class Reader:
         except OSError as error:
             return State.unknown(f"it could not be read ({files.explain(error)})")
         return state_of(found, put(data))
+
+    def _why_unread(self, candidate: Candidate) -> str:
+        reason = self._coverage.why_unread(candidate.path, candidate.found.st_size, candidate.ignored)
+        return reason or (DATALESS if is_dataless(candidate.found) else "")
+
+
+def _is_only_synced(old: Row, found: os.stat_result) -> bool:
+    """Whether the file was evicted or downloaded, and nothing else. That keeps its mtime, size and mode."""
+    if not (is_dataless(found) or old.signature.endswith(_EVICTED)):
+        return False
+    return _lasting(old.signature) == _lasting(signature(found))
+
+
+def _lasting(stamps: str) -> list[str]:
+    """A signature's mtime, size and mode."""
+    fields = stamps.split()
+    return fields[1:3] + fields[4:5]
 
 
 def state_of(found: os.stat_result, blob: str) -> State:

@@ -9,6 +9,8 @@ from contextlib import suppress
 from dataclasses import replace
 
 from agent_undo.model import is_within
+from agent_undo.scan.dataless import is_dataless
+from agent_undo.scan.reader import NO_HURRY
 from agent_undo.scan.scanner import Scanner, TooLarge, Visit
 from agent_undo.store import format
 from agent_undo.store.coverage import Coverage
@@ -99,6 +101,8 @@ class Roots:
         """Store the settings. Returns whether they cover other files than those stored before."""
         old = self._project.db.load(format.SETTINGS)
         new = self._coverage.settings
+        if new.exclude or new.include:
+            self._coverage.know_roots(self.all)
         if old != new:
             self._project.db.save(format.SETTINGS, new)
         return old is not None and any(getattr(old, name) != getattr(new, name) for name in _COVERING)
@@ -173,12 +177,13 @@ def take_first_snapshots(project: Project, settings: Settings) -> None:
 
 def _first_scan(project: Project, coverage: Coverage, root: str, others: list[str]) -> tuple[StatCache, str]:
     """Scan a root into a stat cache in memory. Also returns the limit that it is past, if any."""
+    coverage.know_roots([root, *others])
     database = Database(None)
     cache = StatCache(database)
     try:
         with database.transaction():
             visit = Visit(root, deep=True, new=True, quiet=True)
-            Scanner(project, cache, coverage, [root, *others]).scan([visit], timeout=600, everything=True)
+            Scanner(project, cache, coverage, [root, *others]).scan([visit], NO_HURRY, everything=True)
     except TooLarge as excess:
         return cache, str(excess)
     return cache, ""
@@ -192,5 +197,6 @@ def _is_small(location: str) -> bool:
         if count > _SMALL_FILES:
             return False
         with suppress(OSError):
+            folders[:] = [name for name in folders if not is_dataless(os.lstat(f"{folder}/{name}"))]
             size += sum(os.lstat(f"{folder}/{name}").st_size for name in names)
     return size <= _SMALL_BYTES

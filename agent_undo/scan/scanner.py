@@ -7,13 +7,16 @@ import os
 import stat
 import time
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 from agent_undo.model import ABSENT, Change, Kind, State, parents
+from agent_undo.scan.dataless import DATALESS, is_dataless
 from agent_undo.scan.digest import folder_digest
+from agent_undo.scan.new_folders import NewFolders
 from agent_undo.scan.reader import Candidate, ObservedChange, Reader, is_current, signature
 from agent_undo.scan.watcher import Watcher
-from agent_undo.store.coverage import Coverage
+from agent_undo.store.coverage import EXCLUDED, Coverage
 from agent_undo.store.format import FolderSkip
 from agent_undo.store.project import Project
 from agent_undo.store.stat_cache import FOLDER, Row, StatCache, join
@@ -21,6 +24,7 @@ from agent_undo.system import files
 from agent_undo.system.settings import MIB
 
 _RECORDED_KINDS = (stat.S_IFREG, stat.S_IFLNK, stat.S_IFDIR)
+NEVER = float("inf")
 Folders = tuple[tuple[str, int], ...]
 
 
@@ -34,6 +38,7 @@ class Visit(NamedTuple):
     new: bool = False  # it is not covered yet
     quiet: bool = False  # and what it holds was there all along
     folders: Folders = ()
+    evicted: float = NEVER  # when it was last known to be dataless; what was written since is a change
 
 
 class Scanner:
@@ -54,7 +59,8 @@ class Scanner:
         self._visited: dict[str, bool] = {}
         self._arrivals: dict[str, float] = {}  # moving a folder leaves the times inside it alone
         self._digests: dict[str, int] | None = None
-        self._new_folders: list[Candidate] = []
+        self._new_folders: list[tuple[Candidate, float]] = []  # each with its visit's `evicted`
+        self._rules = NewFolders(project, coverage, roots)
         self._candidates: list[Candidate] = []
         self._observations: list[ObservedChange] = []
 
@@ -69,8 +75,8 @@ class Scanner:
             self._walk()
         self._classify([each for each in self._candidates if self._hangs_on_rules(each)])
         self._check_size()
-        reader = Reader(self._project, self._cache, self._coverage)
-        return self._observations + reader.read_all(self._candidates, timeout)
+        reader = Reader(self._project, self._coverage)
+        return self._observations + reader.read_all(self._cache, self._candidates, timeout)
 
     def adopt(self, folders: Iterable[str], timeout: float) -> None:
         """Cover skipped folders, without reporting their files as new."""
@@ -85,9 +91,10 @@ class Scanner:
                 self._visit(heapq.heappop(self._queue))
             arrivals = self._new_folders
             self._new_folders = []
-            self._classify(arrivals)
-            for arrival in arrivals:
-                self._admit(arrival)
+            ignored = self._rules.ignored([arrival.path for arrival, _ in arrivals])
+            for arrival, evicted in arrivals:
+                arrival.ignored = arrival.path in ignored
+                self._admit(arrival, evicted)
 
     def _visit(self, visit: Visit) -> None:
         folder = visit.folder
@@ -157,7 +164,7 @@ class Scanner:
             when = max(found.st_ctime, arrived)
             if old and old.is_folder != is_folder:
                 self._gone(path, old, when)
-                if is_folder and self._list(path) == {}:
+                if is_folder and not is_dataless(found) and self._list(path) == {}:
                     self._see(path, ABSENT, _folder_state(found), when)
                 old = None
             if not is_folder and is_current(old, found):
@@ -171,13 +178,14 @@ class Scanner:
                 arrived=arrived,
                 ignored=bool(old and old.ignored),
             )
-            if not is_folder:
+            if is_folder:
+                self._compare_folder(candidate, visit, when)
+            elif found.st_mtime > visit.evicted:
+                self._candidates.append(
+                    replace(candidate, old=Row(State.unknown(DATALESS)), quiet=False, folders=())
+                )
+            else:
                 self._candidates.append(candidate)
-            elif old is None or old.is_skipped(FolderSkip.UNREADABLE):
-                candidate.quiet |= old is not None
-                self._new_folders.append(candidate)
-            elif old.state.known:
-                self._compare_folder(path, old, found, when)
         if len(self._candidates) > self._coverage.settings.max_project_files:
             raise TooLarge(f"there are over {self._coverage.settings.max_project_files:,.0f} files")
         if rows:
@@ -186,7 +194,23 @@ class Scanner:
             for name, old in rows.items():
                 self._gone(join(visit.folder, name), old, when)
 
-    def _compare_folder(self, path: str, old: Row, found: os.stat_result, when: float) -> None:
+    def _compare_folder(self, folder: Candidate, visit: Visit, when: float) -> None:
+        old = folder.old
+        if old is None or old.is_skipped(FolderSkip.UNREADABLE):
+            folder.quiet |= old is not None
+            self._new_folders.append((folder, visit.evicted))
+        elif old.state.reason == DATALESS:
+            if not is_dataless(folder.found):
+                folder.quiet = True
+                self._new_folders.append((folder, float(old.signature.split()[-1])))
+        elif old.state.known and is_dataless(folder.found):
+            self._cache.forget(folder.path)
+            self._digests = None
+            self._cache.put(folder.path, _evicted_row(folder))
+        elif old.state.known:
+            self._compare_covered(folder.path, old, folder.found, when)
+
+    def _compare_covered(self, path: str, old: Row, found: os.stat_result, when: float) -> None:
         row = _folder_row(found, old.ignored)
         if row != old:
             self._cache.put(path, row)
@@ -201,19 +225,29 @@ class Scanner:
             max(self._arrivals.get(each, 0) for each in (folder, *parents(folder))) if self._arrivals else 0
         )
 
-    def _admit(self, arrival: Candidate) -> None:
+    def _admit(self, arrival: Candidate, evicted: float = NEVER) -> None:
         path = arrival.path
         row = _folder_row(arrival.found, arrival.ignored)
         reason = self._coverage.why_skipped(path, arrival.ignored)
-        self._cache.put(path, row._replace(state=State.unknown(reason)) if reason else row)
-        if not reason:
+        if reason:
+            self._skip(arrival, row._replace(state=State.unknown(reason)))
+        elif is_dataless(arrival.found):
+            self._skip(arrival, _evicted_row(arrival))
+        else:
+            self._cache.put(path, row)
             if not arrival.quiet and not arrival.folders:
                 self._arrivals[path] = arrival.found.st_ctime
             self._visited.pop(path, None)
             folders = (*arrival.folders, (path, row.state.mode))
-            heapq.heappush(
-                self._queue, Visit(path, deep=True, new=True, quiet=arrival.quiet, folders=folders)
-            )
+            visit = Visit(path, deep=True, new=True, quiet=arrival.quiet, folders=folders, evicted=evicted)
+            heapq.heappush(self._queue, visit)
+
+    def _skip(self, arrival: Candidate, row: Row) -> None:
+        """Leave a folder uncovered. Its coming is listed, unless it is the user's rules that leave it out."""
+        self._cache.put(arrival.path, row)
+        if not arrival.quiet and row.state.reason not in (EXCLUDED, FolderSkip.IGNORED.value):
+            change = Change(0, arrival.path, ABSENT, row.state, folders=arrival.folders)
+            self._observations.append(ObservedChange(change, max(arrival.found.st_ctime, arrival.arrived)))
 
     def _gone(self, path: str, old: Row, when: float, folders: Folders = ()) -> None:
         self._cache.drop(path)
@@ -262,6 +296,10 @@ def _is_new_link(candidate: Candidate) -> bool:
 
 def _folder_row(found: os.stat_result, ignored: bool) -> Row:
     return Row(_folder_state(found), f"{FOLDER} {found.st_ino}", ignored=ignored)
+
+
+def _evicted_row(folder: Candidate) -> Row:
+    return Row(State.unknown(DATALESS), f"{FOLDER} dataless at {time.time()}", ignored=folder.ignored)
 
 
 def _folder_state(found: os.stat_result) -> State:

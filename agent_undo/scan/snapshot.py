@@ -12,19 +12,21 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from agent_undo.model import ABSENT, Change, State, is_within, parents
-from agent_undo.scan.reader import Candidate, ObservedChange, Reader, is_current
+from agent_undo.scan.backlog import Backlog
+from agent_undo.scan.reader import NO_HURRY, Candidate, ObservedChange, Reader, is_current
 from agent_undo.scan.roots import Roots
 from agent_undo.scan.scanner import Scanner, Visit
 from agent_undo.scan.watcher import Watcher
 from agent_undo.scan.workers import ScanWorkers
 from agent_undo.store.coverage import Coverage
 from agent_undo.store.format import FolderSkip
+from agent_undo.store.late_files import is_stand_in
 from agent_undo.store.project import Project
 from agent_undo.store.stat_cache import StatCache, split
 from agent_undo.system import files, places
 from agent_undo.system.settings import Settings
 
-TIMEOUT = 8.0  # seconds that one scan may spend on storing
+TIMEOUT = 8.0  # seconds that one scan may spend on storing, while a tool call waits
 
 
 class Snapshot:
@@ -34,7 +36,10 @@ class Snapshot:
         settings: Settings,
         watcher: Watcher | None = None,
         workers: ScanWorkers | None = None,
+        hurried: bool = False,
     ) -> None:
+        """A `hurried` one works for hooks, and leaves slow work to the background."""
+        self.hurried = hurried
         self._project = project
         self.coverage = Coverage(project, settings)
         self.roots = Roots(project, self.coverage)
@@ -109,14 +114,18 @@ class Snapshot:
         cache = self._cache
         location = self._project.locate(path)
         old = cache.get(path)
+        if old and is_stand_in(old.state):
+            Backlog(self._project, self.coverage).store_one(path, old.state)
+            old = cache.get(path)
         found = files.lstat(location)
         if found and (stat.S_ISREG(found.st_mode) or stat.S_ISLNK(found.st_mode)):
             if old and old.state.known and is_current(old, found):
                 return None
             cache.distrust(split(path)[0])
-            reader = Reader(self._project, cache, self.coverage)
+            objects = self._project.objects
+            put = objects.put_quickly if self.hurried else objects.put
             # An Edit's file is stored whatever its ignore rules say; the journal's writer asks about those.
-            observed = reader.read(Candidate(path, found, old), self._project.objects.put)
+            observed = Reader(self._project, self.coverage).read(cache, Candidate(path, found, old), put)
             if old and old.ignored and (row := cache.get(path)):
                 cache.put(path, row._replace(ignored=True))
             return observed
@@ -146,7 +155,7 @@ class Snapshot:
 
     def _scan(self, visits: Iterable[Visit], everything: bool = False) -> list[ObservedChange]:
         scanner = Scanner(self._project, self._cache, self.coverage, self.roots.ready, self._watcher)
-        return scanner.scan(visits, TIMEOUT, everything)
+        return scanner.scan(visits, TIMEOUT if self.hurried else NO_HURRY, everything)
 
     def _adopt_unignored(self) -> None:
         """Cover folders that are no longer ignored. Whoever changed the rules did not create their files."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
+import sys
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from hashlib import sha256
@@ -17,6 +18,9 @@ from agent_undo.system.patterns import Patterns
 from agent_undo.system.settings import MIB, Settings
 
 EXCLUDED = "the exclude setting matches it"
+DEEPEST = 128  # folders, from the top of the project or of the disk
+# In bytes, from the top of the disk. It leaves room for one more name, so that what is past it can be listed.
+LONGEST_PATH = 750 if sys.platform == "darwin" else 3800
 SECRETS = (
     *(".env*", "*.env", ".netrc", ".npmrc", ".pypirc", ".pgpass", ".git-credentials", ".htpasswd"),
     *("*.pem", "*.key", "*.p12", "*.pfx", "*.jks", "*.keystore", "*.ppk", "*.tfvars", "*.tfstate"),
@@ -35,29 +39,49 @@ class Coverage:
         self._include = Patterns(settings.include)
         self._exclude = Patterns(settings.exclude)
         self._rule_sources: dict[str, list[Path]] = {}
+        self._roots: set[str] = set()
+        self._tops: dict[str, tuple[str, ...]] = {}
         own = (project.key(os.path.realpath(folder)) for folder in (places.store(), places.runtime()))
         self._unseen = {*own, AGENT_WORK_TREES, project.root}  # the last when a folder above it was added
+
+    def know_roots(self, roots: Iterable[str]) -> None:
+        """Have the patterns hold from these folders too."""
+        if fresh := set(roots) - self._roots:
+            self._roots |= fresh
+            self._tops.clear()
 
     def is_unseen(self, path: str) -> bool:
         return path in self._unseen
 
     def is_excluded(self, path: str, is_folder: bool = False) -> bool:
-        return any(self._exclude.match(name, is_folder) for name in spellings(path))
+        names = self._names(path) if self.settings.exclude else ()
+        return any(self._exclude.match(name, is_folder) for name in names)
+
+    def past_limit(self, path: str, is_folder: bool = False) -> str:
+        """The limit on paths that this one is past, if any."""
+        if path.lstrip("/").count("/") + is_folder > DEEPEST:
+            return f"it lies too deep (over {DEEPEST} folders)"
+        if len(os.fsencode(self._project.locate(path))) > LONGEST_PATH:
+            return f"its path is too long (over {LONGEST_PATH:,} bytes)"
+        return ""
 
     def why_unread(self, path: str, size: int, ignored: bool) -> str:
+        if reason := self.past_limit(path):
+            return reason
         if self.is_excluded(path):
             return EXCLUDED
         if size > self.settings.max_file_mib * MIB:
             return f"it is too large (over {self.settings.max_file_mib:g} MiB)"
-        if ignored and size > self.settings.max_ignored_kib * 1024 and not self._include.match(path):
+        if ignored and size > self.settings.max_ignored_kib * 1024 and not self._is_included(path):
             return f"it is ignored and too large (over {self.settings.max_ignored_kib:g} KiB)"
         return ""
 
     def why_skipped(self, folder: str, ignored: bool) -> str:
         if self.is_excluded(folder, is_folder=True):
             return EXCLUDED
-        wanted = ignored and (self._include.match(folder, is_folder=True) or self._include.reach_into(folder))
-        return FolderSkip.IGNORED.value if ignored and not wanted else ""
+        if ignored and not self._is_included(folder, is_folder=True):
+            return FolderSkip.IGNORED.value
+        return self.past_limit(folder, is_folder=True)
 
     def ignored(self, paths: Iterable[str], roots: Collection[str] = ()) -> set[str]:
         """The paths that their own repository ignores. What is tracked, or holds a tracked file, is not."""
@@ -81,6 +105,28 @@ class Coverage:
 
     def forget_rules(self) -> None:
         self._rule_sources.clear()
+        self._tops.clear()
+
+    def _is_included(self, path: str, is_folder: bool = False) -> bool:
+        """Whether `include` asks for this path, or for something in this folder."""
+        include = self._include
+        names = self._names(path) if self.settings.include else ()
+        return any(
+            include.match(name, is_folder) or (is_folder and include.reach_into(name)) for name in names
+        )
+
+    def _names(self, path: str) -> tuple[str, ...]:
+        """The path's `spellings`. In another project, only those that start at its top, if that is known."""
+        if not path.startswith("/"):
+            return spellings(path)
+        folder = os.path.dirname(path)
+        if folder not in self._tops:
+            self._tops[folder] = tuple(filter(self._is_top, parents(path)))
+        inside = [name for top in self._tops[folder] for name in spellings(path[len(top) + 1 :])]
+        return (path, *inside) if inside else spellings(path)
+
+    def _is_top(self, folder: str) -> bool:
+        return folder in self._roots or places.is_work_tree(folder)
 
     def _ignored_in(self, tree: str, names: list[str]) -> set[str]:
         matched = self._project.git.ignored(tree, self._rule_file(tree), names)
@@ -104,7 +150,13 @@ class Coverage:
 
 
 def spellings(path: str) -> tuple[str, ...]:
-    """The names that patterns are tried on: the path, and its name within an agent's work tree."""
+    """The names that patterns are tried on: the path, and its name within an agent's work tree.
+
+    A path outside the project has one from each folder above it. Any may have been the top of another
+    project when it was recorded, and nothing on the disk need still show that.
+    """
+    if path.startswith("/"):
+        return tuple(path[at + 1 :] for at, character in enumerate(path) if character == "/")
     if path.startswith(f"{AGENT_WORK_TREES}/"):
         return (path, *path.split("/", 3)[3:])
     return (path,)

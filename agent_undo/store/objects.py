@@ -10,16 +10,28 @@ from pathlib import Path
 from typing import IO
 
 from agent_undo.errors import Refused
-from agent_undo.system.files import make_durable, replace_file
+from agent_undo.store import growth
+from agent_undo.system.files import TEMP_PREFIX, make_durable, replace_file
 from agent_undo.system.git import GitFailed, PrivateGit
 
 MANY = 200  # from here on one pack is quicker than loose objects
+LARGE = 4 << 20  # bytes that take too long to compress or to compare while a call waits
 _MOST_REMEMBERED = 32 << 20
 
 
 class Damaged(Refused):
+    reason = "the stored copy is missing or damaged"
+    next_step = "Run /agent-undo doctor."
+
     def __init__(self) -> None:
-        super().__init__("The stored copy is missing or damaged.", "Run /agent-undo doctor.")
+        super().__init__(f"{self.reason.capitalize()}.", self.next_step)
+
+
+class Dropped(Damaged):
+    """The copy is gone on purpose."""
+
+    reason = "the stored copy was dropped to keep the store under max_store_mib"
+    next_step = "To keep more from now on, raise that setting."
 
 
 def name_of(data: bytes, kind: bytes = b"blob") -> str:
@@ -36,6 +48,7 @@ class Objects:
         self._folder = f"{git.folder}/objects"
         self._verified: dict[str, bytes] | None = None
         self._verified_size = 0
+        self._dropped: set[str] | None = None
 
     @contextmanager
     def remembering(self) -> Iterator[None]:
@@ -50,12 +63,32 @@ class Objects:
     def loose(self, name: str) -> Path:
         return Path(f"{self._folder}/{name[:2]}/{name[2:]}")
 
-    def put(self, data: bytes, kind: bytes = b"blob") -> str:
+    def put(self, data: bytes, kind: bytes = b"blob", level: int = 1) -> str:
         name = name_of(data, kind)
         if name not in (self._verified or ()) and self._read_loose(name) != data:
-            replace_file(self.loose(name), zlib.compress(b"%s %d\0%s" % (kind, len(data), data), 1))
+            stored = zlib.compress(b"%s %d\0%s" % (kind, len(data), data), level)
+            replace_file(self.loose(name), stored)
+            growth.add(len(stored))
         self._remember(name, data)
         return name
+
+    def put_quickly(self, data: bytes) -> str:
+        """Like `put`, but large contents stay uncompressed until `compress` or a packing."""
+        return self.put(data, level=0 if len(data) > LARGE else 1)
+
+    def compress(self, name: str) -> None:
+        """Finish what `put_quickly` left. It only saves space, so a failure is no fault."""
+        path = self.loose(name)
+        with suppress(OSError, zlib.error):
+            if path.stat().st_size > LARGE:
+                stored = path.read_bytes()
+                plain = zlib.decompress(stored)
+                if len(plain) < len(stored):
+                    # An undo may have made the old file durable, and count on that.
+                    smaller = path.with_name(f"{TEMP_PREFIX}{path.name}")
+                    replace_file(smaller, zlib.compress(plain, 1))
+                    make_durable([smaller])
+                    smaller.replace(path)
 
     def ensure(self, name: str, data: bytes) -> None:
         """Like `put`, for bytes that are likely to be in a pack already."""
@@ -65,18 +98,21 @@ class Objects:
             self.put(data)
 
     @contextmanager
-    def batch(self, count: int) -> Iterator[Callable[[bytes], str]]:
+    def batch(self, count: int, quickly: bool = False) -> Iterator[Callable[[bytes], str]]:
         """A `put` suited to about this many blobs. They can be read once the block has ended."""
         if count < MANY:
-            yield self.put
+            yield self.put_quickly if quickly else self.put
             return
+        sizes = []
         with self.git.talk("-c", "fastimport.unpackLimit=0", "fast-import", "--quiet", "--depth=0") as pipes:
 
             def put(data: bytes) -> str:
                 pipes[0].write(b"blob\ndata %d\n%s\n" % (len(data), data))
+                sizes.append(len(data))
                 return name_of(data)
 
             yield put
+        growth.add(sum(sizes))
 
     def secure(self, names: Iterable[str]) -> None:
         """Make these outlast a power cut. Git has already flushed those in packs."""
@@ -91,7 +127,34 @@ class Objects:
             if data is not None and name_of(data) == name:
                 self._remember(name, data)
                 return data
-        raise Damaged
+        raise Dropped if name in self.dropped() else Damaged
+
+    def size(self, name: str) -> int:
+        """The length of a blob, unchecked; 0 if it cannot be read."""
+        try:
+            with open(self.loose(name), "rb", 0) as file:
+                head = zlib.decompressobj().decompress(file.read(1024), 32)
+            return int(head.partition(b"\0")[0].removeprefix(b"blob "))
+        except (OSError, zlib.error, ValueError):
+            return len(self._read_packed(name) or b"")
+
+    def dropped(self) -> set[str]:
+        """The blobs that went to hold the size cap. One may have been stored again since."""
+        if self._dropped is None:
+            try:
+                self._dropped = set((self.git.folder / "dropped").read_text("ascii", "replace").split())
+            except FileNotFoundError:
+                self._dropped = set()
+        return self._dropped
+
+    def is_dropped(self, name: str) -> bool:
+        return name in self.dropped() and not self.loose(name).exists() and self._read_packed(name) is None
+
+    def note_dropped(self, names: set[str]) -> None:
+        """Replace that list. Do it before they go, so that no kill makes them look damaged."""
+        if names != self.dropped():
+            replace_file(self.git.folder / "dropped", "".join(f"{name}\n" for name in names).encode())
+            self._dropped = names
 
     def is_broken(self, name: str) -> bool:
         """Whether its loose file is damaged, as a power cut can leave it, and no pack has a good copy."""
@@ -105,6 +168,7 @@ class Objects:
 
     def close(self) -> None:
         self._pipes = None
+        self._dropped = None
         with suppress(GitFailed):  # it died on a damaged object, which `get` has reported
             self._reader.close()
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from os import fsdecode, fsencode
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from agent_undo.store.database import Database, damage
 from agent_undo.store.format import FolderSkip
 
 FOLDER = "folder"
+_MOST_PARAMETERS = 999  # of one statement, before SQLite 3.32
 _KINDS = {kind.value: kind for kind in Kind}
 _COLUMNS = "signature, settled, ignored, kind, blob, mode, reason"
 _TABLES = {"paths": f"folder, name, {_COLUMNS}", "folders": "path, digest, restless", "unindexed": "path"}
@@ -56,6 +58,25 @@ class StatCache:
         query = f"SELECT name, {_COLUMNS} FROM paths WHERE folder = ?"
         return {fsdecode(name): _row(*rest) for name, *rest in self._db.execute(query, (fsencode(folder),))}
 
+    def listings(self) -> list[tuple[str, str, bool]]:
+        """Each folder, its entries' names joined by slashes, and whether it holds an ignored file."""
+        names = "CAST(group_concat(name, '/') AS BLOB)"
+        query = f"SELECT folder, {names}, max(ignored AND kind != 'folder') FROM paths GROUP BY folder"
+        found = self._db.execute(query)
+        return [(fsdecode(folder), fsdecode(names), bool(ignored)) for folder, names, ignored in found]
+
+    def holding(self, blobs: Collection[str]) -> dict[str, str]:
+        """The paths that hold one of these blobs, each with its blob."""
+        wanted = set(blobs)
+        query = "SELECT folder, name, blob FROM paths WHERE blob "
+        if len(wanted) <= _MOST_PARAMETERS:
+            found = self._db.execute(f"{query} IN ({','.join('?' * len(wanted))})", tuple(wanted))
+        else:
+            found = self._db.execute(f"{query} != ''")
+        return {
+            join(fsdecode(folder), fsdecode(name)): blob for folder, name, blob in found if blob in wanted
+        }
+
     def skipped_folders(self, why: FolderSkip) -> list[str]:
         found = self._db.execute("SELECT folder, name FROM paths WHERE reason = ?", (why.value,))
         return [join(fsdecode(folder), fsdecode(name)) for folder, name in found]
@@ -95,10 +116,9 @@ class StatCache:
         query = "INSERT OR REPLACE INTO folders (path, digest, restless) VALUES (?,?,?)"
         self._db.execute(query, (fsencode(folder), digest, always_scan))
 
-    def distrust(self, folder: str, always_scan: bool = False) -> None:
+    def distrust(self, folder: str) -> None:
         """Have the next scan compare this folder name by name."""
-        query = "UPDATE folders SET digest = 0, restless = restless OR ? WHERE path = ?"
-        self._db.execute(query, (always_scan, fsencode(folder)))
+        self._db.execute("UPDATE folders SET digest = 0 WHERE path = ?", (fsencode(folder),))
 
     def uncover(self, folder: str) -> None:
         self._db.execute("DELETE FROM folders WHERE path = ?", (fsencode(folder),))

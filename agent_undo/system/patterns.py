@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from agent_undo.model import parents
+
 _MEMBER = r"\[:(?P<kind>[^\]]*):\]|\\?(?P<low>.)(?:-(?!\])\\?(?P<high>.))?"
 _TOKEN = re.compile(
     r"(?P<folders>(?<![^/])\*\*+/)|(?P<rest>(?<![^/])\*\*+(?=\Z|\\/))|(?P<stars>\*+)"
@@ -26,6 +28,7 @@ _KINDS = {
     "upper": "A-Z",
     "xdigit": "0-9a-fA-F",
 }
+_MOST_FOLDERS = 20_000
 _NOTHING = "(?!)"  # what git makes of a malformed pattern
 
 
@@ -42,22 +45,38 @@ class Patterns:
         stripped = (re.sub(r"(\\.)| +\Z", r"\1", line) for line in lines)
         flags = re.DOTALL | (re.IGNORECASE if ignore_case else 0)
         self._rules = [_rule(line, flags) for line in stripped if line and not line.startswith("#")]
+        self._folders: dict[str, bool] = {}
 
     def match(self, path: str, is_folder: bool = False) -> bool:
         """Whether the patterns match the path. As in git, what lies in a matched folder is matched too."""
         if not self._rules:
             return False
-        names = path.lstrip("/").split("/")
-        above = any(self._verdict("/".join(names[:depth]), True) for depth in range(1, len(names)))
-        return above or self._verdict("/".join(names), is_folder)
+        path = path.lstrip("/")
+        return self._matches_above(path) or self._verdict(path, is_folder)
 
     def reach_into(self, folder: str) -> bool:
         """Whether a pattern spells out a way through this folder, as `build/gen/*.c` does for `build`."""
         return any(not rule.negated and _leads_through(rule.steps, folder) for rule in self._rules)
 
+    def _matches_above(self, path: str) -> bool:
+        """Whether a folder above the path is matched. Each folder is tried once, however much it holds."""
+        if len(self._folders) > _MOST_FOLDERS:
+            self._folders.clear()
+        matched = False
+        untried = []
+        for folder in parents(path):
+            if folder in self._folders:
+                matched = self._folders[folder]
+                break
+            untried.append(folder)
+        for folder in reversed(untried):
+            matched = self._folders[folder] = matched or self._verdict(folder, True)
+        return matched
+
     def _verdict(self, path: str, is_folder: bool) -> bool:
+        name = path.rpartition("/")[2]
         for rule in reversed(self._rules):
-            if (is_folder or not rule.folders_only) and rule.whole.fullmatch(path):
+            if (is_folder or not rule.folders_only) and rule.whole.fullmatch(path if rule.steps else name):
                 return not rule.negated
         return False
 
@@ -76,7 +95,7 @@ def _rule(line: str, flags: int) -> _Rule:
     body = line.removeprefix("!").removesuffix("/")
     tied = "/" in body
     body = body.removeprefix("/")
-    whole = re.compile(("" if tied else "(?:.*/)?") + _translate(body), flags)
+    whole = re.compile(_translate(body), flags)
     return _Rule(whole, tuple(body.split("/")) if tied else (), line.startswith("!"), line.endswith("/"))
 
 

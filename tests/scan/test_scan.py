@@ -238,16 +238,6 @@ def test_an_unreadable_file_is_unknown_and_not_absent(either):
     assert [part["unrecorded"] for part in either.parts()] == ["it could not be read (permission denied)"]
 
 
-def test_what_there_was_no_time_to_store_is_said_and_taken_up_later(either, monkeypatch):
-    either.prompt()
-    with monkeypatch.context() as patch:
-        patch.setattr("agent_undo.scan.snapshot.TIMEOUT", -1)
-        either.bash("echo 1 > a")
-    either.bash("echo 2 >> a")
-
-    assert [part["unrecorded"] for part in either.parts()] == ["there was no time to store it", ""]
-
-
 def test_an_edit_of_a_file_that_took_a_folders_place_leaves_no_stale_rows(either):
     either.save("a/inner", "inner\n")
     either.prompt()

@@ -1,0 +1,106 @@
+"""What a queued record still lacks: the states of late files, hunks, ignore marks and a safe label."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from agent_undo.model import Change, State
+from agent_undo.patch.hunks import Edit
+from agent_undo.record.attribution import OVERLAP
+from agent_undo.record.naming import Named, words_of
+from agent_undo.record.parts import parts_of
+from agent_undo.store import format
+from agent_undo.store.calls import Claim
+from agent_undo.store.coverage import Coverage
+from agent_undo.store.diffs import edits_of
+from agent_undo.store.late_files import NO_TIME, Late, has_stand_in, is_stand_in
+from agent_undo.store.privacy import SecretNames, withheld_command
+from agent_undo.store.project import Project
+from agent_undo.store.records import Entry, Outside, Part, Record
+from agent_undo.system.git import GitFailed
+
+
+def changes_in(record: Record | None) -> Sequence[Change]:
+    if isinstance(record, Entry):
+        return [part.change for part in record.parts]
+    return record.changes if isinstance(record, Outside) else ()
+
+
+def completed_line(
+    project: Project, coverage: Coverage, record: Record | None, line: bytes, late: Mapping[Late, State]
+) -> bytes:
+    """The line to journal; empty if the late files turn out not to have changed, and nothing else did."""
+    if isinstance(record, Entry):
+        if has_stand_in(line):
+            record = replace(record, parts=_resolved_parts(record.parts, late))
+        if not record.parts and not record.gap:
+            return b""
+        return format.encode(_completed(project, coverage, record), replacing=line)
+    if isinstance(record, Outside):
+        resolved = (_resolved(change, late) for change in record.changes)
+        real = [change for change in resolved if change.before != change.after or change.unrecorded]
+        changes = _with_ignored(coverage, real, all_of_them=True)
+        return format.encode(Outside(tuple(changes)), replacing=line) if changes else b""
+    return line
+
+
+def _resolved(change: Change, late: Mapping[Late, State]) -> Change:
+    def real(state: State) -> State:
+        return late.get((change.path, state), State.unknown(NO_TIME)) if is_stand_in(state) else state
+
+    return (
+        replace(change, before=real(change.before), after=real(change.after)) if change.unrecorded else change
+    )
+
+
+def _resolved_parts(parts: Sequence[Part], late: Mapping[Late, State]) -> tuple[Part, ...]:
+    """The parts as they would have been with time enough. A rename, or a shared change, joins no other."""
+    claims = []
+    for part in parts:
+        apart = (str(part.change.id),) if part.change.source or part.doubt == OVERLAP else ()
+        claims.append(Claim(_resolved(part.change, late), 0, part.doubt, rivals=apart))
+    return parts_of(claims)
+
+
+def _with_ignored(coverage: Coverage, changes: Sequence[Change], all_of_them: bool) -> list[Change]:
+    """The changes, with the ignored files marked.
+
+    A scan asks the ignore rules only about new files, and an Edit does not ask at all.
+    """
+    unasked = (each.path for each in changes if not each.ignored and (all_of_them or not each.before.absent))
+    try:
+        ignored = coverage.ignored(unasked)
+    except GitFailed:
+        ignored = set()  # a record that cannot be delivered would hold up all later ones
+    return [replace(change, ignored=True) if change.path in ignored else change for change in changes]
+
+
+def _completed(project: Project, coverage: Coverage, entry: Entry) -> Entry:
+    """The entry with its hunks, ignore marks and safe label, which are too slow for the call's path."""
+    changes = _with_ignored(coverage, [part.change for part in entry.parts], entry.is_edit)
+    edits: list[tuple[Edit, ...]] = [() for _ in changes]
+    with suppress(GitFailed):
+        edits = edits_of(project.objects, changes)
+    parts = (
+        replace(part, change=change, edits=own) for part, change, own in zip(entry.parts, changes, edits)
+    )
+    entry = replace(entry, parts=tuple(parts))
+    if entry.label and _may_quote_a_secret(project, SecretNames(coverage.settings), entry):
+        return replace(entry, label=withheld_command(entry.label))
+    return entry
+
+
+def _may_quote_a_secret(project: Project, secret_names: SecretNames, entry: Entry) -> bool:
+    """Whether the command wrote a secret-looking file, or an ignored one that it names."""
+    if entry.gap and any(word in secret_names for word in words_of(entry.label)):
+        return True  # what it wrote is not known
+    written = entry.written()
+    if any(change.path in secret_names for change in written):
+        return True
+    ignored = [project.locate(change.path) for change in written if change.ignored]
+    if not ignored:
+        return False
+    named = Named(entry.label, project.root)
+    return any(location in named for location in ignored)
