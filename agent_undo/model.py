@@ -55,6 +55,8 @@ class Change:
     source: str = ""  # where a renamed file came from
     ignored: bool = False
     folders: tuple[tuple[str, int], ...] = ()  # parents that came or went with the file, and their modes
+    replaced: State = ABSENT  # what a rename overwrote
+    left: State = ABSENT  # what stands at its source afterwards, when we take such a rename back
 
     @property
     def paths(self) -> tuple[str, ...]:
@@ -75,11 +77,17 @@ class Change:
         return (before.kind, before.blob) == (after.kind, after.blob) and before.mode != after.mode
 
     def by_path(self) -> tuple[Change, ...]:
-        """A rename as a removal and a creation; any other change as itself."""
+        """A rename as what happened at its two ends; any other change as itself."""
         if not self.source:
             return (self,)
-        removal = replace(self, path=self.source, after=ABSENT, source="")
-        return removal, replace(self, before=ABSENT, source="")
+        plain = replace(self, source="", replaced=ABSENT, left=ABSENT)
+        return replace(plain, path=self.source, after=self.left), replace(plain, before=self.replaced)
+
+    def inverse(self) -> Change:
+        swapped = replace(self, before=self.after, after=self.before)
+        if not self.source:
+            return swapped
+        return replace(swapped, path=self.source, source=self.path, replaced=self.left, left=self.replaced)
 
 
 class RenameGraph:

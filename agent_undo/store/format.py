@@ -80,6 +80,8 @@ _CHANGE = Fields(
     Key("source", TEXT),
     Key("ignored", FLAG),
     Key("folders", ListOf(_FOLDER_AND_MODE)),
+    Key("replaced", _STATE),
+    Key("left", _STATE),
     identity=lambda stored: stored["id"],
 )
 _PART = Fields(
@@ -87,6 +89,8 @@ _PART = Fields(
     Key("change", _CHANGE),
     Key("edits", ListOf(_EDIT)),
     Key("doubt", TEXT),
+    Key("carried_in", FLAG),
+    Key("copy_of", TEXT),
     identity=_change_id,
 )
 _MOVE = Fields(
@@ -141,6 +145,7 @@ TYPES: dict[str, Fields[Any]] = {
         Key("why", TEXT),
         Key("by_claude", FLAG),
         Key("redoes", INTEGER),
+        Key("passed", ListOf(INTEGER)),
     ),
     "ended": Fields(records.Ended, Key("step", INTEGER), Key("failed", ListOf(TEXT))),
 }

@@ -21,6 +21,8 @@ class Part:
     change: Change
     edits: tuple[Edit, ...] = ()  # none for a binary, a link, a rename or a mode
     doubt: str = ""  # why the change may be someone else's
+    carried_in: bool = False  # its bytes are older than the call, and came from beyond the snapshot
+    copy_of: str = ""  # from this file, if the command copied one
 
     @property
     def hunks(self) -> list[tuple[Edit, ...]]:
@@ -156,6 +158,7 @@ class Step:
     why: str = ""
     by_claude: bool = False
     redoes: int = 0  # the step that this one takes off the redo stack
+    passed: tuple[int, ...] = ()  # the parts that a goto had no need to move, by their changes' ids
 
 
 @dataclass(frozen=True)

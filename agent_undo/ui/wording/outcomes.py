@@ -139,7 +139,7 @@ def for_claude(news: Sequence[News]) -> str:
         if back:
             told.append(f"The user restored your change {some(back, 20)}.")
         if item.why:
-            told.append(f"Their reason: {item.why}")
+            told.append(f"Their reason: {clean(item.why)}")
     told.append(
         "Do not put back what was undone unless asked to. Read these files again before you edit them."
     )
