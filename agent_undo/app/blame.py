@@ -59,7 +59,7 @@ def blame(caller: Caller, path: str, line: int | None = None) -> Blame:
             raise Refused(f"{key} has no line {line}.", f"It has {len(lines)}.")
         links = _with_former_names(context, key)
         owners = _LineOwners(context, now, data).replay(links)
-        shown = contents.reveal(context, contents.file_at(key, was_ignored(links)), lambda: lines)
+        shown = contents.reveal(context, contents.file_at(key, was_ignored(links)), lambda: lines, data=data)
         prompts = _prompts(context, {owner[0].session for owner in owners if owner})
         blamed = (
             _blamed(context, number, text.readable(shown[number - 1]) if shown else "", owner, prompts)
@@ -154,7 +154,10 @@ def _carried(owners: list[Owner], edits: Sequence[Edit]) -> list[Owner]:
 
 def _prompts(context: Context, sessions: set[str]) -> dict[tuple[str, int], str]:
     journals = map(context.project.journal, sessions)
-    return {(each.session, turn.number): turn.prompt for each in journals for turn in each.read_only(Turn)}
+    prompts = {(each.session, turn.number): turn.prompt for each in journals for turn in each.read_only(Turn)}
+    if context.caller.seen_by_claude:  # it has not seen those of other sessions
+        return {turn: context.privacy.without_secrets(prompt) for turn, prompt in prompts.items()}
+    return prompts
 
 
 def _blamed(

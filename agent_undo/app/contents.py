@@ -16,18 +16,25 @@ T = TypeVar("T")
 Sides = tuple[list[bytes], list[bytes]]  # a file's lines before and after a change
 
 
-def reveal(context: Context, change: Change, read: Callable[[], T], in_a_list: bool = False) -> T | None:
+def reveal(
+    context: Context,
+    change: Change,
+    read: Callable[[], T],
+    in_a_list: bool = False,
+    data: bytes | None = None,
+) -> T | None:
     """What `read` gives of this change's file; None if the file is private.
 
     The user may ask to see a private file where Claude cannot read along, but no list or search shows one.
+    `data` is for `file_at`: it is all that `read` draws on.
     """
-    if (in_a_list or context.caller.seen_by_claude) and context.privacy.is_private(change):
+    if (in_a_list or context.caller.seen_by_claude) and context.privacy.is_private(change, data):
         return None
     return read()
 
 
 def file_at(path: str, ignored: bool) -> Change:
-    """A change that stands for a file in `reveal`, where there is no single change to ask about."""
+    """A change that stands for every version of a file, where there is no single change to ask about."""
     return Change(0, path, ABSENT, ABSENT, ignored=ignored)
 
 
@@ -46,11 +53,12 @@ def sides_for_a_list(context: Context, change: Change) -> Sides | None:
 
 def label_of(context: Context, entry: Entry) -> str:
     """The entry's command. The recorder has cut it if it wrote a file that is private by its own name."""
-    if entry.label:
-        for change in entry.written():
-            if not change.ignored and context.privacy.is_private_by_rename(change.path):
-                return withheld_command(entry.label)
-    return entry.label
+    if not entry.label:
+        return ""
+    for change in entry.written():
+        if not change.ignored and context.privacy.is_private_by_rename(change.path):
+            return withheld_command(entry.label)
+    return context.privacy.without_secrets(entry.label)
 
 
 def _lines(context: Context, state: State) -> list[bytes]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from agent_undo.app import contents, permissions, references
+from agent_undo.app import permissions, references
 from agent_undo.app.context import Caller, Context, writing
 from agent_undo.app.outcome import Outcome, apply_plan, new_step, planner
 from agent_undo.errors import Refused
@@ -40,7 +40,7 @@ def recover(
         if not disk.state_at(context.project, place, limit=0)[0].absent:
             raise Refused(f"{place} exists, and recover never overwrites.", "Add --to OTHER-PATH.")
         folders = links[-1].change.folders if links and not to else ()
-        private = context.privacy.is_private(contents.file_at(key, was_ignored(links)))
+        private = context.privacy.is_private(Change(0, key, ABSENT, version, ignored=was_ignored(links)))
         if private and place != key:
             permissions.check(caller, permissions.TO_PRIVATE)
         # No rename leads to a copy, so the store's mark is what keeps it private.

@@ -133,9 +133,11 @@ def _file(
     )
     if change.unrecorded:
         return replace(shown, note=f"not recorded: {change.unrecorded}")
+    # Counts show nothing of what a file holds, and reading thousands of files for them would be slow.
+    data = b"" if stat and Kind.LINK not in (change.before.kind, change.after.kind) else None
     try:
         revealed = contents.reveal(
-            context, change, lambda: _with_contents(context, shown, change, hunks, stat)
+            context, change, lambda: _with_contents(context, shown, change, hunks, stat), data=data
         )
     except Damaged:
         return replace(shown, note=DAMAGED)

@@ -1,0 +1,114 @@
+"""Which lines of a private file give it away, and which could stand in any file. It only judges text."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from agent_undo.patch import text
+
+_SHORTEST_MARK = 7  # a shorter text would turn up inside other lines by chance
+_SHORTEST_VALUE = 6
+_ASSIGNMENT = re.compile(rb"""(?:export\s+)?["']?([\w.-]+)["']?\s*[:=]\s*(.*)""")
+_CREDENTIAL = re.compile(
+    rb"""(?<![\w.-])(?P<name>[\w.-]{0,60}?(?:key|token|secret|pass(?:word|wd|phrase)?|pwd|salt|auth)[_\d]{0,9})
+    (?:["']?\ {0,9}[:=]\ {0,9}|(?<=password)\ (?=\S{1,200}$))
+    (?:"(?P<double>[^"]{3,4000})"|'(?P<single>[^']{3,4000})'|(?P<bare>[^\s"',;&()\[\]]{3,4000})(?![^\s"',;&]))""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_LOGIN = re.compile(rb"://([^\s/:@]{0,200}:([^\s/@]{3,200})@)")
+_LONG_WORD = re.compile(rb"[A-Za-z0-9]{16,}")
+_PLAIN_NAME = re.compile(
+    rb"(?:.*[_.-])?(?:env|debug|port|host|level|region|name|mode|tz|lang|locale|version|type|driver"
+    rb"|timeout|dir|path|enabled|user|model)",
+    re.IGNORECASE,
+)
+_PLAIN_VALUE = re.compile(
+    rb"true|false|yes|off|null|none|development|production|staging|default|\$\w+|[$%]?\{.*|<.*>"
+    rb"|(?:your|change.?(?:me|this)|replace|example|placeholder|xxx|todo).*|.*\.\.\."
+    rb"|(?:[\w+]+://)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0)[\w:/.-]*",
+    re.IGNORECASE,
+)
+# Comments, sections, a key's armour, imports, and lines with no word of five letters.
+_PLAIN_LINE = re.compile(
+    rb"#|//|/?\*|;|\[[\w .-]*\]$|-----|(?:import|from|use|package) |return\b|\W*\w{0,4}\W*$"
+)
+_COMMENT = b"#;/ \t"
+_ONLY_WORDS = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
+
+
+def comparable(data: bytes) -> bytes:
+    """Text in UTF-8 with no BOM, however it was saved. Other data stays as it is."""
+    if b"\0" not in data and data.isascii():
+        return data
+    return text.decode(data).encode() if text.is_text(data) else data
+
+
+def lines_of(data: bytes) -> frozenset[bytes]:
+    """The lines of comparable data, whatever their endings and indentation. A binary is one line."""
+    return frozenset([data] if b"\0" in data else filter(None, map(bytes.strip, data.splitlines())))
+
+
+def words_of(data: bytes) -> list[bytes]:
+    return data.translate(_ONLY_WORDS).split()
+
+
+def name_of(line: bytes) -> bytes:
+    """What a line assigns to, or else the line itself."""
+    match = _ASSIGNMENT.match(line)
+    return match[1] if match else line
+
+
+@lru_cache(maxsize=1 << 14)
+def is_commonplace(line: bytes) -> bool:
+    if b"\0" in line:
+        return False
+    if _PLAIN_LINE.match(line):
+        is_plain = True
+    elif match := _ASSIGNMENT.match(line):
+        value = match[2].partition(b" #")[0].strip(b"\"',; ")
+        is_plain = len(value) < _SHORTEST_VALUE or bool(
+            _PLAIN_VALUE.fullmatch(value) or _PLAIN_NAME.fullmatch(match[1])
+        )
+    else:
+        is_plain = False
+    return is_plain and not any(credentials(line))
+
+
+def marks_of(line: bytes) -> set[bytes]:
+    """The texts that give a line of a secret file away, in whatever surroundings they stand."""
+    if b"\0" in line:
+        return set()
+    marks = set(credentials(line))
+    uncommented = line.lstrip(_COMMENT)
+    if b"=" in uncommented:
+        line = uncommented
+    if not is_commonplace(line) and not line.isalpha():
+        marks.add(line.removeprefix(b"export ").rstrip(b",;"))
+    return {mark for mark in marks if len(mark) >= _SHORTEST_MARK}
+
+
+def credentials(line: bytes) -> Iterator[bytes]:
+    """The keys, tokens and passwords in a line: with their names, and alone where they are no word."""
+    for match in _CREDENTIAL.finditer(line):
+        name = match["name"]
+        value = match["double"] or match["single"] or match["bare"]
+        is_random = _looks_random(value)
+        # Code is full of the likes of `key: "title"` and `token = next_token`.
+        is_code = not (is_random or name.isupper() or name == b"password" == line[: len(name)].lower())
+        if not (is_code or _PLAIN_VALUE.fullmatch(value)):
+            yield from (match[0], b"%s=%s" % (name, value))
+            if is_random:
+                yield value
+    for login, password in _LOGIN.findall(line):
+        if not _PLAIN_VALUE.fullmatch(password):
+            yield password if _looks_random(password) else login
+    yield from filter(_looks_random, _LONG_WORD.findall(line))
+    if line.isalnum() and _looks_random(line):
+        yield line
+
+
+def _looks_random(value: bytes) -> bool:
+    has_both = re.search(rb"\d", value) and re.search(rb"[A-Za-z]", value)
+    return len(value) >= _SHORTEST_MARK and bool(has_both) and b" " not in value
