@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
-import shlex
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -19,7 +17,7 @@ from agent_undo.store.history import Session, Steps
 from agent_undo.store.notes import Interrupted, RootState
 from agent_undo.store.privacy import NameHistory, Privacy
 from agent_undo.store.project import Project, all_projects, project_around, project_of_session
-from agent_undo.system import files, settings
+from agent_undo.system import files, quoting, settings
 from agent_undo.undo import transaction
 from agent_undo.undo.state import Memo, UndoState, undo_state
 
@@ -114,7 +112,7 @@ class Context:
         """How the caller would type this path, in a shell or a slash command."""
         path = key if key.startswith("/") else os.path.relpath(self.project.locate(key), self.caller.cwd)
         path = f"./{path}" if path.startswith(("-", "~")) else path
-        return f'"{path}"' if "'" in path and not re.search(r'["$`\\!]', path) else shlex.quote(path)
+        return quoting.quote(path)
 
     def remarks(self) -> Remarks:
         """What the user should hear beside the answer. Call it last: damage shows only as lines are read."""

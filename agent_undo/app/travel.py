@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from agent_undo.app import references
 from agent_undo.app.context import Caller, Context, NothingRecorded, Remarks, reading, writing
 from agent_undo.app.outcome import Outcome, apply_plan, new_step, planner
+from agent_undo.app.reasons import check_reason
 from agent_undo.errors import Refused, UsageError
 from agent_undo.store import format
 from agent_undo.store.lineage import lineages
@@ -102,6 +103,7 @@ def mark(caller: Caller, name: str, turn: str | None = None) -> Marked:
 
 
 def goto(caller: Caller, turn: str, way: GotoOptions = GotoOptions(), why: str = "") -> Outcome:
+    check_reason(why)
     with writing(caller) as context:
         number = references.turn_number(context.session, turn)
         step = new_step(context, Verb.GOTO, f"t{number}", why)

@@ -8,6 +8,7 @@ from dataclasses import replace
 from agent_undo.app import references
 from agent_undo.app.context import Caller, Context, writing
 from agent_undo.app.outcome import Outcome, apply_plan, new_step, planner
+from agent_undo.app.reasons import check_reason
 from agent_undo.app.references import Filter
 from agent_undo.errors import Refused, UsageError
 from agent_undo.store.records import Step, Verb
@@ -27,6 +28,7 @@ def undo(
 ) -> Outcome:
     if not refs and not only:
         raise UsageError("Say what to undo.", "For example /agent-undo 3.2; /agent-undo lists the changes.")
+    check_reason(why)
     with writing(caller) as context:
         targets = references.select(context, refs, only)
         entries = (entry for ref in refs for entry in references.entries_of(context.session, ref))

@@ -12,8 +12,9 @@ from agent_undo.app import permissions
 from agent_undo.app.context import Caller, Remarks
 from agent_undo.errors import Fault, UndoError
 from agent_undo.record.missed import reason_for
+from agent_undo.system.quoting import quote
 from agent_undo.ui import grammar, json
-from agent_undo.ui.grammar import Request
+from agent_undo.ui.grammar import CommandLine, Request
 from agent_undo.ui.lines import Line, Style
 from agent_undo.ui.wording import phrases
 
@@ -42,6 +43,7 @@ _HANDLERS = {
     "demo": "handlers.upkeep.demo",
     "help": "handlers.help.show_help",
 }
+_REPEATABLE = ("list", "show", "diff", "turns", "blame", "review", "sessions", "doctor", "help")
 
 
 @dataclass(frozen=True)
@@ -59,29 +61,42 @@ class Reply:
     status: int = 0
     verbatim: bytes | None = None  # a patch or JSON, for a program to read
     is_error: bool = False
+    is_json: bool = False
+    ask_again: Sequence[str] | None = ()  # the words that give it again; None if that would act again
 
 
 def run(words: Sequence[str], front: FrontEnd) -> Reply:
+    return run_line(grammar.read(words), front)
+
+
+def run_line(line: CommandLine, front: FrontEnd) -> Reply:
     """Run a command line. This is the one error boundary."""
-    line = grammar.read(words)
     try:
         request = line.request()
         permissions.check(front.caller, request.command, *request.flags)
         if request.session and request.session != front.caller.session:
             # Every command that we suggest must act on the same session.
             caller = replace(front.caller, session=request.session, idle=False)
-            front = replace(front, caller=caller, command=f"{front.command} --session {request.session}")
+            command = f"{front.command} --session {quote(request.session)}"
+            front = replace(front, caller=caller, command=command)
         reply = _handler(request.command)(request, front)
+        reply = replace(reply, ask_again=_to_ask_again(line, request, front))
     except UndoError as error:
-        reply = _failure(error, front)
+        return failure(error, front.command, line.wants_json)
     except Exception as error:
         cause = f"{reason_for(error)}."
         if isinstance(error, (OSError, sqlite3.Error)):
             cause = f"Stopped by a fault: {cause}"
-        reply = _failure(Fault(cause, "Run /agent-undo doctor."), front)
-    if line.wants_json:
-        reply = replace(reply, verbatim=json.encode(reply.data), is_error=False)
-    return reply
+        return failure(Fault(cause, "Run /agent-undo doctor."), front.command, line.wants_json)
+    return _as_json(reply) if line.wants_json else reply
+
+
+def failure(error: UndoError, command: str = phrases.SLASH, as_json: bool = False) -> Reply:
+    hint = grammar.replace_word(error.hint, phrases.SLASH, command)
+    data = {"error": error.cause, "hint": hint, "status": error.status}
+    said = Line(f"agent-undo: {error.cause} {hint}".rstrip(), Style.WARNING)
+    reply = Reply([said], data, error.status, is_error=True)
+    return _as_json(reply) if as_json else reply
 
 
 def answer(result: Any, lines: Iterable[Line], front: FrontEnd) -> Reply:
@@ -95,9 +110,12 @@ def _handler(command: str) -> Callable[[Request, FrontEnd], Reply]:
     return handler
 
 
-def _failure(error: UndoError, front: FrontEnd) -> Reply:
-    hint = error.hint.replace(phrases.SLASH, front.command)
-    data = {"error": error.cause, "hint": hint, "status": error.status}
-    return Reply(
-        [Line(f"agent-undo: {error.cause} {hint}".rstrip(), Style.WARNING)], data, error.status, is_error=True
-    )
+def _as_json(reply: Reply) -> Reply:
+    return replace(reply, verbatim=json.encode(reply.data), is_error=False, is_json=True)
+
+
+def _to_ask_again(line: CommandLine, request: Request, front: FrontEnd) -> list[str] | None:
+    if not (request.dry_run or request.command in _REPEATABLE):
+        return None
+    session = {"--session": front.caller.session} if front.caller.session else {}
+    return replace(line, values={**line.values, **session}).words()

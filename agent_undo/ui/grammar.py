@@ -13,9 +13,12 @@ from difflib import get_close_matches
 from types import SimpleNamespace
 
 from agent_undo.errors import UsageError
+from agent_undo.system import quoting
 from agent_undo.ui.vocabulary import COMMANDS, FLAGS, takes_value
 
-_WORD = re.compile(r"""(--[\w-]+=)?(?:"([^"]*)"|'([^']*)'|“([^”]*)”)(?=\s|$)|(?P<bare>\S+)""")
+_WORD = re.compile(
+    rf"""(?P<flag>--[\w-]+=)?(?P<quoted>"[^"]*"|'[^']*'|“[^“”]*”|{quoting.ESCAPED})(?=\s|$)|(?P<bare>\S+)"""
+)
 _NEGATIVE_NUMBER = re.compile(r"-\d*\.?\d+")
 _OVERWRITING = ("--force", "--exact")
 
@@ -52,11 +55,18 @@ class CommandLine:
         if self.name in COMMANDS:
             return self.name
         # With no reference, only an explicit "undo" may change files.
-        return "undo" if self.name else "list"
+        previews_a_filter = "--dry-run" in self.values and {"--file", "--agent"} & self.values.keys()
+        return "undo" if self.name or previews_a_filter else "list"
 
     @property
     def wants_json(self) -> bool:
         return self.values.get("--json") is True
+
+    def words(self) -> list[str]:
+        """A command line that means the same."""
+        flags = [flag if value is True else f"{flag}={value}" for flag, value in self.values.items()]
+        operands = [self.name, *self.operands] if self.name else self.operands
+        return [*flags, "--", *operands] if any(map(_is_flag, operands)) else [*operands, *flags]
 
     def request(self) -> Request:
         """The request that the words make. Raises UsageError if they do not fit the command."""
@@ -128,26 +138,35 @@ def read(words: Sequence[str]) -> CommandLine:
 
 def split(text: str) -> list[str]:
     """A slash command's words. No shell is involved, and an apostrophe is only an apostrophe."""
-    words: list[str] = []
+    runs: list[list[str]] = []  # of one word, but for a reason without quotes
     in_reason = False
     for match in _WORD.finditer(text):
-        word = "".join(filter(None, match.groups()))
         is_bare = match["bare"] is not None
-        previous = words[-1] if words else ""
+        word = match["bare"] if is_bare else (match["flag"] or "") + _unquote(match["quoted"])
+        previous = runs[-1][0] if runs else ""
         if in_reason and not (is_bare and word in FLAGS):
-            words[-1] = UnquotedReason(f"{previous} {word}")  # it runs to the next flag
-        elif not is_bare and not match[1] and takes_value(previous) and _is_flag(word):
-            words[-1] = f"{previous}={word}"  # the quotes say that it is a value
+            runs[-1].append(word)  # it runs to the next flag
+        elif not is_bare and not match["flag"] and takes_value(previous) and _is_flag(word):
+            runs[-1] = [f"{previous}={word}"]  # the quotes say that it is a value
         else:
             in_reason = is_bare and previous == "--why" and word not in FLAGS
-            words.append(word)
-    return words
+            runs.append([word])
+    return [run[0] if len(run) == 1 else UnquotedReason(" ".join(run)) for run in runs]
+
+
+def replace_word(text: str, old: str, new: str) -> str:
+    """The text with a word replaced where it stands alone, and not within a path or quotes."""
+    return _WORD.sub(lambda match: new if match[0] == old else match[0], text)
 
 
 def not_a_command(word: str) -> UsageError:
     near = get_close_matches(word.lower(), COMMANDS, 1)
     hint = f"Did you mean /agent-undo {near[0]}?" if near else "See /agent-undo help"
     return UsageError(f'"{word}" is not a command or a reference.', hint)
+
+
+def _unquote(word: str) -> str:
+    return quoting.unescape(word) if word.startswith("$") else word[1:-1]
 
 
 def _is_flag(word: str) -> bool:

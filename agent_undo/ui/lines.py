@@ -24,8 +24,9 @@ class Line(NamedTuple):
 
 
 # Control characters but the tab, those that reorder text, and the bytes of a name that is not UTF-8.
-_UNSAFE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_MARKUP = re.compile(r"[*`~\[<\\&]|\b_|_\b|://")
+_UNSAFE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# What may be drawn as something else: emphasis, a link, an address, an issue, or the start of a block.
+_MARKUP = re.compile(r"""[*`~\[<\\&@\t]|\b_|_\b|://|www\.|\w#\d|^[^A-Za-z"]""")
 _NAME = "agent-undo: "
 
 

@@ -7,14 +7,13 @@ from typing import Any
 from agent_undo.app import callers, permissions
 from agent_undo.app.context import Caller
 from agent_undo.errors import UndoError, UsageError
-from agent_undo.ui import commands, grammar, lines
-from agent_undo.ui.slash import bounded
+from agent_undo.ui import commands, grammar, limit, lines
 from agent_undo.ui.vocabulary import COMMANDS, takes_value
 
 
 def only_reads(arguments: dict[str, Any]) -> bool:
     try:
-        request = grammar.parse(_words(arguments))
+        request = _command_line(arguments).request()
     except UndoError:
         return True  # it will be refused
     return permissions.only_reads(request.command, request.dry_run)
@@ -22,35 +21,40 @@ def only_reads(arguments: dict[str, Any]) -> bool:
 
 def call(tool: str, arguments: dict[str, Any], call_id: str, folder: str) -> tuple[str, bool]:
     """The answer, and whether it is an error."""
+    text, status = limit.fitted(_reply(tool, arguments, call_id, folder), lines.plain)
+    return text, status != 0
+
+
+def _reply(tool: str, arguments: dict[str, Any], call_id: str, folder: str) -> commands.Reply:
     try:
-        words = _words(arguments)
-        request = grammar.parse(words)
+        line = _command_line(arguments)
+        request = line.request()
         permissions.check_tool([request.command, *request.flags])
         origin = callers.look_up(call_id, folder)
         if not permissions.only_reads(request.command, request.dry_run):
             permissions.check_writing(tool, origin.permission_mode)
     except UndoError as error:
-        return lines.clean(f"agent-undo: {error}"), True
+        return commands.failure(error)
     caller = Caller(origin.cwd, origin.session or None, seen_by_claude=True, is_claude=True)
-    reply = commands.run(words, commands.FrontEnd(caller))
-    return lines.plain(bounded(reply)), reply.status != 0
+    return commands.run_line(line, commands.FrontEnd(caller))
 
 
-def _words(arguments: dict[str, Any]) -> list[str]:
-    """The tool's arguments as a command line."""
+def _command_line(arguments: dict[str, Any]) -> grammar.CommandLine:
+    """Only `ref` is read as words, so nothing in it can take another argument for its own."""
     ref = arguments.get("ref")
     if isinstance(ref, (float, bool, list, dict)):  # 3.10 is not 3.1
         raise UsageError("ref must be a string.", 'For example "3.2".')
-    words = grammar.split("" if ref is None else str(ref))
-    takes_a_reason = "--why" in COMMANDS[grammar.read(words).command].all_flags
+    line = grammar.read(grammar.split("" if ref is None else str(ref)))
     for name, value in arguments.items():
-        if name == "ref" or not value or (name == "why" and not takes_a_reason):
+        if name == "ref" or not value:
             continue
         flag = f"--{name.replace('_', '-')}"
-        if takes_value(flag):
-            words.append(f"{flag}={value}")
-        elif value is True:
-            words.append(flag)
-        else:
+        if not takes_value(flag) and value is not True:
             raise UsageError(f"{name} must be true or false.")
-    return words
+        line.values[flag] = str(value) if takes_value(flag) else True
+    # Claude may give a reason for any call, and a call that only reads is a dry run already.
+    if arguments.get("why") and "--why" not in COMMANDS[line.command].all_flags:
+        del line.values["--why"]
+    if arguments.get("dry_run") and permissions.only_reads(line.command, dry_run=False):
+        del line.values["--dry-run"]
+    return line

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from agent_undo.app.reasons import LONGEST_REASON
+
 # Each flag's value, if it takes one, and its help.
 FLAGS = {
     "--all": ("", "everything, not only the newest"),
@@ -17,7 +19,7 @@ FLAGS = {
     "--force": ("", "overwrite later changes to those lines; redo returns them"),
     "--uncertain": ("", "include changes that may be someone else's"),
     "--delete-created": ("", "remove files that the agent made, if they are unchanged"),
-    "--why": ("TEXT", "tell Claude the reason"),
+    "--why": ("TEXT", f"tell Claude the reason, in up to {LONGEST_REASON:,} characters"),
     "--stat": ("", "only count the lines"),
     "--patch": ("", "print a patch that git apply takes"),
     "--partial": ("", "move the files that can be moved, even if others cannot"),

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 
 from agent_undo.app import listing, permissions
 from agent_undo.errors import Fault, Refused
-from agent_undo.ui import lines
+from agent_undo.ui import lines, pasting
 from agent_undo.ui.commands import FrontEnd, Reply
 from agent_undo.ui.grammar import Request
 from agent_undo.ui.lines import Line
@@ -62,4 +62,4 @@ def _open_elsewhere(front: FrontEnd) -> Reply:
             [Line("agent-undo: the review is open in a new tmux pane. There, ? helps and q closes.")]
         )
     advice = "agent-undo: the review needs a terminal of its own. Run this in one:"
-    return Reply([Line(advice), Line(pane.command_to_type(live.session))])
+    return Reply([Line(advice), Line(pasting.own_command(["review", "--session", live.session]))])

@@ -4,22 +4,15 @@ from __future__ import annotations
 
 import os
 import shlex
-import shutil
 import subprocess
 
-from agent_undo.system import places, processes
+from agent_undo.system import places
+from agent_undo.ui import pasting
 
 MARK = "AGENT_UNDO_PANE"  # the terminal closes with the program, so last words must wait to be read
 CLOSING = "Press Enter to close this pane."
 _CLAUDE = ("CLAUDECODE", "CLAUDE_CODE_SESSION_ID")
 _SIDE_BY_SIDE = 161  # columns, which leave each pane 80
-
-
-def command_to_type(session: str) -> str:
-    home = places.chosen_home()
-    prefix = f"AGENT_UNDO_HOME={shlex.quote(str(home))} " if home else ""
-    on_path = not places.launcher() and shutil.which(places.NAME)
-    return prefix + shlex.join([on_path, "review", "--session", session] if on_path else _command(session))
 
 
 def open_beside(session: str, folder: str) -> bool:
@@ -34,7 +27,7 @@ def open_beside(session: str, folder: str) -> bool:
         *(word for name in (*_CLAUDE, *places.VARIABLES) for word in ("-u", name)),
         *(f"{name}={value}" for name, value in {**passed, MARK: "1"}.items()),
         *("sh", "-c", 'exec "$@"', "sh"),  # env would take a program whose path holds "=" for a variable
-        *_command(session),
+        *pasting.own_words(["review", "--session", session]),
     ]
     script = f"cd {shlex.quote(folder)} && {shlex.join(words)} || {{ echo {CLOSING}; read -r _; }}"
     here = ["-t", os.environ["TMUX_PANE"]] if os.environ.get("TMUX_PANE") else []
@@ -44,12 +37,6 @@ def open_beside(session: str, folder: str) -> bool:
     except (OSError, ValueError, subprocess.SubprocessError):
         return False
     return True
-
-
-def _command(session: str) -> list[str]:
-    launcher = places.launcher()
-    arguments = ("review", "--session", session)
-    return [str(launcher), *arguments] if launcher else processes.own_command(*arguments)
 
 
 def _tmux(*arguments: str) -> bytes:

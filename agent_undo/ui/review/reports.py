@@ -10,6 +10,7 @@ from agent_undo.app.outcome import Outcome, SkippedView
 from agent_undo.app.showing import FileDiff
 from agent_undo.errors import Refused, UndoError
 from agent_undo.record.missed import reason_for
+from agent_undo.ui import grammar
 from agent_undo.ui.lines import Line, Style
 from agent_undo.ui.wording import outcomes, phrases
 from agent_undo.undo.plan import Cause
@@ -42,7 +43,7 @@ class Report:
 
 def failure(error: Exception) -> Report:
     said = str(error) if isinstance(error, UndoError) else f"{reason_for(error)}. Run {phrases.SLASH} doctor."
-    line = Line(said.replace(phrases.SLASH, phrases.TERMINAL), Style.WARNING)
+    line = Line(grammar.replace_word(said, phrases.SLASH, phrases.TERMINAL), Style.WARNING)
     return Report([line], "Refused" if isinstance(error, Refused) else "Fault")
 
 
