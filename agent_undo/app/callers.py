@@ -1,20 +1,25 @@
 """Which conversation a call of our own tool comes from.
 
-One server outlives /clear and /resume, so its environment cannot say. The call's PreToolUse hook can.
+One server outlives /clear, and /resume even into another project, so neither its environment nor its folder
+can say. The call's PreToolUse hook can.
 """
 
 from __future__ import annotations
 
 import os
-from contextlib import closing
+import sqlite3
+from contextlib import closing, suppress
 
 from agent_undo.claude.events import Event
+from agent_undo.errors import Refused, UndoError
 from agent_undo.store import sessions
 from agent_undo.store.format import CALLERS
-from agent_undo.store.notes import CallOrigin
-from agent_undo.store.project import Project, project_around, root_for
+from agent_undo.store.notes import CallOrigin, SessionState
+from agent_undo.store.project import Project, all_projects, project_around
 
 _KEPT = 32
+_WAIT_FOR_OWN_PROJECT = 30.0
+_WAIT_FOR_ANOTHER = 1.0
 
 
 def remember(project: Project, event: Event) -> None:
@@ -23,24 +28,25 @@ def remember(project: Project, event: Event) -> None:
     project.db.save(CALLERS, (*earlier[-_KEPT:], origin))
 
 
-def look_up(call: str, folder: str) -> CallOrigin:
-    """Where the call comes from. If nothing says, it is the session that started the server."""
-    # The second is for a session whose work tree has had its top moved since it began.
-    for project in (Project(root_for(folder)), project_around(folder)):
-        if origin := _origin(project, call, folder):
-            return origin
-    return CallOrigin(call, os.environ.get("CLAUDE_CODE_SESSION_ID", ""), folder, permission_mode="")
-
-
-def _origin(project: Project, call: str, folder: str) -> CallOrigin | None:
-    """What the call's hook noted. If that failed, the session that our own Claude Code last spoke in."""
-    if not project.folder.exists():
-        return None
-    with closing(project), project.locked():
-        for origin in project.db.load(CALLERS) or ():
-            if origin.call == call:
-                return origin
-        for state in sessions.living(project):
-            if state.pid == os.getppid():
-                return CallOrigin(call, state.session, folder, permission_mode="")
-    return None
+def look_up(call: str, folder: str, writes: bool) -> CallOrigin:
+    """Where the call comes from. If its hook noted nothing, only a call that reads may go by a guess."""
+    first_session = os.environ.get("CLAUDE_CODE_SESSION_ID", "")
+    if not call and not first_session:  # another client, which is served like a terminal
+        return CallOrigin(call, "", folder, permission_mode="")
+    own_root = project_around(folder).root
+    of_our_client: list[SessionState] = []
+    for project in sorted(all_projects(), key=Project.last_used, reverse=True):
+        wait = _WAIT_FOR_OWN_PROJECT if project.root == own_root else _WAIT_FOR_ANOTHER
+        # The trouble of one project says nothing about a call that was noted in another.
+        with suppress(UndoError, OSError, sqlite3.Error), closing(project), project.locked(wait):
+            for origin in project.db.load(CALLERS) or ():
+                if origin.call == call:
+                    return origin
+            of_our_client += (state for state in sessions.living(project) if state.pid == os.getppid())
+    if writes:
+        raise Refused(
+            "Nothing was changed, as no hook has said which conversation this call comes from.",
+            "Call the tool again. If that fails too, the user can type the same after /agent-undo.",
+        )
+    latest = max(of_our_client, key=lambda state: state.heard, default=None)
+    return CallOrigin(call, latest.session if latest else first_session, folder, permission_mode="")

@@ -59,6 +59,11 @@ class Project:
         dated = sorted(((each.st_mtime_ns, path) for each, path in found if each), reverse=True)
         return [Journal(path) for _, path in dated]
 
+    def last_used(self) -> int:
+        """When its working state was last written, in nanoseconds."""
+        found = files.lstat(str(self._state_file))
+        return found.st_mtime_ns if found else 0
+
     def lock_file(self, job: str) -> Path:
         # Not in the project's folder, so that the folder can be removed under the lock.
         return places.store() / "locks" / f"{self.folder.name}.{job}"

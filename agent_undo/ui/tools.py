@@ -30,8 +30,9 @@ def _reply(tool: str, arguments: dict[str, Any], call_id: str, folder: str) -> c
         line = _command_line(arguments)
         request = line.request()
         permissions.check_tool([request.command, *request.flags])
-        origin = callers.look_up(call_id, folder)
-        if not permissions.only_reads(request.command, request.dry_run):
+        writes = not permissions.only_reads(request.command, request.dry_run)
+        origin = callers.look_up(call_id, folder, writes)
+        if writes:
             permissions.check_writing(tool, origin.permission_mode)
     except UndoError as error:
         return commands.failure(error)

@@ -13,8 +13,7 @@ USER_ALONE = "is for the user alone"
 
 
 @pytest.fixture
-def edited(play, monkeypatch):
-    monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", play.session)
+def edited(play):
     play.save("a", "one\n")
     play.prompt()
     play.edit("a", "one", "two")
@@ -22,7 +21,8 @@ def edited(play, monkeypatch):
 
 
 def through_the_tool(play, typed):
-    text, _ = tools.call("undo", {"ref": typed}, "call", str(play.root))
+    call = play.begin("mcp__plugin_agent-undo_undo__undo", {"ref": typed})
+    text, _ = tools.call("undo", {"ref": typed}, call["tool_use_id"], str(play.root))
     return text
 
 
