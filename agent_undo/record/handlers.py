@@ -19,7 +19,7 @@ from agent_undo.store.format import gap_of
 from agent_undo.store.notes import Missed, RootState
 from agent_undo.store.project import Project
 from agent_undo.store.records import EDIT_TOOLS, Stop
-from agent_undo.system import files, places
+from agent_undo.system import files, places, processes
 
 NO_HOOKS = "neither of its hooks reached the recorder"
 START_MISSED = "its start was missed"
@@ -42,6 +42,7 @@ def note_event(transaction: RecordTransaction, event: Event) -> None:
     session = transaction.session(event.session)
     session.heard = event.time
     session.pid = event.pid
+    session.born = processes.birth(event.pid) if event.pid else ""
     session.transcript = event.text("transcript_path") or session.transcript
     if event.name == "SessionStart" and event.text("source") == "fork":
         session.orphan = not session.turn

@@ -18,7 +18,6 @@ from agent_undo.store.format import OWN_WRITES
 from agent_undo.store.notes import RootState
 from agent_undo.store.project import Project
 from agent_undo.system import files
-from agent_undo.system.processes import is_alive
 from agent_undo.system.settings import Settings
 
 SETTINGS_CHANGED = "the settings changed while it ran"
@@ -144,5 +143,4 @@ class Recorder:
 
 
 def _still_runs(transaction: RecordTransaction, call: Call) -> bool:
-    session = transaction.session(call.info.session)
-    return bool(call.claims) or (is_alive(session.pid) if session.pid else session.alive)
+    return bool(call.claims) or transaction.session(call.info.session).client_runs

@@ -318,6 +318,7 @@ _SESSION_STATE = Fields(
     Key("turn", INTEGER),
     Key("entry", INTEGER),
     Key("pid", INTEGER),
+    Key("born", TEXT),
     Key("heard", NUMBER),
     Key("prompted", NUMBER),
     Key("transcript", TEXT),

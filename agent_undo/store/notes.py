@@ -6,7 +6,7 @@ import time
 from dataclasses import dataclass, field
 from enum import Enum
 
-from agent_undo.system.processes import is_alive
+from agent_undo.system.processes import may_still_run
 
 _SILENT_FOR_TOO_LONG = 3600.0  # for a client that does not tell its process id
 
@@ -29,12 +29,18 @@ class SessionState:
     unheard_of: int = 0  # entries from this number on were cut from its conversation
     warned: list[str] = field(default_factory=list)
     agents: dict[str, int] = field(default_factory=dict)  # the turn that started each subagent
+    born: str = ""  # tells its process from a later one with the same id
 
     @property
     def alive(self) -> bool:
-        if not self.heard:
-            return False
-        return is_alive(self.pid) if self.pid else time.time() - self.heard < _SILENT_FOR_TOO_LONG
+        return bool(self.heard) and self.client_runs
+
+    @property
+    def client_runs(self) -> bool:
+        """Whether its Claude Code runs, which may have gone on to another session."""
+        if self.pid:
+            return may_still_run(self.pid, self.born)
+        return time.time() - self.heard < _SILENT_FOR_TOO_LONG
 
 
 class RootState(Enum):
