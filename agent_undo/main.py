@@ -60,10 +60,10 @@ def _dispatch(words: list[str]) -> int:
 
         answer_scans()
     elif words == ["upkeep"]:
-        from agent_undo.app.upkeep import collect
+        from agent_undo.app.upkeep import collect_in_background
 
         os.nice(10)
-        collect(thorough=False)
+        collect_in_background()
     else:
         from agent_undo.ui.terminal import run
 

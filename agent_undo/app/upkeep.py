@@ -2,28 +2,25 @@
 
 from __future__ import annotations
 
-import sqlite3
 import time
-from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 
 from agent_undo.app import permissions
 from agent_undo.app.context import Caller, choose_session, find_project
-from agent_undo.errors import Fault, UsageError
+from agent_undo.app.tidying import Tidying, forget_sessions, store_size
+from agent_undo.errors import UsageError
 from agent_undo.record import missed
-from agent_undo.store import format, retention, sessions
-from agent_undo.store.calls import OpenWork
+from agent_undo.store import growth, retention, sessions
 from agent_undo.store.history import newest_entries
 from agent_undo.store.journal import Journal, TooNew
 from agent_undo.store.project import Project, all_projects, project_around
 from agent_undo.store.records import Turn
 from agent_undo.system import files, places, processes, settings
-from agent_undo.system.git import GitFailed
 from agent_undo.system.settings import MIB
 
 _EVERY = 3600
+_MOST_ROUNDS = 8  # contents that share a delta free less than they seem to, and sessions go on writing
 
 
 @dataclass(frozen=True)
@@ -43,6 +40,7 @@ class Sessions:
     size: int
     limit: int
     sessions: tuple[SessionView, ...]  # newest first
+    needed: int = 0  # see `Freed`; as of the last clean-up
 
 
 @dataclass(frozen=True)
@@ -51,46 +49,85 @@ class Freed:
     freed: int
     size: int
     over_limit: bool = False  # what is left belongs to running sessions
+    dropped: int = 0  # old copies that running sessions lost to the cap
+    needed: int = 0  # what the snapshots, open calls and records take, if the store was over the cap
+    cramped: bool = False  # the disk is too full to repack, so some unwanted contents are still stored
 
 
 def list_sessions(caller: Caller, everywhere: bool = False) -> Sessions:
     limit = int(settings.load().max_store_mib * MIB)
     projects = all_projects() if everywhere else [project_around(caller.cwd)]
     views = [view for project in projects if project.folder.exists() for view in _sessions_of(project)]
+    newest_first = tuple(sorted(views, key=lambda view: -view.time))
+    size = store_size()
     return Sessions(
-        str(places.store()), _store_size(), limit, tuple(sorted(views, key=lambda view: -view.time))
+        str(places.store()), size, limit, newest_first, min(size, growth.last_measurement().needed)
     )
 
 
 def collect(thorough: bool = True) -> Freed:
-    """Drop what has expired, then the oldest until the store fits. Running sessions stay."""
+    """Drop what has expired. Until the store fits, drop idle sessions, then running ones' contents."""
     chosen = settings.load()
-    before = _store_size()
-    _stamp()
-    limit, horizon = chosen.max_store_mib * MIB, time.time() - chosen.keep_days * 86400
-    faults: list[Fault] = []
-    views: list[SessionView] = []
-    for project in all_projects():
-        with _tending(project, faults):
-            views += _sessions_of(project)
-    idle = sorted((view for view in views if not view.alive), key=lambda view: view.time)
-    removed = [view for view in idle if view.time < horizon]
-    _remove(removed, faults)
-    for project in all_projects():
-        with _tending(project, faults):
-            _tidy(project, thorough or _store_size() > limit)
-    while (excess := _store_size() - limit) > 0 and len(removed) < len(idle):
-        # A size is an upper bound on what a session frees, so this never drops one too many.
-        start = len(removed)
-        while excess > 0 and len(removed) < len(idle):
-            removed.append(oldest := idle[len(removed)])
-            is_last = all(view.project != oldest.project for view in idle[len(removed) :])
-            excess = 0 if is_last else excess - oldest.size
-        _remove(removed[start:], faults)
-    if faults:
-        raise faults[0]
-    after = _store_size()
-    return Freed(tuple(view.session for view in removed), max(0, before - after), after, after > limit)
+    job = growth.upkeep_job()
+    with retention.holding([job.lock], 600):
+        job.acknowledge()
+        before = store_size()
+        _stamp()
+        limit = int(chosen.max_store_mib * MIB)
+        tidying = Tidying()
+        idle = _idle_sessions(tidying)
+        expired = [view for view in idle if view.time < time.time() - chosen.keep_days * 86400]
+        tidying.remove((view.project, view.session) for view in expired)
+        tidying.tidy(thorough, limit)
+        measured = _shrink(tidying, idle[len(expired) :], limit)
+        growth.note(measured)
+    if tidying.faults:
+        raise tidying.faults[0]
+    return Freed(
+        removed=tuple(tidying.removed),
+        freed=max(0, before - measured.size),
+        size=measured.size,
+        over_limit=measured.size > limit,
+        dropped=tidying.dropped,
+        needed=measured.needed,
+        cramped=bool(tidying.cramped),
+    )
+
+
+def collect_in_background() -> None:
+    collect(thorough=False)
+    while growth.may_exceed(int(settings.load().max_store_mib * MIB)):
+        collect(thorough=False)
+
+
+def _shrink(tidying: Tidying, idle: list[SessionView], limit: int) -> growth.Measurement:
+    """Bring the store under the limit, as far as that can be done. The idle sessions come oldest first."""
+    needed = 0
+    rounds = 0
+    while True:
+        growth.restart()
+        size = store_size()
+        if size <= limit or rounds == _MOST_ROUNDS:
+            return growth.Measurement(size, limit, needed)
+        if idle:
+            going = _enough_for(size - limit, idle)
+            tidying.remove((view.project, view.session) for view in going)
+            idle = idle[len(going) :]
+        else:
+            rounds += 1
+            needed, horizon = tidying.weigh(limit)
+            if not tidying.drop_contents(horizon):
+                return growth.Measurement(size, limit, needed)
+
+
+def _enough_for(excess: int, idle: list[SessionView]) -> list[SessionView]:
+    """The first sessions. A size is an upper bound on what one frees, so this never takes one too many."""
+    for count, view in enumerate(idle, 1):
+        excess -= view.size
+        is_last = all(other.project != view.project for other in idle[count:])
+        if excess <= 0 or is_last:
+            return idle[:count]
+    return idle
 
 
 def purge(caller: Caller, scope: str | None) -> Freed:
@@ -100,12 +137,13 @@ def purge(caller: Caller, scope: str | None) -> Freed:
         raise UsageError(
             "Say what to purge: one session's id, --project or --all.", "/agent-undo sessions lists them."
         )
-    before = _store_size()
+    before = store_size()
+    cramped = False
     if scope == "session":
         with closing(find_project(caller)) as project:
             with project.locked():
                 removed = [choose_session(project, caller, must_be_sure=True)]
-            _forget(project, removed)
+            cramped = not forget_sessions(project, removed)
     else:
         chosen = all_projects() if scope == "all" else [project_around(caller.cwd)]
         projects = [project for project in chosen if project.folder.exists()]
@@ -114,7 +152,7 @@ def purge(caller: Caller, scope: str | None) -> Freed:
             retention.remove(project)
     for session in removed:
         missed.forget(session)
-    return Freed(tuple(removed), max(0, before - _store_size()), _store_size())
+    return Freed(tuple(removed), max(0, before - store_size()), store_size(), cramped=cramped)
 
 
 def start_if_due() -> None:
@@ -126,53 +164,17 @@ def start_if_due() -> None:
 
 
 def _stamp() -> None:
-    files.replace_file(places.store() / "upkeep", b"")
+    with retention.if_room():
+        files.replace_file(places.store() / "upkeep", b"")
 
 
-def _store_size() -> int:
-    return files.disk_usage(places.store() / "projects")
-
-
-@contextmanager
-def _tending(project: Project, faults: list[Fault]) -> Iterator[None]:
-    """Collect a project's fault in place of raising it, so that the other projects still expire."""
-    try:
-        with closing(project), suppress(TooNew):
-            yield
-    except (GitFailed, OSError, sqlite3.Error) as error:
-        cause = f"Cannot tidy the store of {project.root}: {missed.reason_for(error)}."
-        faults.append(Fault(cause, "To start afresh, run there: /agent-undo purge --project"))
-
-
-def _remove(views: list[SessionView], faults: list[Fault]) -> None:
-    by_project: dict[str, list[str]] = defaultdict(list)
-    for view in views:
-        by_project[view.project].append(view.session)
-    for root, names in by_project.items():
-        with _tending(project := Project(root), faults):
-            _forget(project, names)
-
-
-def _tidy(project: Project, thorough: bool) -> None:
-    retention.sweep(project)
-    if not project.journals() and (project.folder / "root").stat().st_mtime < time.time() - _EVERY:
-        retention.remove(project, if_unused=True)
-    elif thorough or retention.is_scattered(project):
-        retention.compact(project)
-
-
-def _forget(project: Project, names: list[str]) -> None:
-    with project.locked():
-        work = project.db.load(format.OPEN_WORK) or OpenWork()
-        for name in names:
-            work.forget(name)
-            missed.forget(name)
-        project.db.save(format.OPEN_WORK, work)
-        retention.forget(project, names)
-    retention.remove(project, if_unused=True)
-    if project.folder.exists():
-        retention.sweep(project)
-        retention.compact(project)
+def _idle_sessions(tidying: Tidying) -> list[SessionView]:
+    """Oldest first."""
+    views: list[SessionView] = []
+    for project in all_projects():
+        with tidying.tending(project):
+            views += _sessions_of(project)
+    return sorted((view for view in views if not view.alive), key=lambda view: view.time)
 
 
 def _sessions_of(project: Project) -> list[SessionView]:

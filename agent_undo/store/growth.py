@@ -49,8 +49,11 @@ def last_measurement() -> Measurement:
 
 
 def note(measurement: Measurement) -> None:
-    with suppress(OSError):  # the disk may be full
-        files.replace_file(places.store() / "measured", json.dumps(asdict(measurement)).encode())
+    path = places.store() / "measured"
+    try:
+        files.replace_file(path, json.dumps(asdict(measurement)).encode())
+    except OSError:  # the disk may be full
+        path.unlink(missing_ok=True)
 
 
 def may_exceed(limit: int) -> bool:

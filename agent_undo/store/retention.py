@@ -1,31 +1,31 @@
-"""Forgetting sessions, and giving their space back."""
+"""Forgetting sessions, and giving their space back. Whatever needs no room on the disk comes first."""
 
 from __future__ import annotations
 
-import re
+import errno
 import shutil
+import sqlite3
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from agent_undo.store import format, sessions
+from agent_undo.store.calls import OpenWork
+from agent_undo.store.cap import WORTHLESS, JournaledBlobs, Worth, in_use
+from agent_undo.store.cap import blobs_named as blobs_named
 from agent_undo.store.index import update_index
 from agent_undo.store.journal import TooNew
 from agent_undo.store.project import Project
 from agent_undo.store.records import Ended, Entry, Header, Record, Step
-from agent_undo.store.stat_cache import StatCache
 from agent_undo.system import files
-from agent_undo.system.git import LONG_DEADLINE
+from agent_undo.system.git import LONG_DEADLINE, GitFailed
 from agent_undo.system.locks import Busy, locked
 
 _LEFTOVERS = ("git/objects/pack/tmp_*", "git/objects/pack/*.keep", "git/fast_import_crash_*", "git/*.lock")
-_BLOB = re.compile(rb'"blob": ?"([0-9a-f]{40})"')
-
-
-def blobs_named(data: bytes) -> set[str]:
-    """The blobs in a journal, found by search, so that a damaged line still keeps what it names."""
-    return {name.decode() for name in _BLOB.findall(data)}
+_STORING_JOBS = ("first", "finish")  # they write objects that nothing names yet
+_ROOM_PER_OBJECT = 200  # bytes, in the pack's index and in the snapshot's
+_SPARE_ROOM = 64 << 10
 
 
 def object_sizes(project: Project) -> dict[str, int]:
@@ -34,14 +34,55 @@ def object_sizes(project: Project) -> dict[str, int]:
     return {name: int(size) for name, size in map(str.split, lines.splitlines()) if size.isdigit()}
 
 
-def forget(project: Project, names: Iterable[str]) -> None:
-    """Remove these sessions' journals. `compact` then frees their contents."""
+@contextmanager
+def if_room() -> Iterator[None]:
+    """Pass over the rest of the block if the disk is full."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+
+
+@contextmanager
+def holding(locks: Iterable[Path], timeout: float) -> Iterator[None]:
+    """Take these locks in order. Nobody holds one whose file there is no room to make."""
+    with ExitStack() as stack:
+        for lock in locks:
+            with if_room():
+                stack.enter_context(locked(lock, timeout))
+        yield
+
+
+def forget(project: Project, names: Collection[str]) -> None:
+    """Remove these sessions' journals and notes. `trim_steps` and `compact` then free their contents."""
     with project.locked():
         for name in names:
             project.journal(name).path.unlink(missing_ok=True)
+        try:
+            _forget_notes(project, names)
+        except sqlite3.OperationalError:
+            # No room for SQLite's rollback file. Without it a kill may cost state.db, which is made anew.
+            project.db.execute("PRAGMA journal_mode = MEMORY")
+            _forget_notes(project, names)
+
+
+def _forget_notes(project: Project, names: Collection[str]) -> None:
+    with project.db.transaction():
+        work = project.db.load(format.OPEN_WORK) or OpenWork()
+        for name in names:
+            work.forget(name)
             sessions.forget(project, name)
+        project.db.save(format.OPEN_WORK, work)
+
+
+def trim_steps(project: Project) -> bool:
+    """Drop the steps that only forgotten sessions had a use for. False if there was no room to."""
+    with project.locked(), if_room():
         with suppress(TooNew):  # what that session still needs is not known
             _trim_steps(project)
+        return True
+    return False
 
 
 def remove(project: Project, if_unused: bool = False) -> None:
@@ -67,35 +108,90 @@ def sweep(project: Project) -> None:
                     path.unlink()
 
 
+def _alone(project: Project, timeout: float) -> AbstractContextManager[None]:
+    return holding(map(project.lock_file, ("compact", *_STORING_JOBS, "index", "lock")), timeout)
+
+
 @contextmanager
-def _alone(project: Project, timeout: float) -> Iterator[None]:
-    with ExitStack() as locks:
-        for job in ("compact", "first", "index", "lock"):
-            locks.enter_context(locked(project.lock_file(job), timeout))
+def _nothing_storing(project: Project) -> Iterator[None]:
+    """For deleting objects. A scan that finds one already there does not write it again."""
+    with holding(map(project.lock_file, _STORING_JOBS), 600), project.locked():
         yield
 
 
-def compact(project: Project) -> None:
-    """Pack what the journals and the snapshot name, and delete all else. Calls wait only at the end."""
-    with locked(project.lock_file("compact"), 600):
-        update_index(project, timeout=60)
+def free_whole_files(project: Project, horizon: Worth = WORTHLESS) -> None:
+    """Delete the loose objects and the packs that hold nothing worth more than this. It needs no room."""
+    with holding([project.lock_file("compact")], 600):
+        contents = {path: _names_in(project, path) for path in _object_files(project)}
+        journaled = JournaledBlobs(project)
+        worth = journaled.read_new()
+        with _nothing_storing(project):
+            live = _above(horizon, worth) | in_use(project) | journaled.read_new().keys()
+            unneeded = [path for path, names in contents.items() if names and live.isdisjoint(names)]
+            _delete(project, unneeded, worth.keys() - live, worth)
+
+
+def compact(project: Project, horizon: Worth = WORTHLESS) -> bool:
+    """Pack what is in use and the history worth more than `horizon`, and delete all else.
+
+    Calls wait only while files are deleted. Returns False if there was no room for the pack.
+    """
+    free_whole_files(project, horizon)
+    with holding([project.lock_file("compact")], 600):
         old = _object_files(project)
-        began = time.time()
         with project.locked():
-            live = StatCache(project.db).blobs()
-        live |= _journaled(project, 0)
-        present = object_sizes(project).keys()
+            live = in_use(project)
+        journaled = JournaledBlobs(project)
+        worth = journaled.read_new()
+        live |= _above(horizon, worth)
+        sizes = object_sizes(project)
+        needed = sum(size + _ROOM_PER_OBJECT for name, size in sizes.items() if name in live)
+        if shutil.disk_usage(project.folder).free < needed + _SPARE_ROOM:
+            return sizes.keys() <= live
+        update_index(project, timeout=60)
         # Git packs nothing if one object is unreadable. Those stay as they are: the fault may pass.
         broken = set(filter(project.objects.is_broken, live))
-        packs = [_pack(project, (live - broken) & present)]
+        packs = [_pack(project, (live - broken) & sizes.keys())]
         old = [path for path in old if path.parent.name + path.name not in broken]
-        with locked(project.lock_file("first"), 600), project.locked():
-            late = StatCache(project.db).blobs() | _journaled(project, began - 3) | _pending(project)
-            packs.append(_pack(project, (late - live) & present))
-            for path in old:
-                # A scan that finds an object already there does not write it again, hence the last look.
-                if path.stem not in packs:
-                    path.unlink(missing_ok=True)
+        with _nothing_storing(project):
+            late = (in_use(project) | journaled.read_new().keys()) - live
+            packs.append(_pack(project, late & sizes.keys()))
+            dropping = worth.keys() - live - late
+            _delete(project, [path for path in old if path.stem not in packs], dropping, worth)
+    return True
+
+
+def weigh(project: Project) -> tuple[int, list[tuple[Worth, int]]]:
+    """The size of what the project cannot do without, and the worth and size of each blob that it can."""
+    for journal in (*project.journals(), project.steps):
+        journal.check_format()
+    sizes = object_sizes(project)
+    with project.locked():
+        used = in_use(project)
+    worth = JournaledBlobs(project).read_new()
+    history = [(worth[name], sizes[name]) for name in (worth.keys() & sizes.keys()) - used]
+    objects = project.git.folder / "objects"
+    records = files.disk_usage(project.folder) - files.disk_usage(objects)
+    indexes = sum(path.stat().st_size for path in objects.glob("pack/*") if path.suffix in (".idx", ".rev"))
+    return records + indexes + sum(sizes.get(name, 0) for name in used), history
+
+
+def _above(horizon: Worth, worth: dict[str, Worth]) -> set[str]:
+    return {name for name, own in worth.items() if own > horizon}
+
+
+def _delete(project: Project, paths: list[Path], dropping: set[str], named: Collection[str]) -> None:
+    """Delete these objects' files, and note which blobs of history go with them."""
+    dropped = {name for name in project.objects.dropped() if name in named} | dropping
+    with if_room():
+        project.objects.note_dropped(dropped)
+    for path in paths:
+        # A pack's index goes last, or a kill would leave a pack that nothing finds again.
+        beside = path.parent.glob(f"{path.stem}.*") if path.suffix == ".idx" else ()
+        for each in (*(other for other in beside if other != path), path):
+            each.unlink(missing_ok=True)
+    with if_room():  # there may be room now
+        project.objects.note_dropped(dropped)
 
 
 def is_scattered(project: Project) -> bool:
@@ -104,25 +200,25 @@ def is_scattered(project: Project) -> bool:
     return 256 * loose > 2000 or packs > 30
 
 
+def is_packed(project: Project) -> bool:
+    return [path.suffix for path in _object_files(project)] in ([], [".idx"])
+
+
 def _object_files(project: Project) -> list[Path]:
-    """The loose objects and the whole packs. Another process may be writing a pack."""
+    """The loose objects, and the indexes of the whole packs. Another process may be writing a pack."""
     objects = project.git.folder / "objects"
-    packs = [
-        path for index in objects.glob("pack/pack-*.idx") for path in index.parent.glob(f"{index.stem}.*")
-    ]
-    # Each index goes last, or a kill would leave a pack that nothing finds again.
-    return [*objects.glob("??/[0-9a-f]*"), *sorted(packs, key=lambda path: path.suffix == ".idx")]
+    return [*objects.glob("??/[0-9a-f]*"), *objects.glob("pack/pack-*.idx")]
 
 
-def _journaled(project: Project, since: float) -> set[str]:
-    paths = (journal.path for journal in (*project.journals(), project.steps) if journal.exists())
-    return set().union(*(blobs_named(path.read_bytes()) for path in paths if path.stat().st_mtime > since))
-
-
-def _pending(project: Project) -> set[str]:
-    """What open calls hold, and what has yet to reach a journal."""
-    queued = b"".join(line for (line,) in project.db.execute("SELECT line FROM outbox"))
-    return blobs_named(queued + (project.db.text_of(format.OPEN_WORK) or "").encode())
+def _names_in(project: Project, path: Path) -> list[str]:
+    """The objects in one of those files; none if that cannot be told."""
+    if path.suffix != ".idx":
+        return [path.parent.name + path.name]
+    try:
+        listing = project.git.run("show-index", stdin=path.read_bytes(), deadline=LONG_DEADLINE)
+    except GitFailed:
+        return []
+    return [line.split()[1] for line in listing.decode().splitlines()]
 
 
 def _pack(project: Project, names: set[str]) -> str:

@@ -184,7 +184,7 @@ def test_a_damaged_project_does_not_keep_the_others_from_expiring(make_play, hom
     assert broken.run("purge --project").status == 0
 
 
-@pytest.mark.parametrize("moment", ["_object_files", "_journaled", "object_sizes", "_pack"])
+@pytest.mark.parametrize("moment", ["_object_files", "JournaledBlobs", "object_sizes", "_pack"])
 @pytest.mark.parametrize("count", [1, 205], ids=["loose", "packed"])
 def test_compacting_keeps_the_blobs_that_hooks_come_to_need_meanwhile(play, monkeypatch, moment, count):
     play.prompt()

@@ -26,6 +26,8 @@ def sessions(result: Sessions, command: str, everywhere: bool) -> Iterator[Line]
     yield Line(
         f"The store holds {size(result.size)} of at most {size(result.limit)}, in {result.store}", Style.DIM
     )
+    if result.needed > result.limit:
+        yield _snapshot_is_too_large(result.needed)
     if not everywhere:
         yield Line(f"Other projects: {command} sessions --all", Style.DIM)
 
@@ -33,8 +35,30 @@ def sessions(result: Sessions, command: str, everywhere: bool) -> Iterator[Line]
 def freed(result: Freed) -> Iterator[Line]:
     removed = f"removed {count(len(result.removed), 'session')} and freed {size(result.freed)}"
     yield Line(f"agent-undo: {removed}. The store holds {size(result.size)}.")
-    if result.over_limit:
-        yield Line("That is over max_store_mib, but what is left belongs to running sessions.", Style.WARNING)
+    if result.dropped:
+        dropped = count(result.dropped, "old copy", "old copies")
+        yield Line(
+            f"Running sessions lost {dropped} to max_store_mib. Their lists mark what cannot be undone.",
+            Style.WARNING,
+        )
+    if result.cramped:
+        yield Line(
+            "The disk is too full to repack the store, so some unwanted contents are still in it.",
+            Style.WARNING,
+        )
+        yield Line(
+            "Free some space and run gc. Only purge --project and purge --all need no room.", Style.DIM
+        )
+    elif result.over_limit:
+        yield _snapshot_is_too_large(result.needed)
+
+
+def _snapshot_is_too_large(needed: int) -> Line:
+    return Line(
+        f"That is over max_store_mib: the snapshots and records of running sessions alone take"
+        f" {size(needed)}. Only the latest changes stay undoable. Raise that setting, or exclude large files.",
+        Style.WARNING,
+    )
 
 
 def report(result: Report) -> Iterator[Line]:

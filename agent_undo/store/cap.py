@@ -1,0 +1,95 @@
+"""Which contents are needed, and which go first when running sessions outgrow `max_store_mib`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from enum import IntEnum
+from pathlib import Path
+from typing import NamedTuple
+
+from agent_undo.store import format
+from agent_undo.store.late_files import LateFiles
+from agent_undo.store.project import Project
+from agent_undo.store.stat_cache import StatCache
+from agent_undo.store.tail import Tail
+
+_BLOB = re.compile(rb'"blob": ?"([0-9a-f]{40})"')
+_CHANGE_KEYS = re.compile(rb'"(?:id": ?(?P<id>\d{1,20})|(?P<side>after)"|blob": ?"(?P<blob>[0-9a-f]{40})")')
+_LEAVES_FILLED = 0.8  # of the room for history, so that the next call does not bring another clean-up
+_LEAST_HISTORY = 0.1  # of the cap, kept if dropping all would not meet it either
+
+
+class Use(IntEnum):
+    """What history keeps a blob for. The lowest goes first."""
+
+    NONE = 0
+    RECORDED = 1
+    WRITTEN_BY_US = 2
+    OVERWRITTEN_BY_US = 3  # redo has promised it back
+
+
+class Worth(NamedTuple):
+    use: Use
+    change: int  # the id of the latest change that has that use for it
+
+
+WORTHLESS = Worth(Use.NONE, 0)
+
+
+def blobs_named(data: bytes) -> set[str]:
+    """The blobs in a journal, found by search, so that a damaged line still keeps what it names."""
+    return {name.decode() for name in _BLOB.findall(data)}
+
+
+def in_use(project: Project) -> set[str]:
+    """What the snapshot and open calls hold, and what has yet to reach a journal. Hold the project's lock."""
+    queued = b"".join(line for (line,) in project.db.execute("SELECT line FROM outbox"))
+    pending = blobs_named(queued + (project.db.text_of(format.OPEN_WORK) or "").encode())
+    late = {state.blob for state in LateFiles(project.db).resolved().values() if state.blob}
+    return StatCache(project.db).blobs() | pending | late
+
+
+class JournaledBlobs:
+    """Reads a project's journals as they grow."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._tails: dict[Path, Tail] = {}
+
+    def read_new(self) -> dict[str, Worth]:
+        """The blobs in the lines that came since the last reading, each with its worth."""
+        worth: dict[str, Worth] = {}
+        for journal in (*self._project.journals(), self._project.steps):
+            new = self._tails.setdefault(journal.path, Tail(journal.path)).read()
+            for line in (*new.lines, new.torn):
+                _weigh(line, journal is self._project.steps, worth)
+        return worth
+
+
+def _weigh(line: bytes, is_ours: bool, worth: dict[str, Worth]) -> None:
+    """Raise the worth of a line's blobs. A change gives its id, then its `before`, then its `after`."""
+    before, after = (Use.OVERWRITTEN_BY_US, Use.WRITTEN_BY_US) if is_ours else (Use.RECORDED, Use.RECORDED)
+    present = Worth(before, 0)
+    for key in _CHANGE_KEYS.finditer(line):
+        if key["id"]:
+            present = Worth(before, int(key["id"]))
+        elif key["side"]:
+            present = Worth(after, present.change)
+        else:
+            name = key["blob"].decode()
+            worth[name] = max(present, worth.get(name, WORTHLESS))
+
+
+def horizon(history: Sequence[tuple[Worth, int]], needed: int, limit: int) -> Worth:
+    """The worth up to which these contents must go, given each one's size and the size of all else."""
+    room = limit - needed if needed < limit else limit * _LEAST_HISTORY
+    left = sum(size for _, size in history)
+    last = WORTHLESS
+    for worth, size in sorted(history) if left > room else ():
+        is_spare = worth.use is Use.RECORDED and left - size >= room * _LEAVES_FILLED
+        if left <= room and not is_spare:
+            break
+        last = worth
+        left -= size
+    return last
