@@ -62,7 +62,6 @@ def _dispatch(words: list[str]) -> int:
     elif words == ["upkeep"]:
         from agent_undo.app.upkeep import collect_in_background
 
-        os.nice(10)
         collect_in_background()
     else:
         from agent_undo.ui.terminal import run

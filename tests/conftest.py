@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from agent_undo.system import processes
 from tests.play import Play
 
 SLOW_FOLDERS = {Path(__file__).parent / "host", Path(__file__).parent / "install"}
@@ -57,3 +58,11 @@ def play(make_play):
 def either(request, make_play):
     """For what must hold both with the resident recorder and without it."""
     return make_play(resident=request.param == "resident")
+
+
+@pytest.fixture
+def jobs(monkeypatch):
+    """The background jobs that were asked for. None of them starts."""
+    asked = []
+    monkeypatch.setattr(processes, "start_in_background", lambda *words: asked.append(words))
+    return asked

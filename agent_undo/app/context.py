@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from agent_undo.errors import Refused
+from agent_undo.record import outbox
 from agent_undo.record.recorder import Recorder
 from agent_undo.store import sessions
 from agent_undo.store.format import INTERRUPTED, OWN_WRITES, gap_of
@@ -138,6 +139,7 @@ def reading(caller: Caller, cache: Cache | None = None) -> Iterator[Context]:
     project = find_project(caller)
     chosen = settings.load()
     with closing(project):
+        outbox.finish(project)
         with project.locked():
             context = Context(caller, Recorder(project, chosen), choose_session(project, caller), cache)
         yield context
@@ -148,8 +150,11 @@ def writing(caller: Caller) -> Iterator[Context]:
     """A context that holds the project's lock until the command is done."""
     project = find_project(caller)
     chosen = settings.load()
-    with closing(project), project.locked(), project.objects.remembering():
-        yield Context(caller, Recorder(project, chosen), choose_session(project, caller, must_be_sure=True))
+    with closing(project):
+        outbox.finish(project)
+        with project.locked(), project.objects.remembering():
+            session = choose_session(project, caller, must_be_sure=True)
+            yield Context(caller, Recorder(project, chosen), session)
 
 
 def find_project(caller: Caller) -> Project:

@@ -168,7 +168,7 @@ def _store(caller: Caller) -> Check:
         journals = [*project.journals(), project.steps]
         present = retention.object_sizes(project)
         named = {name for journal in journals for name in retention.blobs_named(journal.raw())}
-        lost = named - present.keys()
+        lost = named - present.keys() - project.objects.dropped()
         records = sum(1 for journal in journals for _ in journal.read())
         damaged = sum(len(journal.damaged) for journal in journals)
         if damaged or lost:

@@ -151,7 +151,7 @@ class HookDispatcher:
             if known and known.watcher:
                 known.watcher.close()
             watcher = Watcher() if self._in_daemon and chosen.watcher else None
-            self.recorders[project.root] = Recorder(project, chosen, watcher, self._workers)
+            self.recorders[project.root] = Recorder(project, chosen, watcher, self._workers, hurried=True)
         return self.recorders[project.root], trouble
 
 

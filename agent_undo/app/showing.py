@@ -9,16 +9,15 @@ from dataclasses import dataclass, replace
 from agent_undo.app import contents, references
 from agent_undo.app.context import Caller, Context, Remarks, reading
 from agent_undo.app.references import Filter
-from agent_undo.app.views import kind_of_change, kind_of_file
+from agent_undo.app.views import is_dropped, kind_of_change, kind_of_file
 from agent_undo.errors import Refused
 from agent_undo.model import Change, Kind, State
 from agent_undo.patch import text
 from agent_undo.patch.hunks import Edit, group, revert
 from agent_undo.store import diffs
 from agent_undo.store.lineage import lineages
-from agent_undo.store.objects import Damaged
+from agent_undo.store.objects import Damaged, Dropped
 from agent_undo.undo import timeline
-from agent_undo.undo.obstacles import DAMAGED
 from agent_undo.undo.state import UndoState, undo_state
 from agent_undo.undo.targets import Target, paths_of
 
@@ -133,14 +132,16 @@ def _file(
     )
     if change.unrecorded:
         return replace(shown, note=f"not recorded: {change.unrecorded}")
+    if is_dropped(context, change):
+        return replace(shown, note=Dropped.reason)
     # Counts show nothing of what a file holds, and reading thousands of files for them would be slow.
     data = b"" if stat and Kind.LINK not in (change.before.kind, change.after.kind) else None
     try:
         revealed = contents.reveal(
             context, change, lambda: _with_contents(context, shown, change, hunks, stat), data=data
         )
-    except Damaged:
-        return replace(shown, note=DAMAGED)
+    except Damaged as error:
+        return replace(shown, note=error.reason)
     return revealed or replace(shown, note=PRIVATE)
 
 

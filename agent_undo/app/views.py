@@ -157,9 +157,10 @@ def _part_view(
 
 
 def is_dropped(context: Context, change: Change) -> bool:
-    """Whether the size cap took contents that an undo of this change needs. A rename needs none."""
+    """Whether the size cap took contents that an undo of this change needs. To move a file takes none."""
     blobs = (change.before.blob, change.after.blob)
-    return blobs[0] != blobs[1] and any(map(context.project.objects.is_dropped, blobs))
+    needed = (*blobs, change.replaced.blob) if blobs[0] != blobs[1] else (change.replaced.blob,)
+    return any(map(context.project.objects.is_dropped, needed))
 
 
 def is_noise(context: Context, entry: Entry, change: Change) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -40,8 +41,7 @@ def completed_line(
         return format.encode(_completed(project, coverage, record), replacing=line)
     if isinstance(record, Outside):
         resolved = (_resolved(change, late) for change in record.changes)
-        real = [change for change in resolved if change.before != change.after or change.unrecorded]
-        changes = _with_ignored(coverage, real, all_of_them=True)
+        changes = _with_ignored(coverage, list(filter(_is_real, resolved)), all_of_them=True)
         return format.encode(Outside(tuple(changes)), replacing=line) if changes else b""
     return line
 
@@ -50,18 +50,40 @@ def _resolved(change: Change, late: Mapping[Late, State]) -> Change:
     def real(state: State) -> State:
         return late.get((change.path, state), State.unknown(NO_TIME)) if is_stand_in(state) else state
 
-    return (
-        replace(change, before=real(change.before), after=real(change.after)) if change.unrecorded else change
+    if not _is_late(change):
+        return change
+    return replace(
+        change, before=real(change.before), after=real(change.after), replaced=real(change.replaced)
     )
 
 
+def _is_late(change: Change) -> bool:
+    return any(map(is_stand_in, (change.before, change.after, change.replaced)))
+
+
 def _resolved_parts(parts: Sequence[Part], late: Mapping[Late, State]) -> tuple[Part, ...]:
-    """The parts as they would have been with time enough. A rename, or a shared change, joins no other."""
-    claims = []
+    """The parts as they would have been with time enough.
+
+    A late file joins the other changes to its path, and a deletion that turns out to be its rename.
+    """
+    late_paths = {part.change.path for part in parts if _is_late(part.change)}
+    final = []
+    joining = {}
     for part in parts:
-        apart = (str(part.change.id),) if part.change.source or part.doubt == OVERLAP else ()
-        claims.append(Claim(_resolved(part.change, late), 0, part.doubt, rivals=apart))
-    return parts_of(claims)
+        change = _resolved(part.change, late)
+        may_join = change.path in late_paths or change.after.absent
+        if may_join and not change.source and part.doubt != OVERLAP:
+            joining[change.id] = replace(part, change=change)
+        elif _is_real(change):
+            final.append(replace(part, change=change))
+    joined = parts_of([Claim(part.change, 0, part.doubt) for part in joining.values()])
+    final += [replace(joining[part.change.id], change=part.change, doubt=part.doubt) for part in joined]
+    return tuple(sorted(final, key=lambda part: (os.fsencode(part.change.path), part.change.id)))
+
+
+def _is_real(change: Change) -> bool:
+    """Whether it changed anything. A late file may only have been touched."""
+    return change.before != change.after or bool(change.source or change.unrecorded)
 
 
 def _with_ignored(coverage: Coverage, changes: Sequence[Change], all_of_them: bool) -> list[Change]:

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from agent_undo.claude import outcomes
 from agent_undo.claude.startup import continues_latest, resumed_session
+from agent_undo.record import outbox
 from agent_undo.record.transaction import RecordTransaction
 from agent_undo.store import format, sessions
 from agent_undo.store.history import Session
@@ -53,6 +54,8 @@ def inherit(project: Project, parent: SessionState, child: SessionState) -> None
 
 def adopt(transaction: RecordTransaction, child: SessionState) -> None:
     """Look for the parent of a session that Claude Code forked, as no hook names it, and inherit from it."""
+    if outbox.is_held_up(transaction.project):
+        return  # the journals are not whole yet; the next event or command tries again
     others = [journal for journal in transaction.project.journals() if journal.session != child.session]
     name = _by_transcript(others, child.transcript) or _by_command_line(others, child)
     if name:

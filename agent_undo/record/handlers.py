@@ -155,6 +155,7 @@ def _before_call(transaction: RecordTransaction, event: Event) -> None:
         edits.before_edit(transaction, call)
     else:
         transaction.observe()
+        transaction.snapshot.store_backlog()
     call.note_opening_scan(finished=time.time())
     transaction.work.calls.append(call)
 
@@ -178,6 +179,7 @@ def _command_start(transaction: RecordTransaction, event: Event) -> None:
         if call.is_waiting and call.info.signals and start_signal.announces(script, call.info.command):
             transaction.outside_session = call.info.session
             transaction.observe()
+            transaction.snapshot.store_backlog()
             earlier = call.claims
             call.claims = []
             transaction.release(call, earlier)

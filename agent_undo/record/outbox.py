@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from agent_undo.model import State
 from agent_undo.record.completion import changes_in, completed_line
-from agent_undo.scan.backlog import AT_ONCE, Backlog
+from agent_undo.scan.backlog import Backlog
 from agent_undo.store import format, forms, growth
 from agent_undo.store.coverage import Coverage
 from agent_undo.store.database import damage
@@ -31,7 +31,7 @@ from agent_undo.system.locks import Busy, locked
 from agent_undo.system.settings import MIB, Settings
 
 LONGEST_QUICK_LINE = 64 << 10  # about 200 files
-_WAIT_FOR_ANOTHER = 60.0
+_WAIT_FOR_ANOTHER = 30.0
 
 
 class _Queued(NamedTuple):
@@ -54,7 +54,7 @@ def deliver(project: Project, coverage: Coverage, hurried: bool = False) -> None
         _job(project).request()
 
 
-def finish(project: Project, settings: Settings | None = None) -> None:
+def finish(project: Project) -> None:
     """Do what the hooks left, or wait for the process that is at it. Do not hold the project's lock."""
     job = _job(project)
     while project.folder.exists():
@@ -62,13 +62,20 @@ def finish(project: Project, settings: Settings | None = None) -> None:
             job.acknowledge()
             if not _is_behind(project):
                 return
-            coverage = Coverage(project, settings or project.db.load(format.SETTINGS) or Settings())
+            coverage = Coverage(project, project.db.load(format.SETTINGS) or Settings())
             coverage.know_roots(project.db.load(format.ROOTS) or ())
         with ExitStack() as stack:
             with suppress(Busy):  # it may be stopped, and to do the work twice does no harm
                 stack.enter_context(locked(job.lock, _WAIT_FOR_ANOTHER))
             if project.folder.exists():  # unless it was purged meanwhile
                 _deliver_all(project, coverage)
+
+
+def is_held_up(project: Project) -> bool:
+    """Whether a journal lacks records that are queued for it. A header is not worth waiting for."""
+    header = format.opening(Header)
+    query = "SELECT 1 FROM outbox WHERE substr(line, 1, ?) != ? LIMIT 1"
+    return bool(project.db.execute(query, (len(header), header)).fetchall())
 
 
 def _job(project: Project) -> BackgroundJob:
@@ -109,13 +116,12 @@ def _deliver_all(project: Project, coverage: Coverage) -> None:
     while True:
         with project.locked():
             late_files = LateFiles(project.db)
-            unread = late_files.unread(AT_ONCE)
-            if not unread:
+            if not late_files.unread(1):
                 rows = project.db.execute("SELECT rowid, session, line FROM outbox ORDER BY rowid")
                 queued = [_Queued(*row) for row in rows]
                 late = late_files.resolved()
                 break
-        Backlog(project, coverage).store(unread)
+        Backlog(project, coverage).store_some()
     _deliver(project, coverage, queued, late)
 
 

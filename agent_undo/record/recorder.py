@@ -32,11 +32,12 @@ class Recorder:
         settings: Settings,
         watcher: Watcher | None = None,
         workers: ScanWorkers | None = None,
+        hurried: bool = False,
     ) -> None:
         self.project = project
         self.settings = settings
         self.watcher = watcher
-        self.snapshot = Snapshot(project, settings, watcher, workers)
+        self.snapshot = Snapshot(project, settings, watcher, workers, hurried)
         self.open_calls: list[Call] = []
         self._flag = handlers.question_flag(project)
 
@@ -104,7 +105,7 @@ class Recorder:
         self.deliver()
 
     def deliver(self) -> None:
-        outbox.deliver(self.project, self.snapshot.coverage)
+        outbox.deliver(self.project, self.snapshot.coverage, self.snapshot.hurried)
 
     @contextmanager
     def _transaction(self, session: str, event: Event | None = None) -> Iterator[RecordTransaction]:

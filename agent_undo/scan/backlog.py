@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import time
 from collections.abc import Callable
 
 from agent_undo.model import State
@@ -10,10 +12,9 @@ from agent_undo.store.coverage import Coverage
 from agent_undo.store.late_files import Late, LateFiles, stand_in
 from agent_undo.store.project import Project
 from agent_undo.store.stat_cache import StatCache
-from agent_undo.system import files
 
 CHANGED_AGAIN = "it changed again before it could be stored"
-AT_ONCE = 2000  # files: a kill costs no more than these, and noting them holds the lock only briefly
+_AT_ONCE = 1000  # files: a kill costs no more than these, and noting them holds the lock only briefly
 
 
 class Backlog:
@@ -21,37 +22,48 @@ class Backlog:
         self._project = project
         self._coverage = coverage
 
-    def store(self, batch: list[Late]) -> None:
-        """Read these files, which needs no lock, and then note their states."""
+    def store_some(self) -> None:
+        """Store the next files. It takes the project's lock, but not while it reads."""
         project = self._project
-        with project.objects.batch(len(batch)) as put:
-            states = [self._read(path, late, put) for path, late in batch]
+        with project.locked():
+            batch = LateFiles(project.db).unread(_AT_ONCE)
+        states = self._read_all(batch)
         with project.locked(), project.db.transaction():
-            for (path, late), real in zip(batch, states):
-                self._note(path, late, real)
+            self._note(states)
+
+    def store_for(self, seconds: float) -> None:
+        """Store files until none is left or the time is up. Hold the project's lock, in a transaction."""
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline and (batch := LateFiles(self._project.db).unread(_AT_ONCE)):
+            self._note(self._read_all(batch))
 
     def store_one(self, path: str, late: State) -> None:
         """For a call that needs this file now. Hold the project's lock."""
-        self._note(path, late, self._read(path, late, self._project.objects.put))
+        self._note(self._read_all([(path, late)]))
+
+    def _read_all(self, batch: list[Late]) -> dict[Late, State]:
+        with self._project.objects.batch(len(batch)) as put:
+            return {(path, late): self._read(path, late, put) for path, late in batch}
 
     def _read(self, path: str, late: State, put: Callable[[bytes], str]) -> State:
         """The file's state. With other stamps, before or after the reading, it is someone else's work."""
-        location = self._project.locate(path)
-        try:
-            found = files.lstat(location)
-            if found and stand_in(signature(found)) == late:
-                state = Reader(self._project, self._coverage).state(Candidate(path, found, None), put)
-                still = files.lstat(location)
-                if still and signature(still) == signature(found) and not state.absent:
-                    return state
-        except PermissionError as error:
-            if error.filename != location:
-                raise  # the store's trouble, which may pass
+        if found := self._find_unchanged(path, late):
+            state = Reader(self._project, self._coverage).state(Candidate(path, found, None), put)
+            if not state.absent and self._find_unchanged(path, late):
+                return state
         return State.unknown(CHANGED_AGAIN)
 
-    def _note(self, path: str, late: State, real: State) -> None:
+    def _find_unchanged(self, path: str, late: State) -> os.stat_result | None:
+        try:
+            found = os.lstat(self._project.locate(path))
+        except OSError:
+            return None
+        return found if stand_in(signature(found)) == late else None
+
+    def _note(self, states: dict[Late, State]) -> None:
         cache = StatCache(self._project.db)
-        LateFiles(self._project.db).resolve(path, late, real)
-        row = cache.get(path)
-        if row and row.state == late:
-            cache.put(path, row._replace(state=real), row)
+        for (path, late), real in states.items():
+            LateFiles(self._project.db).resolve(path, late, real)
+            row = cache.get(path)
+            if row and row.state == late:
+                cache.put(path, row._replace(state=real), row)

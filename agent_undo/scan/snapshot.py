@@ -19,14 +19,15 @@ from agent_undo.scan.scanner import Scanner, Visit
 from agent_undo.scan.watcher import Watcher
 from agent_undo.scan.workers import ScanWorkers
 from agent_undo.store.coverage import Coverage
-from agent_undo.store.format import FolderSkip
+from agent_undo.store.format import OWN_WRITES, FolderSkip
 from agent_undo.store.late_files import is_stand_in
 from agent_undo.store.project import Project
 from agent_undo.store.stat_cache import StatCache, split
 from agent_undo.system import files, places
 from agent_undo.system.settings import Settings
 
-TIMEOUT = 8.0  # seconds that one scan may spend on storing, while a tool call waits
+TIMEOUT = 1.0  # seconds that a hook's scan spends on storing; the rest is the backlog
+BACKLOG_TIMEOUT = 8.0  # seconds that a command waits for that, as it may overwrite those files
 
 
 class Snapshot:
@@ -84,6 +85,10 @@ class Snapshot:
     def scan_around(self, paths: Iterable[str]) -> list[ObservedChange]:
         """Scan only the folders that lead to these paths."""
         return self._scan(map(Visit, {"", *(folder for path in paths for folder in parents(path))}))
+
+    def store_backlog(self) -> None:
+        """Store what scans have left for later, before a command can overwrite it."""
+        Backlog(self._project, self.coverage).store_for(BACKLOG_TIMEOUT)
 
     def root_for(self, folder: str) -> str:
         """The root that a command in this folder works in. It may be one that is not covered yet."""
@@ -155,7 +160,9 @@ class Snapshot:
 
     def _scan(self, visits: Iterable[Visit], everything: bool = False) -> list[ObservedChange]:
         scanner = Scanner(self._project, self._cache, self.coverage, self.roots.ready, self._watcher)
-        return scanner.scan(visits, TIMEOUT if self.hurried else NO_HURRY, everything)
+        # Our own writes are told from the user's by their contents, so those cannot wait.
+        hurried = self.hurried and self._project.db.text_of(OWN_WRITES) is None
+        return scanner.scan(visits, TIMEOUT if hurried else NO_HURRY, everything)
 
     def _adopt_unignored(self) -> None:
         """Cover folders that are no longer ignored. Whoever changed the rules did not create their files."""

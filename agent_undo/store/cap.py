@@ -15,7 +15,10 @@ from agent_undo.store.stat_cache import StatCache
 from agent_undo.store.tail import Tail
 
 _BLOB = re.compile(rb'"blob": ?"([0-9a-f]{40})"')
-_CHANGE_KEYS = re.compile(rb'"(?:id": ?(?P<id>\d{1,20})|(?P<side>after)"|blob": ?"(?P<blob>[0-9a-f]{40})")')
+_CHANGE_KEYS = re.compile(
+    rb'"id": ?(?P<id>\d{1,20})|"(?P<side>before|after|replaced|left)":|"blob": ?"(?P<blob>[0-9a-f]{40})"'
+)
+_OVERWRITTEN = (b"before", b"replaced")
 _LEAVES_FILLED = 0.8  # of the room for history, so that the next call does not bring another clean-up
 _LEAST_HISTORY = 0.1  # of the cap, kept if dropping all would not meet it either
 
@@ -68,17 +71,17 @@ class JournaledBlobs:
 
 
 def _weigh(line: bytes, is_ours: bool, worth: dict[str, Worth]) -> None:
-    """Raise the worth of a line's blobs. A change gives its id, then its `before`, then its `after`."""
-    before, after = (Use.OVERWRITTEN_BY_US, Use.WRITTEN_BY_US) if is_ours else (Use.RECORDED, Use.RECORDED)
-    present = Worth(before, 0)
+    """Raise the worth of a line's blobs. A change gives its id first, and then its sides."""
+    change = 0
+    use = Use.RECORDED
     for key in _CHANGE_KEYS.finditer(line):
         if key["id"]:
-            present = Worth(before, int(key["id"]))
-        elif key["side"]:
-            present = Worth(after, present.change)
-        else:
+            change = int(key["id"])
+        elif key["blob"]:
             name = key["blob"].decode()
-            worth[name] = max(present, worth.get(name, WORTHLESS))
+            worth[name] = max(Worth(use, change), worth.get(name, WORTHLESS))
+        elif is_ours:
+            use = Use.OVERWRITTEN_BY_US if key["side"] in _OVERWRITTEN else Use.WRITTEN_BY_US
 
 
 def horizon(history: Sequence[tuple[Worth, int]], needed: int, limit: int) -> Worth:

@@ -53,7 +53,7 @@ class LateFiles:
     def resolve(self, path: str, late: State, real: State) -> None:
         """Note what a stand-in stood for, unless another process has done so."""
         query = "UPDATE late SET kind=?, blob=?, mode=?, reason=? WHERE path=? AND stamps=? AND kind IS NULL"
-        self._db.execute(_TABLE)
+        self._db.execute(_TABLE)  # the project may have been purged meanwhile
         self._db.execute(query, (real.kind.value, real.blob, real.mode, real.reason, *_key(path, late)))
 
     def resolved(self) -> dict[Late, State]:

@@ -78,7 +78,7 @@ def _forget_notes(project: Project, names: Collection[str]) -> None:
 
 def trim_steps(project: Project) -> bool:
     """Drop the steps that only forgotten sessions had a use for. False if there was no room to."""
-    with project.locked(), if_room():
+    with holding([project.lock_file("compact")], 600), if_room():
         with suppress(TooNew):  # what that session still needs is not known
             _trim_steps(project)
         return True
@@ -231,12 +231,29 @@ def _pack(project: Project, names: set[str]) -> str:
 
 
 def _trim_steps(project: Project) -> None:
-    """Drop the steps of forgotten sessions, unless another session holds a part that they moved."""
-    kept = {journal.session for journal in project.journals()}
+    """Reading the steps is too slow to do under the project's lock, so start again if one is added."""
+    while True:
+        size = project.steps.size()
+        remaining = _remaining_steps(project)
+        if remaining is None:
+            return
+        with project.locked():
+            if project.steps.size() == size:
+                files.replace_file(project.steps.path, remaining)
+                files.make_durable([project.steps.path])
+                return
+
+
+def _remaining_steps(project: Project) -> bytes | None:
+    """The steps without those of forgotten sessions, if there are any such.
+
+    One stays if another session holds a part that it moved.
+    """
     lines = list(project.steps.read_with_lines())
+    kept = {journal.session for journal in project.journals()}
     orphans = [record for record, _ in lines if isinstance(record, Step) and record.session not in kept]
     if not orphans:
-        return
+        return None
     entries = (entry for journal in project.journals() for entry in journal.read_only(Entry))
     parts = {part.change.id for entry in entries for part in entry.parts}
     gone = {step.id for step in orphans if parts.isdisjoint(move.part for move in step.moves)}
@@ -244,8 +261,7 @@ def _trim_steps(project: Project) -> None:
     first_record, _ = lines[0]
     if not isinstance(first_record, Header):
         remaining.insert(0, format.encode(Header(project.steps.session, 0)))
-    files.replace_file(project.steps.path, b"".join(remaining))
-    files.make_durable([project.steps.path])
+    return b"".join(remaining)
 
 
 def _step_id(record: Record | None) -> int | None:

@@ -16,6 +16,7 @@ _KEYS = {
     "EntryView": "ref tool turn time label agent background gap is_edit undone parts",
     "PartView": (
         "ref path change kind source undone reverted uncertain doubt unrecorded ignored noise kept hunks"
+        " dropped"
     ),
     "HunkView": "ref line removed added preview undone kept",
     "Remarks": "interrupted damaged_lines uncovered",
@@ -43,9 +44,9 @@ _KEYS = {
     # statusline, sessions, gc, purge, doctor, demo, help
     "Status": "entry stopped uncovered starting",
     "SetUp": "installed changed settings previous",
-    "Sessions": "store size limit sessions",
+    "Sessions": "store size limit sessions needed",
     "SessionView": "session project time entries size alive prompt",
-    "Freed": "removed freed size over_limit",
+    "Freed": "removed freed size over_limit dropped needed cramped",
     "Report": "checks gaps status",
     "Check": "detail fix name ok",
     "Demo": "prompt listing ref outcome before after",

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from agent_undo.model import ABSENT, State
 from agent_undo.scan.reader import is_current, is_racy, signature
 from agent_undo.store.coverage import Coverage
+from agent_undo.store.late_files import is_stand_in
 from agent_undo.store.project import Project
 from agent_undo.store.stat_cache import Row, StatCache
 from agent_undo.system import files
@@ -53,7 +54,7 @@ def _cached(project: Project, paths: Iterable[str]) -> dict[str, Row | None]:
 
 
 def _state(project: Project, coverage: Coverage, path: str, found: os.stat_result, row: Row | None) -> State:
-    if row and is_current(row, found):
+    if row and is_current(row, found) and not is_stand_in(row.state):
         return row.state
     if reason := coverage.why_unread(path, found.st_size, ignored=bool(row and row.ignored)):
         return State.unknown(reason)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from agent_undo.model import ABSENT, Kind, State, parents
+from agent_undo.scan.dataless import DATALESS, is_dataless
 from agent_undo.scan.reader import signature, state_of
 from agent_undo.store.objects import name_of
 from agent_undo.store.project import Project
@@ -71,6 +72,8 @@ def read(folder: int, name: str, limit: float = float("inf")) -> tuple[State, by
         return State.unknown("it is now a pipe, a socket or a device"), b""
     if found.st_size > limit:
         return State.unknown("it is now too large to store"), b""
+    if is_dataless(found):
+        return State.unknown(DATALESS), b""
     data = files.read(name, found, folder)
     return state_of(found, name_of(data)), data
 

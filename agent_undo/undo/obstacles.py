@@ -12,8 +12,6 @@ from agent_undo.system import files
 from agent_undo.undo import folders
 from agent_undo.undo.plan import Cause, Options, Plan, Skipped, writes_of
 
-DAMAGED = "the stored copy is missing or damaged"
-
 
 def find(project: Project, plan: Plan, options: Options) -> dict[str, Skipped]:
     writes = writes_of(plan.moves)
@@ -69,8 +67,8 @@ def _own_trouble(
     if write.after.blob:
         try:
             project.objects.get(write.after.blob)
-        except Damaged:
-            return Cause.CANNOT, DAMAGED
+        except Damaged as error:
+            return Cause.CANNOT, error.reason
     found = files.lstat(project.locate(write.path)) if write.rewrites_file or renamed else None
     if found and stat.S_ISREG(found.st_mode) and found.st_nlink > 1 and not (options.force or options.exact):
         return Cause.HARD_LINK, "it has other hard links, which would stay with the present file"

@@ -187,9 +187,7 @@ def _brings_back(revert: Revert) -> str:
 
 def _skipped(revert: Revert, error: CannotRevert | Damaged, workspace: Workspace) -> Skipped:
     """The refusal of a revert, under the name that its file has now."""
-    item = (
-        error.skipped if isinstance(error, CannotRevert) else Skipped("", "", Cause.CANNOT, obstacles.DAMAGED)
-    )
+    item = error.skipped if isinstance(error, CannotRevert) else Skipped("", "", Cause.CANNOT, error.reason)
     origin = revert.origin
     path = origin.path if item.cause is Cause.SAME_FILE else workspace.home_of(origin).path
     return replace(item, ref=revert.ref, path=path, ignored=origin.ignored)

@@ -55,8 +55,8 @@ def freed(result: Freed) -> Iterator[Line]:
 
 def _snapshot_is_too_large(needed: int) -> Line:
     return Line(
-        f"That is over max_store_mib: the snapshots and records of running sessions alone take"
-        f" {size(needed)}. Only the latest changes stay undoable. Raise that setting, or exclude large files.",
+        f"That is over max_store_mib: the snapshots and records of running sessions take {size(needed)}."
+        " Only the latest changes stay undoable. Raise that setting, or exclude large files.",
         Style.WARNING,
     )
 
