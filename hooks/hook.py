@@ -18,10 +18,9 @@ def main() -> None:
     request = wire.request(sys.argv[1], now, payload)
     # Our slash command may take long, and needs this process's environment.
     is_slash_command = b'"UserPromptExpansion"' in payload[:4096] and b'"agent-undo' in payload
-    try:
-        reply = None if is_slash_command else wire.ask(wire.socket_folder(RUNTIME), request)
-    except OSError:
-        return  # the server has the event, and the call has waited long enough
+    # A call of our own tool goes on to this Claude Code's server, so that one has to answer.
+    is_own_tool = b'"mcp__plugin_agent-undo_undo__' in payload[:4096]
+    reply = None if is_slash_command else wire.ask(wire.socket_folder(RUNTIME), request, is_own_tool)
     if reply is None:
         from agent_undo.daemon.hook import answer_alone
 

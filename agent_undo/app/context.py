@@ -134,13 +134,14 @@ def close_interrupted(recorder: Recorder, session: str) -> None:
 
 
 @contextmanager
-def reading(caller: Caller, cache: Cache | None = None) -> Iterator[Context]:
+def reading(caller: Caller, cache: Cache | None = None, hurried: bool = False) -> Iterator[Context]:
     """A context for a command that only reads. It lets go of the lock, so that no tool call waits."""
     project = find_project(caller)
     chosen = settings.load()
+    project.hurried = hurried or caller.is_claude
     with closing(project):
         outbox.finish(project)
-        with project.locked():
+        with project.locked(urgent=True):
             context = Context(caller, Recorder(project, chosen), choose_session(project, caller), cache)
         yield context
 
@@ -150,9 +151,10 @@ def writing(caller: Caller) -> Iterator[Context]:
     """A context that holds the project's lock until the command is done."""
     project = find_project(caller)
     chosen = settings.load()
+    project.hurried = caller.is_claude
     with closing(project):
         outbox.finish(project)
-        with project.locked(), project.objects.remembering():
+        with project.locked(urgent=True), project.objects.remembering():
             session = choose_session(project, caller, must_be_sure=True)
             yield Context(caller, Recorder(project, chosen), session)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from agent_undo.app import callers, notices, status, statusline_setup, upkeep
@@ -24,10 +24,16 @@ from agent_undo.store.index import update_index
 from agent_undo.store.notes import SessionState
 from agent_undo.store.project import Project, project_of_session, root_for
 from agent_undo.system import places, processes, settings
+from agent_undo.system.locks import Busy
+from agent_undo.system.wire import PATIENCE
 
 _LOCK_TIMEOUT = 10.0
 _TOLD_AT = ("UserPromptSubmit", "PostToolUse")
 _HEARD_AT = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop")
+
+
+class Abandoned(Exception):
+    """The event's hook has given up on us, and Claude Code has gone on. Nothing of it was recorded."""
 
 
 @dataclass
@@ -46,22 +52,27 @@ class HookDispatcher:
         self._caches: dict[str, Cache] = {}
         self._ended_turns: set[str] = set()
 
-    def handle(self, event: Event) -> Handled:
+    def handle(self, event: Event, hook_waits: Callable[[], bool] = lambda: True) -> Handled:
+        def check_in_time() -> None:
+            if time.time() - event.time > PATIENCE and not hook_waits():
+                raise Abandoned
+
         project = self._project(event)
         # A lock that was stuck at the last event must not hold up every call.
-        timeout = 0.2 if event.session and missed.notes(event.session) else _LOCK_TIMEOUT
+        timeout = PATIENCE if event.session and missed.notes(event.session) else _LOCK_TIMEOUT
         while True:
-            with project.locked(timeout):
+            with project.locked(timeout, urgent=True):
+                check_in_time()
                 recorder, trouble = self._recorder(project)
                 wait = min(recorder.prepare(event), event.time + FIRST_WAIT - time.time())
                 if wait <= 0:
-                    return self._record(recorder, event, trouble)
+                    return self._record(recorder, event, trouble, check_in_time)
             time.sleep(0.03)
 
     def finish(self) -> None:
         """Deliver the queued records, which can wait until the hook has its answer."""
         for recorder in self.recorders.values():
-            with recorder.project.locked(_LOCK_TIMEOUT):
+            with contextlib.suppress(Busy), recorder.project.locked(_LOCK_TIMEOUT, urgent=True):
                 recorder.deliver()
 
     def take_ended_turns(self) -> set[str]:
@@ -73,7 +84,7 @@ class HookDispatcher:
     def keep_watch(self) -> None:
         for recorder in self.recorders.values():
             if recorder.open_calls:
-                with recorder.project.locked(_LOCK_TIMEOUT):
+                with contextlib.suppress(Busy), recorder.project.locked(_LOCK_TIMEOUT, urgent=True):
                     recorder.keep_watch()
                     recorder.deliver()
 
@@ -92,7 +103,9 @@ class HookDispatcher:
             if recorder.watcher:
                 recorder.watcher.close()
 
-    def _record(self, recorder: Recorder, event: Event, bad_settings: str) -> Handled:
+    def _record(
+        self, recorder: Recorder, event: Event, bad_settings: str, check_in_time: Callable[[], None]
+    ) -> Handled:
         project = recorder.project
         handled = Handled()
         if project.db.load(OWN_WRITES) is not None:
@@ -113,6 +126,7 @@ class HookDispatcher:
                     handled.news = notices.take_news(project, session)
             if event.name == "PreToolUse" and event.is_own_tool:
                 callers.remember(project, event)
+            check_in_time()  # if we were stopped meanwhile, the scan saw what came after the event
         if event.name == "Stop":
             self._ended_turns.add(project.root)
         if event.name in ("SessionStart", "Stop"):
@@ -130,6 +144,7 @@ class HookDispatcher:
             self._homes[event.session] = project.root
         root = self._homes[event.session]
         project = self.recorders[root].project if root in self.recorders else Project(root)
+        project.hurried = True
         if event.session:
             project.journal(event.session).check_format()
         return project

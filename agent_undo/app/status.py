@@ -37,10 +37,10 @@ def status(
     try:
         notes = list(missed.notes(caller.session).values()) if caller.session else []
         if resident and caller.session and resident.project.journal(caller.session).exists():
-            with resident.project.locked(_LOCK_TIMEOUT):
+            with resident.project.locked(_LOCK_TIMEOUT, urgent=True):
                 cache = None if caches is None else _cache_for(resident.project, caller.session, caches)
                 return _of_context(Context(caller, resident, caller.session, cache))
-        with reading(caller) as context:
+        with reading(caller, hurried=True) as context:
             return _of_context(context)
     except NothingRecorded:
         return Status(stopped=notes[-1].reason if notes else "")

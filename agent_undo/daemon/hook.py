@@ -7,20 +7,27 @@ import json
 import os
 import sys
 import tempfile
+from collections.abc import Callable
 from datetime import date
 from pathlib import Path
 from typing import NamedTuple
 
 from agent_undo.app.context import Caller
-from agent_undo.app.hooks import HookDispatcher, update_indexes
+from agent_undo.app.hooks import Abandoned, HookDispatcher, update_indexes
 from agent_undo.claude import answers
 from agent_undo.claude.events import Event
 from agent_undo.record import handlers, missed
-from agent_undo.system import files, places
+from agent_undo.system import files, places, wire
+from agent_undo.system.locks import Busy
 from agent_undo.ui import tools
 from agent_undo.ui.lines import clean
 from agent_undo.ui.slash import answer_hook
 from agent_undo.ui.wording import entries, outcomes, phrases
+
+_SERVER_IS_SILENT = (
+    "Its server does not answer. In Claude Code, reconnect plugin:agent-undo:undo under /mcp. "
+    "/agent-undo works without it."
+)
 
 
 class _Request(NamedTuple):
@@ -52,7 +59,10 @@ def answer_alone(request: bytes) -> None:
     sys.stdout.flush()
 
 
-def respond(dispatcher: HookDispatcher, request: bytes) -> bytes:
+def respond(
+    dispatcher: HookDispatcher, request: bytes, hook_waits: Callable[[], bool] = lambda: True
+) -> bytes:
+    """The reply to a request. Raises Abandoned if it comes too late to be recorded."""
     asked = _Request.read(request)
     if asked.verb == "ping":
         watchers = {root: recorder.watcher for root, recorder in dispatcher.recorders.items()}
@@ -66,7 +76,7 @@ def respond(dispatcher: HookDispatcher, request: bytes) -> bytes:
     except (ValueError, RecursionError) as error:
         answer = _tell_once(asked.pid or str(date.today()), f"a hook's input was not understood ({error})")
     else:
-        answer = _answer(dispatcher, event)
+        answer = _answer(dispatcher, event, hook_waits)
     return json.dumps(answer).encode() + b"\n" if answer else b""
 
 
@@ -78,18 +88,22 @@ def note_unanswered(request: bytes) -> None:
             missed.leave_note(event, handlers.START_MISSED)
 
 
-def _answer(dispatcher: HookDispatcher, event: Event) -> answers.Answer:
+def _answer(dispatcher: HookDispatcher, event: Event, hook_waits: Callable[[], bool]) -> answers.Answer:
     if event.name == "UserPromptExpansion":
         return {} if event.slash_arguments is None else answer_hook(event, event.slash_arguments)
     try:
-        handled = dispatcher.handle(event)
+        handled = dispatcher.handle(event, hook_waits)
+    except Abandoned:
+        raise
     except Exception as error:
-        with contextlib.suppress(Exception):
-            dispatcher.reset()
+        is_busy = isinstance(error, Busy)
+        if not is_busy:
+            with contextlib.suppress(Exception):
+                dispatcher.reset()
         reason = missed.reason_for(error)
         if handlers.is_recorded(event):
             missed.leave_note(event, reason)
-        return {**_permission(event), **_tell_once(event.session, reason)}
+        return {**_permission(event, str(error) if is_busy else ""), **_tell_once(event.session, reason)}
     if handled.news:
         answer = answers.to_claude(event.name, outcomes.for_claude(handled.news))
     else:
@@ -104,9 +118,18 @@ def _answer(dispatcher: HookDispatcher, event: Event) -> answers.Answer:
     return answer
 
 
-def _permission(event: Event) -> answers.Answer:
-    """Allow a call of our own tool that only reads. All else is left to the user's permission rules."""
-    if event.name == "PreToolUse" and event.is_own_tool and tools.only_reads(event.tool_input):
+def _permission(event: Event, obstacle: str = "") -> answers.Answer:
+    """Refuse a call of our own tool that would hang, and allow one that only reads.
+
+    All else is left to the user's permission rules.
+    """
+    if event.name != "PreToolUse" or not event.is_own_tool:
+        return {}
+    if wire.own_server_is_silent(wire.socket_folder(str(places.runtime()))):
+        obstacle = _SERVER_IS_SILENT
+    if obstacle:
+        return answers.permission("deny", f"agent-undo did nothing. {obstacle}")
+    if tools.only_reads(event.tool_input):
         return answers.permission("allow", "It only reads agent-undo's history.")
     return {}
 

@@ -10,9 +10,9 @@ import threading
 import time
 from pathlib import Path
 
-from agent_undo.app.hooks import HookDispatcher, update_indexes
+from agent_undo.app.hooks import Abandoned, HookDispatcher, update_indexes
 from agent_undo.daemon.hook import note_unanswered, respond
-from agent_undo.system import files, places, processes, wire
+from agent_undo.system import files, places, processes, pulse, wire
 
 _LONGEST_PAUSE = 2.0
 
@@ -21,9 +21,10 @@ class Daemon:
     def __init__(self) -> None:
         """Open the socket. Raises OSError if there is none to be had; hooks then work alone."""
         folder = files.private_folder(Path(wire.socket_folder(str(places.runtime()))))
-        self._path = folder / str(os.getpid())
+        self._path = folder / wire.socket_name()
         for other in folder.iterdir():
-            if other == self._path or not (other.name.isdigit() and processes.is_alive(int(other.name))):
+            pid = other.name.partition("-")[0]
+            if pid == str(os.getpid()) or not (pid.isdigit() and processes.is_alive(int(pid))):
                 other.unlink(missing_ok=True)
         self._listener = socket.socket(socket.AF_UNIX)
         # A socket's path is limited to about 100 bytes. The server needs no working directory of its own.
@@ -48,7 +49,7 @@ class Daemon:
         while True:
             try:
                 called = self._wait()
-                with self._busy:
+                with self._busy, pulse.beating(self._path, urgent=True):
                     if called:
                         self._serve()
                     else:
@@ -87,18 +88,30 @@ class Daemon:
     def _serve(self) -> None:
         with self._listener.accept()[0] as connection:
             try:
-                connection.settimeout(5)
+                connection.settimeout(wire.PATIENCE)
                 request = b"".join(iter(lambda: connection.recv(1 << 20), b""))
-                connection.sendall(wire.TAKEN)
             except OSError:
-                return  # the hook gave up on us, and does the work itself
-            reply = respond(self._dispatcher, request)
+                return
+            # A hook that has given up on us does the work itself.
+            if not (request and _send(connection, wire.TAKEN)):
+                return
             try:
-                connection.sendall(reply + wire.DONE)
-            except OSError:
+                reply = respond(self._dispatcher, request, lambda: _send(connection, wire.TAKEN))
+            except Abandoned:
+                return
+            if not _send(connection, reply + wire.DONE):
                 note_unanswered(request)
         if request.startswith(b"hook"):
             self._dispatcher.finish()
             self._last_look = time.monotonic()
             if roots := self._dispatcher.take_ended_turns():
                 threading.Thread(target=update_indexes, args=[roots], daemon=True).start()
+
+
+def _send(connection: socket.socket, data: bytes) -> bool:
+    """Send it, and say whether the hook was still there."""
+    try:
+        connection.sendall(data)
+    except OSError:
+        return False
+    return True

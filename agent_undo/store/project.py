@@ -18,7 +18,7 @@ from agent_undo.store.journal import Journal
 from agent_undo.store.objects import Objects
 from agent_undo.system import files, places
 from agent_undo.system.git import PrivateGit
-from agent_undo.system.locks import Lock
+from agent_undo.system.pulse import PulsingLock
 
 _SESSION_ID = re.compile(r"\w[\w.-]{0,127}", re.ASCII)
 
@@ -38,6 +38,7 @@ class Project:
         self._database: Database | None = None
         self._identity = ""
         self._held = False
+        self.hurried = False  # a tool call waits for us, so we wait for no silent holder of the lock
 
     def key(self, path: str) -> str:
         """How records name an absolute, resolved path."""
@@ -69,12 +70,15 @@ class Project:
         return places.store() / "locks" / f"{self.folder.name}.{job}"
 
     @contextmanager
-    def locked(self, timeout: float = 30) -> Iterator[None]:
-        """Hold the lock that guards the database, the journals' ends and our writes. It can be nested."""
+    def locked(self, timeout: float = 30, urgent: bool = False) -> Iterator[None]:
+        """Hold the lock that guards the database, the journals' ends and our writes. It can be nested.
+
+        Hooks wait for it only while its holder computes, or does `urgent` work.
+        """
         if self._held:
             yield
             return
-        with self._lock.held(timeout):
+        with self._lock.held(timeout, urgent, self.hurried):
             self._held = True
             try:
                 self._open()
@@ -105,8 +109,8 @@ class Project:
         self._database = None
 
     @cached_property
-    def _lock(self) -> Lock:
-        return Lock(self.lock_file("lock"))
+    def _lock(self) -> PulsingLock:
+        return PulsingLock(self.lock_file("lock"), self.lock_file("pulse"))
 
     def _open(self) -> None:
         path = self._state_file

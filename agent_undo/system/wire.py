@@ -1,17 +1,23 @@
 """How a hook reaches the daemon.
 
 This is the hook's fast path: it imports only what Python has built in, and parses nothing.
-A request is NUL-separated fields, the payload last. The server acknowledges it with one byte.
-Its reply ends in NUL, so a cut one shows.
+A request is NUL-separated fields, the payload last. The server sends TAKEN when it has read it, and
+again whenever it wants to know that the hook still waits. Its reply ends in NUL, so a cut one shows.
+
+A server at work keeps touching its socket. A hook that gives up on a silent one sets that time to zero,
+which spares later hooks the wait until the server touches it again.
 """
 
 import _socket
 import posix
+import time
 
 DONE = b"\0"
-TAKEN = b"+"
-CONNECT_TIMEOUT = 1
+TAKEN = b"\x06"
+BEAT = 0.05  # seconds between two signs of work
+PATIENCE = 0.4  # seconds with no such sign, after which a process counts as not answering
 TIMEOUT = 27  # seconds: a first snapshot's wait fits, and Claude Code's hook timeout is not reached
+_GIVEN_UP = 0
 
 
 def _env(name: bytes) -> str:
@@ -25,14 +31,19 @@ def socket_folder(runtime: str) -> str:
     return f"{runtime}/sockets/{digest:x}"
 
 
+def socket_name() -> str:
+    """A server's socket is named for its process, and for the Claude Code that started it."""
+    return f"{posix.getpid()}-{posix.getppid()}"
+
+
 def request(verb: str, now: float, payload: bytes) -> bytes:
     names = (b"CLAUDE_PROJECT_DIR", b"CLAUDE_PID", b"CLAUDE_ENV_FILE")
     fields = (verb.encode(), repr(now).encode(), *(posix.environ.get(name, b"") for name in names))
     return b"\0".join((*fields, payload))
 
 
-def ask(folder: str, message: bytes) -> "bytes | None":
-    """The reply, or None if no server gave a whole one. Raises a timeout if one hangs."""
+def ask(folder: str, message: bytes, only_own: bool = False) -> "bytes | None":
+    """The reply, or None if no server gave a whole one. `only_own` asks just this Claude Code's server."""
     try:
         here = posix.open(".", posix.O_RDONLY)
     except OSError:
@@ -40,10 +51,10 @@ def ask(folder: str, message: bytes) -> "bytes | None":
     try:
         # A socket's path is limited to about 100 bytes, so connect from inside its folder.
         posix.chdir(folder)
-        for name in sorted(posix.listdir(".")):
+        for name in _own(".") if only_own else sorted(posix.listdir(".")):
             reply = _exchange(name, message)
             if reply.endswith(DONE):
-                return reply[:-1]
+                return reply[:-1].lstrip(TAKEN)
     except (FileNotFoundError, NotADirectoryError, PermissionError):
         pass
     finally:
@@ -52,20 +63,63 @@ def ask(folder: str, message: bytes) -> "bytes | None":
     return None
 
 
+def own_server_is_silent(folder: str) -> bool:
+    """Whether a hook has given up on this Claude Code's server, which has not stirred since."""
+    try:
+        return any(posix.stat(f"{folder}/{name}").st_mtime == _GIVEN_UP for name in _own(folder))
+    except OSError:
+        return False
+
+
+def _own(folder: str) -> "list[str]":
+    return [name for name in posix.listdir(folder) if name.endswith(f"-{_env(b'CLAUDE_PID')}")]
+
+
 def _exchange(name: str, message: bytes) -> bytes:
+    """What the server sent. It drops a request whose hook is no longer there."""
     connection = _socket.socket(_socket.AF_UNIX)
     try:
-        try:
-            connection.settimeout(CONNECT_TIMEOUT)
-            connection.connect(name)
-            connection.sendall(message)
-            connection.shutdown(_socket.SHUT_WR)
-            connection.recv(1)
-        except OSError:
-            return b""  # the server is dead or busy; it drops a request that it cannot acknowledge
-        connection.settimeout(TIMEOUT)
-        return b"".join(iter(lambda: connection.recv(65536), b""))
-    except ConnectionError:
+        was_silent = posix.stat(name).st_mtime == _GIVEN_UP
+        connection.settimeout(PATIENCE)
+        connection.connect(name)
+        if was_silent:
+            return b""  # if it is back, this knock makes it say so
+        connection.sendall(message)
+        connection.shutdown(_socket.SHUT_WR)
+        return connection.recv(1) and _reply(connection, name)
+    except _socket.timeout:
+        if _is_silent(name):
+            _give_up(name)
+        return b""
+    except OSError:
         return b""
     finally:
         connection.close()
+
+
+def _reply(connection: _socket.socket, name: str) -> bytes:
+    deadline = time.monotonic() + TIMEOUT
+    connection.settimeout(BEAT)
+    pieces = []
+    while True:
+        try:
+            pieces.append(connection.recv(65536))
+            if not pieces[-1]:
+                return b"".join(pieces)
+        except _socket.timeout:
+            if _is_silent(name) or time.monotonic() > deadline:
+                raise
+
+
+def _is_silent(name: str) -> bool:
+    try:
+        return abs(time.time() - posix.stat(name).st_mtime) >= PATIENCE
+    except OSError:
+        return False
+
+
+def _give_up(name: str) -> None:
+    try:  # noqa: SIM105 (contextlib is not built in)
+        posix.utime(name, (_GIVEN_UP, _GIVEN_UP))
+    except OSError:
+        pass
