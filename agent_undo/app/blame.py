@@ -72,9 +72,10 @@ def blame(caller: Caller, path: str, line: int | None = None) -> Blame:
 def _with_former_names(context: Context, path: str, before: float = float("inf")) -> list[Link]:
     known = lineages(context.project, context.steps, context.journal.session, [path]).get(path, [])
     links = [link for link in known if link.change.id < before]
+    taken_back = {link.move.reverses for link in links if link.move}
     for index in reversed(range(len(links))):
         whole = links[index].whole
-        if whole.source and whole.path == path:
+        if whole.source and whole.path == path and whole.id not in taken_back:
             return _with_former_names(context, whole.source, whole.id) + links[index + 1 :]
     return links
 

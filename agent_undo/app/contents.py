@@ -38,6 +38,11 @@ def file_at(path: str, ignored: bool) -> Change:
     return Change(0, path, ABSENT, ABSENT, ignored=ignored)
 
 
+def overwriting(change: Change) -> Change | None:
+    """What a move onto an existing name did to the file there."""
+    return None if change.replaced.absent else change.by_path()[-1]
+
+
 def sides(context: Context, change: Change) -> Sides:
     """A file's lines before and after a change. It raises Damaged. Call it through `reveal`."""
     return _lines(context, change.before), _lines(context, change.after)

@@ -101,6 +101,10 @@ def title_holds(context: Context, entry: Entry, needle: str) -> bool:
 
 def hunks_holding(context: Context, part: Part, needle: str) -> Iterator[int]:
     """The indexes of the hunks with the text in a changed line. Private files are not searched."""
+    if overwriting := contents.overwriting(part.change):
+        old, new = contents.sides_for_a_list(context, overwriting) or ([], [])
+        if holds(needle, map(text.readable, {*old} ^ {*new})):
+            yield 0
     sides = contents.sides_for_a_list(context, part.change) if part.edits else None
     if sides:
         for index, edits in enumerate(part.hunks):

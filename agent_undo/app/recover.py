@@ -59,13 +59,14 @@ def _last_seen(context: Context, key: str, links: Sequence[Link]) -> State:
 
 
 def _version_at(context: Context, state: UndoState, key: str, links: Sequence[Link], at: str) -> State:
-    """The file as an entry or a turn left it; for the entry that deleted it, as that found it."""
+    """The file as an entry or a turn left it; for an entry that deleted or replaced it, as that found it."""
     session = context.session
     if references.ENTRY.fullmatch(at):
         for target in references.targets_of(session, at):
             for side in target.part.change.by_path():
                 if side.path == key:
-                    return side.before if side.after.absent else side.after
+                    is_lost = side.after.absent or not target.part.change.replaced.absent
+                    return side.before if is_lost else side.after
         return ABSENT
     moment = Timeline(session, state).moment(references.turn_number(session, at))
     later = (link.change.before for link in links if link.change.id > moment)

@@ -51,6 +51,7 @@ class FileDiff:
     doubt: str = ""
     undone: bool = False
     hunks: tuple[HunkDiff, ...] = ()
+    replaces: bool = False  # a rename overwrote a file here, and the hunks lead from that file to this one
 
 
 @dataclass(frozen=True)
@@ -102,11 +103,16 @@ def of_target(context: Context, state: UndoState, target: Target, stat: bool) ->
     part = target.part
     chosen = sorted(target.hunks)
     undone = state.undone(part)
-    shown = _file(context, part.change, part.edits, [part.hunks[index] for index in chosen], stat)
-    hunks = (
-        replace(hunk, ref=entry.ref(target.index, index), undone=index in undone)
-        for hunk, index in zip(shown.hunks, chosen)
-    )
+    if overwriting := contents.overwriting(part.change):
+        [shown] = of_changes(context, [overwriting], stat)
+        shown = replace(shown, change=kind_of_change(part.change), source=part.change.source, replaces=True)
+        hunks = [replace(hunk, undone=bool(undone)) for hunk in shown.hunks]
+    else:
+        shown = _file(context, part.change, part.edits, [part.hunks[index] for index in chosen], stat)
+        hunks = [
+            replace(hunk, ref=entry.ref(target.index, index), undone=index in undone)
+            for hunk, index in zip(shown.hunks, chosen)
+        ]
     return replace(
         shown,
         ref=entry.ref(target.index),

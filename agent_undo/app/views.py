@@ -50,6 +50,7 @@ class PartView:
     kept: bool
     hunks: tuple[HunkView, ...]  # none where there are no lines to pick from
     dropped: bool = False  # the size cap took its contents, as `unrecorded` then says
+    replaces: bool = False  # it is a rename that overwrote another file
 
 
 @dataclass(frozen=True)
@@ -153,6 +154,7 @@ def _part_view(
         kept=bool(kept) and all((change.id, number) in kept for number in part.all_hunks),
         hunks=tuple(hunks),
         dropped=dropped,
+        replaces=not change.replaced.absent,
     )
 
 

@@ -16,7 +16,7 @@ _KEYS = {
     "EntryView": "ref tool turn time label agent background gap is_edit undone parts",
     "PartView": (
         "ref path change kind source undone reverted uncertain doubt unrecorded ignored noise kept hunks"
-        " dropped"
+        " dropped replaces"
     ),
     "HunkView": "ref line removed added preview undone kept",
     "Remarks": "interrupted damaged_lines uncovered",
@@ -33,7 +33,7 @@ _KEYS = {
     "Branch": "session prompt in_place summarized",
     # show, diff
     "Diff": "session files remarks gaps patch",
-    "FileDiff": "ref path change kind source old_mode new_mode added removed note doubt undone hunks",
+    "FileDiff": "ref path change kind source old_mode new_mode added removed note doubt undone hunks replaces",
     "HunkDiff": "ref old_start old_count new_start new_count lines undone",
     # turns, mark, blame
     "Turns": "session turns current remarks",

@@ -134,8 +134,8 @@ def _part_rows(entry: EntryView, part: PartView) -> Iterator[Row]:
     depth = 2 if entry.is_edit else 3
     hunks = [leaf(hunk, depth, _hunk_title(hunk), (hunk.added, hunk.removed)) for hunk in part.hunks]
     if not hunks:
-        lead, path, rest = entries.part_title(part).rpartition(part.path)
-        yield leaf(part, 2, lead, None)._replace(path=path + rest)
+        lead, named = entries.part_title_pieces(part)
+        yield leaf(part, 2, lead, None)._replace(path=named)
     elif not entry.is_edit:
         yield _over(leaf(part, 2, f"{part.ref} ", None)._replace(status=Status.NONE, path=part.path), hunks)
     yield from hunks

@@ -58,6 +58,8 @@ def _name(file: FileDiff) -> str:
 
 def _facts(file: FileDiff) -> str:
     facts = [{"created": "new", "deleted": "deleted", "renamed": "renamed"}.get(file.change, "")]
+    if file.replaces:
+        facts.append("replacing it")
     if file.kind not in ("text", "unknown"):
         facts.append(file.kind)
     if file.old_mode and file.new_mode and file.old_mode != file.new_mode:

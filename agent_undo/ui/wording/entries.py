@@ -54,17 +54,20 @@ def entry_title(entry: EntryView) -> str:
     return title
 
 
-def part_title(part: PartView) -> str:
+def part_title_pieces(part: PartView) -> tuple[str, str]:
+    """What stands before the path, and the rest."""
     if part.change == "renamed":
-        return f"{part.ref} renamed {part.source} -> {part.path}"
+        return f"{part.ref} renamed {part.source} -> ", part.path + (
+            ", replacing it" if part.replaces else ""
+        )
     noun = {"text": "file", "binary": "binary file", "unknown": "file"}.get(part.kind, part.kind)
     verb = {"created": f"new {noun}", "mode": "changed the mode of"}.get(part.change, part.change)
-    title = f"{part.ref} {verb} {part.path}"
+    lead = f"{part.ref} {verb} "
     if part.kind == "folder":
-        return f"{title}/"
+        return lead, f"{part.path}/"
     if part.kind in ("binary", "link") and part.change != "created":
-        return f"{title} ({part.kind})"
-    return title
+        return lead, f"{part.path} ({part.kind})"
+    return lead, part.path
 
 
 def hunk_title(hunk: HunkView) -> str:
@@ -74,6 +77,8 @@ def hunk_title(hunk: HunkView) -> str:
 def flags(part: PartView) -> str:
     if part.undone:
         return "  (put back outside agent-undo)" if part.reverted else "  (undone)"
+    if part.dropped:
+        return f"  (can no longer be undone: {part.unrecorded})"
     if part.unrecorded:
         return f"  (not recorded: {part.unrecorded})"
     if part.uncertain:
@@ -93,7 +98,7 @@ def _parts(entry: EntryView, command: str, everything: bool) -> Iterator[Line]:
         if entry.is_edit:
             yield from (Line(f"   {hunk_title(hunk)}{flags(part)}", _style(part)) for hunk in part.hunks)
             continue
-        yield Line(f"   {part_title(part)}{flags(part)}", _style(part))
+        yield Line(f"   {''.join(part_title_pieces(part))}{flags(part)}", _style(part))
         if not is_cut:
             yield from _hunks(part, command, everything)
     rest = []
@@ -155,6 +160,8 @@ def _newest(entry: EntryView) -> str:
     name = shorten(os.path.basename(edited.path) if edited else tool_title(entry.tool), 40)
     unrecorded = (part.unrecorded for part in entry.parts if part.unrecorded and not part.noise)
     lost = entry.gap or next(unrecorded, "")
+    if entry.parts and all(part.dropped for part in entry.parts):
+        return f"#{entry.ref} {name} can no longer be undone: {lost}"
     if lost and all(part.unrecorded for part in entry.parts):
         return f"#{entry.ref} {name} not recorded: {lost}"
     if edited and edited.change == "created":
