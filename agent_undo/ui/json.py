@@ -33,7 +33,9 @@ _KEYS = {
     "Branch": "session prompt in_place summarized",
     # show, diff
     "Diff": "session files remarks gaps patch",
-    "FileDiff": "ref path change kind source old_mode new_mode added removed note doubt undone hunks replaces",
+    "FileDiff": (
+        "ref path change kind source old_mode new_mode added removed note doubt undone hunks replaces"
+    ),
     "HunkDiff": "ref old_start old_count new_start new_count lines undone",
     # turns, mark, blame
     "Turns": "session turns current remarks",
