@@ -89,7 +89,7 @@ def test_the_list_says_what_can_no_longer_be_undone(capped):
     capped.run("gc")
 
     assert capped.parts()[0]["unrecorded"] == Dropped.reason
-    assert "max_store_mib" in capped.run("list --all").text
+    assert f"(can no longer be undone: {Dropped.reason})" in capped.run("list --all").text
 
 
 def test_the_doctor_takes_no_dropped_copy_for_damage(capped, monkeypatch):

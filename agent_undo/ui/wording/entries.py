@@ -160,8 +160,6 @@ def _newest(entry: EntryView) -> str:
     name = shorten(os.path.basename(edited.path) if edited else tool_title(entry.tool), 40)
     unrecorded = (part.unrecorded for part in entry.parts if part.unrecorded and not part.noise)
     lost = entry.gap or next(unrecorded, "")
-    if entry.parts and all(part.dropped for part in entry.parts):
-        return f"#{entry.ref} {name} can no longer be undone: {lost}"
     if lost and all(part.unrecorded for part in entry.parts):
         return f"#{entry.ref} {name} not recorded: {lost}"
     if edited and edited.change == "created":
