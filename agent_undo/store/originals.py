@@ -29,9 +29,11 @@ class Original:
 
     def found_in(self, lines: Pieces, uncommon: Pieces) -> Pieces:
         """What gives this file away in a text with these lines, of which those are not commonplace."""
+        if self.lines <= lines and (self.is_secret or len(lines) <= 2 * len(self.lines)):
+            return self.lines
         shared = self.lines & uncommon
         if self.is_secret:
-            return shared | self._as_a_whole_in(lines)
+            return shared | self._with_other_values_in(lines)
         twice = 2 * len(shared)
         if not shared or twice > self._uncommon_lines or twice >= max(len(self.lines), len(lines)):
             return shared
@@ -45,12 +47,10 @@ class Original:
     def _names(self) -> Pieces:
         return frozenset(map(telling.name_of, self.lines))
 
-    def _as_a_whole_in(self, lines: Pieces) -> Pieces:
-        """A text that is mostly this file gives it away by any lines, and also with other credentials."""
+    def _with_other_values_in(self, lines: Pieces) -> Pieces:
+        """The credentials of a text that sets mostly the same names as this file."""
         if not len(self.lines) / 2 < len(lines) < 2 * len(self.lines):
             return frozenset()
-        if self.lines <= lines:
-            return self.lines
         alike = [line for line in lines if telling.name_of(line) in self._names]
         if 2 * len(alike) <= max(len(lines), len(self.lines)):
             return frozenset()
@@ -82,8 +82,9 @@ class Originals:
         """What a file's comparable data holds of each original."""
         found = self._marks_in(data)
         lines = telling.lines_of(data)
-        uncommon = frozenset(line for line in lines & self._lines if not telling.is_commonplace(line))
-        for original in self._all if uncommon else self._secret:
+        shared = lines & self._lines
+        uncommon = frozenset(line for line in shared if not telling.is_commonplace(line))
+        for original in self._all if shared else self._secret:
             if pieces := original.found_in(lines, uncommon):
                 found[original] = found.get(original, frozenset()) | pieces
         return found

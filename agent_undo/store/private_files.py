@@ -75,8 +75,7 @@ class PrivateFiles:
             for data, since in seen.items():
                 if data:
                     is_certificate = b"-----BEGIN CERTIFICATE" in data and b"PRIVATE KEY" not in data
-                    if not is_certificate:
-                        yield Original(path, since, data, is_secret=True)
+                    yield Original(path, since, data, is_secret=not is_certificate)
 
     def ignored(self, paths: Collection[str], wholly: Collection[str]) -> Iterator[Original]:
         """As many ignored versions as are quick to read. Of the paths in `wholly`, every version counts."""

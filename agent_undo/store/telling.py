@@ -19,6 +19,7 @@ _CREDENTIAL = re.compile(
 )
 _LOGIN = re.compile(rb"://([^\s/:@]{0,200}:([^\s/@]{3,200})@)")
 _LONG_WORD = re.compile(rb"[A-Za-z0-9]{16,}")
+_TELLING_VALUE = re.compile(rb"[^\s./]{10,}")  # even without its name; an address or a path is not
 _PLAIN_NAME = re.compile(
     rb"(?:.*[_.-])?(?:env|debug|port|host|level|region|name|mode|tz|lang|locale|version|type|driver"
     rb"|timeout|dir|path|enabled|user|model)",
@@ -60,6 +61,11 @@ def name_of(line: bytes) -> bytes:
     return match[1] if match else line
 
 
+def _value_of(line: bytes) -> bytes:
+    match = _ASSIGNMENT.match(line)
+    return match[2].partition(b" #")[0].strip(b"\"',; ") if match else b""
+
+
 @lru_cache(maxsize=1 << 14)
 def is_commonplace(line: bytes) -> bool:
     if b"\0" in line:
@@ -67,7 +73,7 @@ def is_commonplace(line: bytes) -> bool:
     if _PLAIN_LINE.match(line):
         is_plain = True
     elif match := _ASSIGNMENT.match(line):
-        value = match[2].partition(b" #")[0].strip(b"\"',; ")
+        value = _value_of(line)
         is_plain = len(value) < _SHORTEST_VALUE or bool(
             _PLAIN_VALUE.fullmatch(value) or _PLAIN_NAME.fullmatch(match[1])
         )
@@ -81,11 +87,15 @@ def marks_of(line: bytes) -> set[bytes]:
     if b"\0" in line:
         return set()
     marks = set(credentials(line))
+    holds_a_credential = bool(marks)
     uncommented = line.lstrip(_COMMENT)
     if b"=" in uncommented:
         line = uncommented
     if not is_commonplace(line) and not line.isalpha():
         marks.add(line.removeprefix(b"export ").rstrip(b",;"))
+        value = _value_of(line)
+        if _TELLING_VALUE.fullmatch(value) and (holds_a_credential or not value.isalpha()):
+            marks.add(value)
     return {mark for mark in marks if len(mark) >= _SHORTEST_MARK}
 
 

@@ -157,6 +157,25 @@ def test_a_secret_is_known_in_other_surroundings(play, name, held, pasted):
     assert not is_open(play, "app.py")
 
 
+@pytest.mark.parametrize(
+    ("name", "held", "command"),
+    [
+        (".env", "A=1\nDB_USER=hunter\n", "cp .env copy; seq 10 >> copy"),
+        (".env", "A=1\nPASSWORD=hunterfish\n", "cut -d= -f2 .env > copy"),
+        (".env", "A=1\nSTRIPE=hunter_fish\n", "cut -d= -f2 .env > copy"),
+        ("local.conf", "a=hunt\nb=1\n", "cp local.conf copy"),
+        ("local.conf", "user=hunter\n", "cp local.conf copy; echo b=1 >> copy"),
+        ("a.pem", "-----BEGIN CERTIFICATE-----\nhunter\n", "cp a.pem copy"),
+    ],
+)
+def test_a_whole_copy_or_a_bare_value_is_private_however_plain_it_looks(play, name, held, command):
+    play.save(".gitignore", "*.conf\n")
+    play.save(name, held)
+    play.prompt()
+    play.bash(command)
+    assert not is_open(play, "copy")
+
+
 def test_the_backup_that_sed_leaves_is_private(play):
     play.save("prod.env", SECRET)
     play.prompt()
