@@ -22,7 +22,7 @@ from agent_undo.claude import startup
 from agent_undo.errors import UndoError
 from agent_undo.record import missed
 from agent_undo.scan.watcher import Watcher
-from agent_undo.store import index, retention, sessions
+from agent_undo.store import cap, index, retention, sessions
 from agent_undo.store.objects import Damaged
 from agent_undo.store.project import project_around
 from agent_undo.system import git, places, settings, wire
@@ -167,7 +167,7 @@ def _store(caller: Caller) -> Check:
             return Check("others can read it", f"chmod -R go-rwx {project.folder}")
         journals = [*project.journals(), project.steps]
         present = retention.object_sizes(project)
-        named = {name for journal in journals for name in retention.blobs_named(journal.raw())}
+        named = {name for journal in journals for name in cap.blobs_named(journal.raw())}
         lost = named - present.keys() - project.objects.dropped()
         records = sum(1 for journal in journals for _ in journal.read())
         damaged = sum(len(journal.damaged) for journal in journals)

@@ -11,7 +11,7 @@ from agent_undo.app.context import Caller, choose_session, find_project
 from agent_undo.app.tidying import Tidying, forget_sessions, store_size
 from agent_undo.errors import UsageError
 from agent_undo.record import missed
-from agent_undo.store import growth, retention, sessions
+from agent_undo.store import cap, growth, retention, sessions
 from agent_undo.store.history import newest_entries
 from agent_undo.store.journal import Journal, TooNew
 from agent_undo.store.project import Project, all_projects, project_around
@@ -192,7 +192,7 @@ def _sessions_of(project: Project) -> list[SessionView]:
 
 def _view(project: Project, journal: Journal, sizes: dict[str, int], alive: bool) -> SessionView:
     data = journal.raw()
-    size = len(data) + sum(sizes.get(name, 0) for name in retention.blobs_named(data))
+    size = len(data) + sum(sizes.get(name, 0) for name in cap.blobs_named(data))
     entries = next((entry.number for entry in newest_entries(journal)), 0)
     prompt = next((turn.prompt[:200] for turn in journal.read_only(Turn) if turn.prompt), "")
     return SessionView(

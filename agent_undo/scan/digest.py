@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Iterable
 from operator import attrgetter
 
-from agent_undo.scan.dataless import HAS_FLAGS, is_evicted
+from agent_undo.system.dataless import HAS_FLAGS, is_evicted
 from agent_undo.system.files import VERSION_CONTROL
 
 _STAMPS = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino", "st_mode", *["st_flags"] * HAS_FLAGS)

@@ -7,11 +7,11 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import islice
 
-from agent_undo.scan.dataless import is_dataless
 from agent_undo.store.coverage import Coverage
 from agent_undo.store.project import Project
 from agent_undo.store.stat_cache import join
 from agent_undo.system import files
+from agent_undo.system.dataless import is_dataless
 
 _PLAIN_QUESTIONS = 3  # by then the large ignored trees are usually known, and are not looked into
 _ENTRIES_AHEAD = 1000

@@ -9,12 +9,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from agent_undo.model import ABSENT, Change, Kind, State
-from agent_undo.scan.dataless import DATALESS, is_dataless
 from agent_undo.store.coverage import Coverage
 from agent_undo.store.late_files import LateFiles, stand_in
 from agent_undo.store.project import Project
 from agent_undo.store.stat_cache import Row, StatCache, split
 from agent_undo.system import files
+from agent_undo.system.dataless import DATALESS, is_dataless
 
 NO_HURRY = float("inf")  # as a time limit
 STAMPS_LAG = 0.05  # the kernel dates files by a clock that moves in ticks

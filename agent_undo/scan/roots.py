@@ -9,7 +9,6 @@ from contextlib import suppress
 from dataclasses import replace
 
 from agent_undo.model import is_within
-from agent_undo.scan.dataless import is_dataless
 from agent_undo.scan.reader import NO_HURRY
 from agent_undo.scan.scanner import Scanner, TooLarge, Visit
 from agent_undo.store import format
@@ -19,6 +18,7 @@ from agent_undo.store.notes import Root, RootState
 from agent_undo.store.project import Project
 from agent_undo.store.stat_cache import StatCache
 from agent_undo.system import files, places, processes
+from agent_undo.system.dataless import is_dataless
 from agent_undo.system.locks import is_held, locked
 from agent_undo.system.settings import MIB, Settings
 

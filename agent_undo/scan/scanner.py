@@ -11,7 +11,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from agent_undo.model import ABSENT, Change, Kind, State, parents
-from agent_undo.scan.dataless import DATALESS, is_dataless
 from agent_undo.scan.digest import folder_digest
 from agent_undo.scan.new_folders import NewFolders
 from agent_undo.scan.reader import Candidate, ObservedChange, Reader, is_current, signature
@@ -21,6 +20,7 @@ from agent_undo.store.format import FolderSkip
 from agent_undo.store.project import Project
 from agent_undo.store.stat_cache import FOLDER, Row, StatCache, join
 from agent_undo.system import files
+from agent_undo.system.dataless import DATALESS, is_dataless
 from agent_undo.system.settings import MIB
 
 _RECORDED_KINDS = (stat.S_IFREG, stat.S_IFLNK, stat.S_IFDIR)

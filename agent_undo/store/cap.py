@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from enum import IntEnum
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from agent_undo.store import format
 from agent_undo.store.late_files import LateFiles
+from agent_undo.store.privacy import SecretNames
 from agent_undo.store.project import Project
 from agent_undo.store.stat_cache import StatCache
 from agent_undo.store.tail import Tail
+from agent_undo.system.settings import Settings
 
 _BLOB = re.compile(rb'"blob": ?"([0-9a-f]{40})"')
 _CHANGE_KEYS = re.compile(
     rb'"id": ?(?P<id>\d{1,20})|"(?P<side>before|after|replaced|left)":|"blob": ?"(?P<blob>[0-9a-f]{40})"'
+    rb'|"path": ?"(?=(?P<path>[^"]*))'
 )
 _OVERWRITTEN = (b"before", b"replaced")
 _LEAVES_FILLED = 0.8  # of the room for history, so that the next call does not bring another clean-up
@@ -29,7 +34,8 @@ class Use(IntEnum):
     NONE = 0
     RECORDED = 1
     WRITTEN_BY_US = 2
-    OVERWRITTEN_BY_US = 3  # redo has promised it back
+    SECRET = 3  # copies of it are known by it, and kept from Claude
+    OVERWRITTEN_BY_US = 4  # redo has promised it back
 
 
 class Worth(NamedTuple):
@@ -54,32 +60,52 @@ def in_use(project: Project) -> set[str]:
 
 
 class JournaledBlobs:
-    """Reads a project's journals as they grow."""
+    """Reads a project's journals as they grow. Each method reads the lines that came since the last call."""
 
     def __init__(self, project: Project) -> None:
         self._project = project
         self._tails: dict[Path, Tail] = {}
+        with project.locked():
+            self._secret_names = SecretNames(project.db.load(format.SETTINGS) or Settings())
 
-    def read_new(self) -> dict[str, Worth]:
-        """The blobs in the lines that came since the last reading, each with its worth."""
+    def names(self) -> set[str]:
+        return {name for line, _ in self._new_lines() for name in blobs_named(line)}
+
+    def worth(self) -> dict[str, Worth]:
         worth: dict[str, Worth] = {}
+        is_secret = cache(self._is_secret)
+        for line, is_ours in self._new_lines():
+            for name, path, own in _uses(line, is_ours):
+                least = Worth(Use.SECRET, own.change) if is_secret(path) else WORTHLESS
+                worth[name] = max(own, least, worth.get(name, WORTHLESS))
+        return worth
+
+    def _is_secret(self, spelled: bytes) -> bool:
+        try:
+            return json.loads(b'"%s"' % spelled) in self._secret_names
+        except ValueError:
+            return False
+
+    def _new_lines(self) -> Iterator[tuple[bytes, bool]]:
+        """Each line, and whether it tells of our own writes."""
         for journal in (*self._project.journals(), self._project.steps):
             new = self._tails.setdefault(journal.path, Tail(journal.path)).read()
             for line in (*new.lines, new.torn):
-                _weigh(line, journal is self._project.steps, worth)
-        return worth
+                yield line, journal is self._project.steps
 
 
-def _weigh(line: bytes, is_ours: bool, worth: dict[str, Worth]) -> None:
-    """Raise the worth of a line's blobs. A change gives its id first, and then its sides."""
+def _uses(line: bytes, is_ours: bool) -> Iterator[tuple[str, bytes, Worth]]:
+    """A line's blobs, each with its path and worth. A change gives its id and path before its sides."""
     change = 0
+    path = b""
     use = Use.RECORDED
     for key in _CHANGE_KEYS.finditer(line):
         if key["id"]:
             change = int(key["id"])
+        elif key["path"]:
+            path = key["path"]
         elif key["blob"]:
-            name = key["blob"].decode()
-            worth[name] = max(Worth(use, change), worth.get(name, WORTHLESS))
+            yield key["blob"].decode(), path, Worth(use, change)
         elif is_ours:
             use = Use.OVERWRITTEN_BY_US if key["side"] in _OVERWRITTEN else Use.WRITTEN_BY_US
 

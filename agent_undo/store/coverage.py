@@ -168,15 +168,21 @@ def _is_readable(file: Path) -> bool:
 
 def _work_tree(folder: str, tops: set[str], known: dict[str, str | None]) -> str | None:
     """Where this folder's ignore rules start; None if git could not read them."""
-    if folder not in known:
-        try:
-            rules = os.lstat(f"{folder}/.gitignore")
-        except OSError:
-            rules = None
-        if folder == "/" or (rules and stat.S_ISFIFO(rules.st_mode)) or os.path.islink(folder):
+    below = []
+    while folder not in known:
+        if folder == "/" or _has_a_pipe_for_rules(folder) or os.path.islink(folder):
             known[folder] = None
         elif (folder in tops and os.path.isdir(folder)) or places.is_work_tree(folder):
             known[folder] = folder
         else:
-            known[folder] = _work_tree(os.path.dirname(folder), tops, known)
+            below.append(folder)
+            folder = os.path.dirname(folder)
+    known.update(dict.fromkeys(below, known[folder]))
     return known[folder]
+
+
+def _has_a_pipe_for_rules(folder: str) -> bool:
+    try:
+        return stat.S_ISFIFO(os.lstat(f"{folder}/.gitignore").st_mode)
+    except OSError:
+        return False

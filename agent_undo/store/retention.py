@@ -13,7 +13,6 @@ from pathlib import Path
 from agent_undo.store import format, sessions
 from agent_undo.store.calls import OpenWork
 from agent_undo.store.cap import WORTHLESS, JournaledBlobs, Worth, in_use
-from agent_undo.store.cap import blobs_named as blobs_named
 from agent_undo.store.index import update_index
 from agent_undo.store.journal import TooNew
 from agent_undo.store.project import Project
@@ -124,9 +123,9 @@ def free_whole_files(project: Project, horizon: Worth = WORTHLESS) -> None:
     with holding([project.lock_file("compact")], 600):
         contents = {path: _names_in(project, path) for path in _object_files(project)}
         journaled = JournaledBlobs(project)
-        worth = journaled.read_new()
+        worth = journaled.worth()
         with _nothing_storing(project):
-            live = _above(horizon, worth) | in_use(project) | journaled.read_new().keys()
+            live = _above(horizon, worth) | in_use(project) | journaled.names()
             unneeded = [path for path, names in contents.items() if names and live.isdisjoint(names)]
             _delete(project, unneeded, worth.keys() - live, worth)
 
@@ -142,7 +141,7 @@ def compact(project: Project, horizon: Worth = WORTHLESS) -> bool:
         with project.locked():
             live = in_use(project)
         journaled = JournaledBlobs(project)
-        worth = journaled.read_new()
+        worth = journaled.worth()
         live |= _above(horizon, worth)
         sizes = object_sizes(project)
         needed = sum(size + _ROOM_PER_OBJECT for name, size in sizes.items() if name in live)
@@ -154,7 +153,7 @@ def compact(project: Project, horizon: Worth = WORTHLESS) -> bool:
         packs = [_pack(project, (live - broken) & sizes.keys())]
         old = [path for path in old if path.parent.name + path.name not in broken]
         with _nothing_storing(project):
-            late = (in_use(project) | journaled.read_new().keys()) - live
+            late = (in_use(project) | journaled.names()) - live
             packs.append(_pack(project, late & sizes.keys()))
             dropping = worth.keys() - live - late
             _delete(project, [path for path in old if path.stem not in packs], dropping, worth)
@@ -168,7 +167,7 @@ def weigh(project: Project) -> tuple[int, list[tuple[Worth, int]]]:
     sizes = object_sizes(project)
     with project.locked():
         used = in_use(project)
-    worth = JournaledBlobs(project).read_new()
+    worth = JournaledBlobs(project).worth()
     history = [(worth[name], sizes[name]) for name in (worth.keys() & sizes.keys()) - used]
     objects = project.git.folder / "objects"
     records = files.disk_usage(project.folder) - files.disk_usage(objects)

@@ -11,6 +11,8 @@ import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
+from agent_undo.system.dataless import DATALESS, is_dataless
+
 TEMP_PREFIX = ".agent-undo-tmp-"
 VERSION_CONTROL = frozenset({".git", ".jj"})
 
@@ -23,7 +25,9 @@ def lstat(path: str) -> os.stat_result | None:
 
 
 def read(path: str, found: os.stat_result, folder: int | None = None) -> bytes:
-    """A file's bytes or a link's target. Follows no link, and never waits on a pipe."""
+    """A file's bytes or a link's target. Follows no link, and never waits on a pipe or a download."""
+    if is_dataless(found):
+        raise OSError(errno.EDEADLK, DATALESS)
     if stat.S_ISLNK(found.st_mode):
         return os.readlink(os.fsencode(path), dir_fd=folder)
     with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder), "rb", 0) as file:

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from agent_undo.model import ABSENT, Kind, State, parents
-from agent_undo.scan.dataless import DATALESS, is_dataless
 from agent_undo.scan.reader import signature, state_of
 from agent_undo.store.objects import name_of
 from agent_undo.store.project import Project
 from agent_undo.system import files
+from agent_undo.system.dataless import DATALESS, is_dataless
 
 # O_PATH needs no permission to list the folder.
 _AS_FOLDER = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW

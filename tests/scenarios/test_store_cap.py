@@ -121,6 +121,18 @@ def test_your_work_that_a_forced_undo_overwrote_outlasts_newer_history(capped):
     assert (capped.run("redo").status, (capped.root / "data").read_bytes()) == (0, contents(99))
 
 
+def test_the_cap_does_not_make_a_copy_of_a_removed_secret_public(capped):
+    secret = "sk-live-4f9a8b7c6d5e4f3a2b1c"
+    capped.save(".env", f"API_KEY={secret}\n")
+    capped.bash("cp .env env.bak; echo DEBUG=1 >> env.bak; rm .env")
+    churn(capped, range(1, 11))
+    assert capped.json("gc")["dropped"]
+    capped.bash("rm env.bak")
+
+    assert secret in capped.run("show 12").text
+    assert secret not in capped.run("show 12", seen_by_claude=True).text
+
+
 def test_ended_sessions_go_before_a_running_one_loses_anything(capped, make_play, home):
     ended = make_play(root=home / "ended")
     churn(ended, range(20, 24))
