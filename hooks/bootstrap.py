@@ -1,12 +1,13 @@
 """One-time set-up, for bin/agent-undo. Prints the interpreter to use, or what is wrong.
 
 The work is done by a detached process that holds a lock, so that it happens once however many callers
-start together, and goes on when a hook has to stop waiting.
+start together, and goes on when its caller has left. A hook never waits for it.
 """
 
 from __future__ import annotations
 
 import fcntl
+import math
 import os
 import subprocess
 import sys
@@ -19,7 +20,9 @@ import packages
 
 RUNTIME = Path(launch.RUNTIME)
 TIMEOUT = 20  # Seconds.
-STILL_RUNNING = 75  # The exit status that bin/agent-undo knows.
+LONGEST_LOOK = 3  # Seconds. It takes a tenth of that, unless the user's Python hangs as it starts.
+# 75 is the exit status that bin/agent-undo knows.
+STILL_RUNNING = 75, "its packages are still being installed. Recording starts when that ends."
 
 
 def lasting_python() -> str:
@@ -35,12 +38,15 @@ def write(path: Path, text: str) -> None:
     draft.replace(path)
 
 
+def keep(group: str, inits: list[str]) -> None:
+    write(Path(launch.place(group) + ".found"), "\n".join(inits))
+    (RUNTIME / f"{group}.failed").unlink(missing_ok=True)
+
+
 def work(group: str) -> None:
     failed = RUNTIME / f"{group}.failed"
     try:
-        inits = packages.provide(group, lasting_python())
-        write(Path(launch.place(group) + ".found"), "\n".join(inits))
-        failed.unlink(missing_ok=True)
+        keep(group, packages.provide(group, lasting_python()))
     except packages.Unavailable as problem:
         write(failed, str(problem))
     except OSError as error:
@@ -48,7 +54,6 @@ def work(group: str) -> None:
 
 
 def start_work(group: str, lock: IO[bytes]) -> None:
-    os.utime(lock.fileno())  # Hooks count their timeout from here.
     code = "import sys; sys.path.append(sys.argv[1]); import bootstrap; bootstrap.work(sys.argv[2])"
     subprocess.Popen(
         [sys.executable, "-I", "-S", "-X", "utf8", "-c", code, f"{launch.ROOT}/hooks", group],
@@ -59,23 +64,40 @@ def start_work(group: str, lock: IO[bytes]) -> None:
     )
 
 
-def take(lock: IO[bytes]) -> bool:
+def take(lock: IO[bytes], how: int = fcntl.LOCK_EX) -> bool:
     try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        fcntl.flock(lock, how | fcntl.LOCK_NB)
     except BlockingIOError:
         return False
     return True
 
 
-def set_up(group: str, wait: str) -> tuple[int, str]:
-    """Set a group of packages up.
+def open_lock(group: str) -> IO[bytes]:
+    return (RUNTIME / f"{group}.lock").open("ab")
 
-    `wait` is "patient", "bounded", or "hurried": one bound for all hooks, and none for a retry.
-    """
-    lock_file, failed = RUNTIME / f"{group}.lock", RUNTIME / f"{group}.failed"
-    began, started, waited = time.time(), False, False
+
+def start_set_up(group: str) -> tuple[int, str] | None:
+    """Use the packages that Python has, or start the work. The exit status and the problem, if any."""
+    failed = RUNTIME / f"{group}.failed"
+    with open_lock(group) as lock:
+        is_under_way = not take(lock, fcntl.LOCK_SH)
+    if not is_under_way and (inits := packages.find(group, lasting_python(), LONGEST_LOOK)):
+        keep(group, inits)
+    with open_lock(group) as lock:
+        is_ours = take(lock)
+        if launch.folders(group):
+            return None
+        if is_ours:
+            start_work(group, lock)
+    return (1, failed.read_text()) if failed.exists() else STILL_RUNNING
+
+
+def finish_set_up(group: str, timeout: float) -> tuple[int, str] | None:
+    """Wait for the work, which is started if need be. The exit status and the problem, if any."""
+    failed = RUNTIME / f"{group}.failed"
+    began, started, waited = time.monotonic(), False, False
     while not launch.folders(group):
-        with lock_file.open("ab") as lock:
+        with open_lock(group) as lock:
             if take(lock):
                 if launch.folders(group):
                     break
@@ -85,13 +107,23 @@ def set_up(group: str, wait: str) -> tuple[int, str]:
                     return 1, "set-up was interrupted. Run /agent-undo to try again."
                 start_work(group, lock)
                 started = True
-        if wait == "hurried" and failed.exists():
-            return 1, failed.read_text()
         time.sleep(0.05)
         waited = True
-        since = min(began, lock_file.stat().st_mtime) if wait == "hurried" else began
-        if wait != "patient" and time.time() - since > TIMEOUT:
-            return STILL_RUNNING, "its packages are still being installed. Recording starts when that ends."
+        if time.monotonic() - began > timeout:
+            return STILL_RUNNING
+    return None
+
+
+def set_up(group: str, wait: str) -> tuple[int, str]:
+    """Set a group of packages up. `wait` is "patient", "bounded", or "hurried": not for an install."""
+    if launch.folders(group):
+        problem = None
+    elif wait == "hurried":
+        problem = start_set_up(group)
+    else:
+        problem = finish_set_up(group, TIMEOUT if wait == "bounded" else math.inf)
+    if problem:
+        return problem
     write(RUNTIME / "python", lasting_python())
     return 0, lasting_python()
 

@@ -20,6 +20,9 @@ OLDEST = {
     "review": {"textual": "8.2.5"},
 }
 
+RETRY = {"core": "It keeps trying.", "review": "Then run agent-undo review again."}
+TIMEOUT = 300  # Seconds.
+
 PROBE = """
 import importlib.metadata, re, sys
 numbers = lambda version: [int(number) for number in re.findall(r"\\d+", version)]
@@ -36,18 +39,20 @@ class Unavailable(Exception):
     """The packages cannot be had. The message names the cause and the fix."""
 
 
-def run(*command: str) -> subprocess.CompletedProcess[str]:
+def run(*command: str, timeout: float = TIMEOUT) -> subprocess.CompletedProcess[str]:
     environment = {**os.environ, "PIP_REQUIRE_VIRTUALENV": "0", "PIP_USER": "0", "NO_COLOR": "1"}
     try:
-        return subprocess.run(command, env=environment, capture_output=True, errors="replace", timeout=300)
+        return subprocess.run(
+            command, env=environment, capture_output=True, errors="replace", timeout=timeout
+        )
     except subprocess.TimeoutExpired:
-        return subprocess.CompletedProcess(command, 1, "", "no answer in five minutes")
+        return subprocess.CompletedProcess(command, 1, "", f"no answer in {timeout} s")
 
 
-def locate(group: str, python: str, flag: str, folders: list[str]) -> list[str]:
+def locate(group: str, python: str, flag: str, folders: list[str], timeout: float = TIMEOUT) -> list[str]:
     """The `__init__.py` of each package, or nothing unless all are there and new enough."""
     needs = " ".join(f"{name}={oldest}" for name, oldest in OLDEST[group].items())
-    probe = run(python, flag, "-X", "utf8", "-c", PROBE, needs, *folders)
+    probe = run(python, flag, "-X", "utf8", "-c", PROBE, needs, *folders, timeout=timeout)
     return probe.stdout.splitlines()[-len(OLDEST[group]) :] if probe.returncode == 0 else []
 
 
@@ -75,7 +80,6 @@ def install(group: str, python: str) -> str:
     for leftover in Path(launch.RUNTIME).glob(f"{group}.draft-*"):
         shutil.rmtree(leftover, ignore_errors=True)
     names, log = ", ".join(OLDEST[group]), Path(launch.RUNTIME, f"{group}.log")
-    again = "/agent-undo" if group == "core" else "agent-undo review"
     pinned = ["--require-hashes", "--no-deps", "--only-binary", ":all:", "-r", launch.PINS[group]]
     outputs = []
     for installer in installers(python):
@@ -88,22 +92,27 @@ def install(group: str, python: str) -> str:
                 return target
         outputs.append(result.stdout + result.stderr)
     if not outputs:
-        raise Unavailable(
-            f"{python} has no pip to install {names} with. Install pip or uv, then run {again}."
-        )
+        raise Unavailable(f"{python} has no pip to install {names} with. Install pip or uv. {RETRY[group]}")
     log.write_text("\n".join(outputs))
     raise Unavailable(
         f"could not install {names} (details in {log}). "
-        f"Check the network and pip's index settings, or install them yourself, then run {again}."
+        f"Check the network and pip's index settings, or install them yourself. {RETRY[group]}"
     )
 
 
-def provide(group: str, python: str) -> list[str]:
-    """Find or install a group's packages. A virtual environment's come second, since they may not last."""
+def find(group: str, python: str, timeout: float = TIMEOUT) -> list[str]:
+    """A group's packages in the user's Python. A virtual environment's come second, as they may not last."""
     core = launch.folders("core")
     for candidate in dict.fromkeys([python, sys.executable]):
-        if inits := locate(group, candidate, "-E", core):
+        if inits := locate(group, candidate, "-E", core, timeout):
             return inits
+    return []
+
+
+def provide(group: str, python: str) -> list[str]:
+    """Find or install a group's packages."""
+    if inits := find(group, python):
+        return inits
     if inits := locate(group, python, "-IS", [install(group, python)]):
         return inits
     raise Unavailable(f"the packages that it installed do not load in {python}. Put another Python on PATH.")

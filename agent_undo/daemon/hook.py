@@ -16,6 +16,7 @@ from agent_undo.app.context import Caller
 from agent_undo.app.hooks import Abandoned, HookDispatcher, update_indexes
 from agent_undo.claude import answers
 from agent_undo.claude.events import Event
+from agent_undo.daemon import late_start
 from agent_undo.record import handlers, missed
 from agent_undo.system import files, places, wire
 from agent_undo.system.locks import Busy
@@ -92,6 +93,7 @@ def _answer(dispatcher: HookDispatcher, event: Event, hook_waits: Callable[[], b
     if event.name == "UserPromptExpansion":
         return {} if event.slash_arguments is None else answer_hook(event, event.slash_arguments)
     try:
+        late_start.replay_start(dispatcher, event)
         handled = dispatcher.handle(event, hook_waits)
     except Abandoned:
         raise
@@ -114,8 +116,8 @@ def _answer(dispatcher: HookDispatcher, event: Event, hook_waits: Callable[[], b
     if handled.uncovered:
         warnings.append(phrases.uncovered(handled.uncovered))
     if warnings:
-        return {**answer, **answers.to_user(clean(f"agent-undo: {' '.join(warnings)}"))}
-    return answer
+        answer = {**answer, **answers.to_user(clean(f"agent-undo: {' '.join(warnings)}"))}
+    return late_start.with_news(answer, event)
 
 
 def _permission(event: Event, obstacle: str = "") -> answers.Answer:

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.host.harness import copy_plugin, has_mods, tool
+from tests.host.scripting import UNDO_TOOL, WITH_UNDO, bash, conversation
 from tests.install import pythons
 
 REMOVE = [tool("Bash", command="rm a.py"), "removed"]
@@ -39,35 +40,60 @@ def test_the_client_finds_the_manifests_valid(make_host):
 
 @pytest.mark.parametrize("python", [pythons.oldest, pythons.newest])
 @pytest.mark.smoke
-def test_the_very_first_call_can_be_undone(host, python):
+def test_the_first_session_sets_it_up_and_its_call_can_be_undone(host, python):
     add_python(host, python())
     pythons.set_index(host.home, pythons.wheels(python()))
+    wait = bash("until [ -e ~/.cache/agent-undo/core-*.found ]; do sleep 0.1; done")
 
-    first = host.run("tidy up", REMOVE)
+    first = host.run("tidy up", [wait, *REMOVE])
     assert not (host.project / "a.py").exists()
-    undone = host.run("/agent-undo 1", resume=first.session_id)
+    undone = host.run("/agent-undo t1", resume=first.session_id)
 
     assert host.read("a.py") == "precious = True\n", undone.text
     assert undone.requests == []
 
 
-@pytest.mark.parametrize(("has_python", "cause"), [(True, "index settings"), (False, "no Python 3.9")])
-def test_claude_works_as_usual_when_set_up_fails(host, has_python, cause):
-    if has_python:
-        add_python(host, pythons.oldest())
+@pytest.mark.smoke
+def test_after_an_offline_start_all_are_told_and_the_same_session_recovers(host):
+    add_python(host, pythons.oldest())
     pythons.set_index(host.home)
+    runtime = host.home / ".cache/agent-undo"
+    scripts = {
+        "look back": [bash("touch early"), tool(UNDO_TOOL), "looked"],
+        "tidy up": REMOVE,
+        "take it back": [tool(UNDO_TOOL, ref="recover a.py"), "taken back"],
+    }
+
+    with host.tui(scripts, allow=WITH_UNDO) as ui:
+        ui.until((runtime / "core.failed").exists)
+        ui.say("look back")
+        assert "agent-undo is not recording: could not install" in " ".join(ui.wait("looked").split())
+        assert "For now it cannot undo your changes" in conversation(ui.requests)
+        assert "this tool works as soon as set-up succeeds" in conversation(ui.requests)
+
+        pythons.set_index(host.home, pythons.wheels(pythons.oldest()))
+        ui.until(lambda: list(runtime.glob("sockets/*/*")), "the real server did not take over")
+        ui.say("tidy up")
+        assert "is recording now" in ui.wait("removed")
+        assert "is recording now" in conversation(ui.requests)
+        assert not (host.project / "a.py").exists()
+        ui.say("take it back")
+        ui.wait("taken back")
+
+    assert host.read("a.py") == "precious = True\n"
+
+
+def test_claude_works_as_usual_with_no_python(host):
+    cause = "no Python 3.9"
 
     with host.tui({"tidy up": REMOVE, "go on": ["went on"]}) as ui:
         ui.say("tidy up")
         ui.wait("removed")
-        # On a slow machine the hooks stop waiting, and say so, before set-up has failed.
-        ui.until(lambda: not has_python or (host.home / ".cache/agent-undo/core.failed").exists())
         ui.say("go on")
         screen = " ".join(ui.wait("went on").split())
 
     assert not (host.project / "a.py").exists()
-    assert screen.count("agent-undo is not recording") == 1 + screen.count("still being installed")
-    assert (screen.count(cause), screen.count("still being installed")) in ((1, 0), (1, 1))
+    assert screen.count("agent-undo is not recording") == screen.count(cause) == 1
 
     asked = host.run("/agent-undo")
     assert cause in asked.text

@@ -1,5 +1,6 @@
 """A user's machine on which the plugin has never run."""
 
+import fcntl
 import json
 import subprocess
 import uuid
@@ -61,8 +62,16 @@ class Machine:
         after = self.hook("PostToolUse", **call, tool_response={}, duration_ms=1000)
         return [answer["systemMessage"] for answer in (before, after) if "systemMessage" in answer]
 
+    def wait_for_install(self):
+        """Until the install that a hook has begun, if any, is over."""
+        for file in self.home.glob("**/core.lock"):
+            with open(file) as lock:
+                fcntl.flock(lock, fcntl.LOCK_SH)
+
     def records(self):
-        """Whether a call made now is listed afterwards."""
+        """Whether a call is listed that is made once a session's start has set things up."""
+        self.hook("SessionStart", source="startup")
+        self.wait_for_install()
         name = f"é-{uuid.uuid4().hex}"
         self.bash(f"echo text >{name}")
         listed = self.run("list", "--json")

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 
 import pytest
 
@@ -18,6 +19,7 @@ def no_git(machine):
 
 def no_index(machine):
     machine.set_index(None)
+    machine.run("--version")  # hooks do not wait to see it fail
     return "index settings"
 
 
@@ -39,6 +41,7 @@ def no_package(machine):
 
 
 def half_written_files(machine):
+    machine.run("--version")
     for name in ("hooks/hook.py", "agent_undo/ui/main.py"):
         (machine.plugin / name).write_text("def main(")
     return "do not load"
@@ -93,28 +96,73 @@ def test_a_package_with_the_wrong_hash_is_not_installed(machine):
     assert not machine.installed()
 
 
-def test_hooks_try_a_failed_install_again_only_after_some_minutes(machine, slow_index):
-    settings = machine.home / ".config/pip/pip.conf"
-    working = settings.read_text()
+def test_tool_calls_try_a_failed_install_again_only_after_some_minutes(machine):
     no_index(machine)
-    machine.bash("true")
-    settings.write_text(working)
-    attempt = (machine.runtime / "core.lock").stat().st_mtime_ns
+    machine.set_index(machine.wheels)
 
     machine.bash("true")
-    assert (machine.runtime / "core.lock").stat().st_mtime_ns == attempt
+    machine.wait_for_install()
+    assert not machine.installed()
 
     os.utime(machine.runtime / "core.failed", (0, 0))
     machine.bash("true")
-    assert slow_index.asked.wait(60)
-    slow_index.open.set()
-    assert machine.run("--version").returncode == 0
+    machine.wait_for_install()
+    assert machine.installed()
+
+
+def test_each_prompt_tries_a_failed_install_again_and_both_hear_when_it_has_worked(machine):
+    no_index(machine)
+    machine.set_index(machine.wheels)
+
+    def prompt():
+        answer = machine.hook("UserPromptSubmit", prompt="go")
+        return answer and [answer["systemMessage"], answer["hookSpecificOutput"]["additionalContext"]]
+
+    assert ["not recording: could not install" in said for said in prompt()] == [True, True]
+    machine.wait_for_install()
+    assert ["is recording now" in said for said in prompt()] == [True, True]
+    assert not prompt()
+
+
+def test_a_hook_whose_answer_is_not_shown_leaves_the_telling_to_the_next(machine):
+    no_python(machine)
+
+    assert machine.hook("PostToolBatch", tool_calls=[]) == {}
+    assert len(machine.bash("true")) == 1
+
+
+def test_a_session_that_ends_before_set_up_leaves_nothing(machine):
+    no_python(machine)
+    machine.hook("SessionStart", source="startup")
+    assert list(machine.runtime.iterdir())
+
+    machine.hook("SessionEnd")
+
+    assert list(machine.runtime.iterdir()) == []
+
+
+def test_commands_announce_their_start_though_the_session_began_before_set_up(machine):
+    env_file = machine.home / "it's a $file"
+    machine.env["CLAUDE_ENV_FILE"] = str(env_file)
+    no_index(machine)
+    machine.hook("SessionStart", source="startup")
+    del machine.env["CLAUDE_ENV_FILE"]
+    as_first_read = env_file.read_text()
+
+    def traced():
+        return subprocess.run(["sh", "-exc", as_first_read], check=True, capture_output=True).stderr
+
+    assert b"/asked/" not in traced()
+    machine.wait_for_install()
+    machine.set_index(machine.wheels)
+    machine.run("--version")
+    machine.bash("true")
+    assert b"/asked/" in traced()
 
 
 @pytest.mark.parametrize("ask", [lambda m: m.slash(), lambda m: m.run("list")], ids=["slash", "terminal"])
 def test_a_persons_command_tries_a_failed_install_again_at_once(machine, ask):
     no_index(machine)
-    machine.bash("true")
     machine.set_index(machine.wheels)
 
     ask(machine)

@@ -28,7 +28,7 @@ def remembered(machine):
 
 @pytest.mark.parametrize("machine", [pythons.oldest, pythons.newest], indirect=True)
 @pytest.mark.smoke
-def test_the_first_call_on_a_bare_python_is_recorded(machine):
+def test_a_sessions_start_sets_a_bare_python_up(machine):
     assert machine.records()
     assert len(machine.installed()) == 1
     assert machine.runtime.stat().st_mode & 0o777 == 0o700
@@ -39,7 +39,8 @@ def test_nothing_is_installed_when_python_has_the_packages(machine):
     machine.set_path(Path(sys.executable).parent)
     machine.set_index(None)
 
-    assert machine.records()
+    assert machine.bash("touch first") == []
+    assert "new file first" in machine.run("list").stdout
     assert not machine.installed()
 
 
@@ -66,6 +67,7 @@ def test_a_shim_is_not_run_again_after_set_up(machine):
     log = machine.home / "shim.log"
     script(machine.home / "shims/python3", f'echo ran >>"{log}"; exec "{machine.python}" "$@"')
     machine.set_path(machine.home / "shims")
+    machine.run("--version")
 
     assert machine.records()
     assert log.read_text() == "ran\n"
@@ -120,14 +122,14 @@ def test_callers_that_start_together_share_one_install(machine, slow_index):
         runs = [pool.submit(machine.run, "--version") for _ in range(3)]
         hook = pool.submit(machine.hook, "SessionStart", source="startup")
         assert slow_index.asked.wait(60)
+        assert "still being installed" in hook.result()["systemMessage"]
         slow_index.open.set()
 
     assert [run.result().returncode for run in runs] == [0, 0, 0]
-    assert "not recording" not in str(hook.result())
     assert len([path for path in slow_index.paths if "unidiff" in path]) == 1
 
 
-def test_hooks_stop_waiting_for_a_slow_install_which_goes_on(machine, slow_index):
+def test_hooks_do_not_wait_for_an_install_which_goes_on(machine, slow_index):
     (told,) = machine.bash("touch first")
     assert "still being installed" in told
 
@@ -140,10 +142,10 @@ def test_hooks_stop_waiting_for_a_slow_install_which_goes_on(machine, slow_index
 def test_an_install_that_was_killed_is_done_again(machine, slow_index):
     with machine.start("--version") as first:
         assert slow_index.asked.wait(60)
-        for process in Path("/proc").glob("[0-9]*"):
-            with contextlib.suppress(OSError):
-                if bytes(machine.plugin) in (process / "cmdline").read_bytes():
-                    os.kill(int(process.name), signal.SIGKILL)
+        for line in subprocess.check_output(["ps", "-Aww", "-o", "pid=,args="], text=True).splitlines():
+            if str(machine.plugin) in line:
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(int(line.split()[0]), signal.SIGKILL)
     assert first.returncode != 0
     slow_index.open.set()
 
