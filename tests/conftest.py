@@ -18,7 +18,9 @@ def pytest_itemcollected(item):
 def home(tmp_path, monkeypatch):
     """A machine of our own: no configuration of the developer's, and no Claude Code around us."""
     for name in list(os.environ):
-        if name.startswith(("CLAUDE", "ANTHROPIC", "GIT_", "XDG_", "AGENT_UNDO", "NO_COLOR", "TMUX")):
+        if name.startswith(
+            ("CLAUDE", "ANTHROPIC", "GIT_", "XDG_", "AGENT_UNDO", "NO_COLOR", "TMUX", "SANDBOX")
+        ):
             monkeypatch.delenv(name)
     folder = tmp_path.resolve() / "home"
     folder.mkdir()

@@ -25,7 +25,7 @@ from agent_undo.scan.watcher import Watcher
 from agent_undo.store import cap, index, retention, sessions
 from agent_undo.store.objects import Damaged
 from agent_undo.store.project import project_around
-from agent_undo.system import git, places, settings, wire
+from agent_undo.system import git, places, processes, settings, wire
 from agent_undo.system.git import GitFailed
 from agent_undo.system.settings import MIB
 
@@ -139,6 +139,8 @@ def _ask_servers(caller: Caller) -> str | None:
 def _server(caller: Caller) -> Check:
     if _ask_servers(caller) is not None:
         return Check("it answers")
+    if processes.is_sandboxed():
+        return Check(f"it cannot be asked from inside {processes.SANDBOX}")
     with closing(project_around(caller.cwd)) as project:
         if project.folder.exists():
             with project.locked():

@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from agent_undo.claude import outcomes, start_signal
 from agent_undo.claude.events import Event
 from agent_undo.record import closing, edits
-from agent_undo.record.attribution import UNPLACED
+from agent_undo.record.attribution import UNPLACED, UNWATCHED
 from agent_undo.record.transaction import RecordTransaction
 from agent_undo.store import sessions
 from agent_undo.store.calls import Call, CallInfo, Job
@@ -27,6 +28,7 @@ UNDER_VERSION_CONTROL = "agent-undo leaves what lies under .git and .jj alone"
 _ESTIMATE_EARLY_BY = 0.02
 _LONGEST_MISSED_CALL = 3600
 _MOST_AGENTS = 200
+_NO_TIME_FOR_A_SAVE = 1.0
 
 
 def question_flag(project: Project) -> Path:
@@ -49,6 +51,22 @@ def note_event(transaction: RecordTransaction, event: Event) -> None:
     if event.agent:
         session.agents = dict(list(session.agents.items())[-_MOST_AGENTS:])
         session.agents.setdefault(event.agent, max(session.turn, 1))
+
+
+def start_marked_calls(transaction: RecordTransaction, flag: Path) -> None:
+    """Start the waiting calls whose sandboxed shells have left a mark."""
+    for call in transaction.work.calls:
+        if not (call.is_waiting and call.info.signals):
+            continue
+        for mark in start_signal.marks(flag):
+            if mark.time >= call.info.opened and start_signal.announces(mark.script, call.info.command):
+                call.start_on_signal(mark.time)
+                # No scan comes with a mark, so only the daemon's watch sets an earlier save apart.
+                if not call.watched and mark.time - call.info.opened > _NO_TIME_FOR_A_SAVE:
+                    call.doubt_all(UNWATCHED)
+                with suppress(OSError):
+                    mark.path.unlink()
+                break
 
 
 def account_for_missed(transaction: RecordTransaction, session: str, notes: list[Missed]) -> None:

@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+from agent_undo.claude import start_signal
 from agent_undo.claude.events import Event
 from agent_undo.record import closing, forks, handlers, missed, outbox
 from agent_undo.record.transaction import RecordTransaction
@@ -121,6 +122,7 @@ class Recorder:
             transaction.work.jobs = [
                 job for job in transaction.work.jobs if _still_runs(transaction, job.call)
             ]
+            handlers.start_marked_calls(transaction, self._flag)
             handlers.account_for_missed(transaction, session, list(notes.values()))
             yield transaction
             transaction.close()
@@ -138,7 +140,7 @@ class Recorder:
 
     def _flag_questions(self) -> None:
         if not any(call.is_waiting and call.info.signals for call in self.open_calls):
-            self._flag.unlink(missing_ok=True)
+            start_signal.lower(self._flag)
         elif not self._flag.exists():
             files.replace_file(self._flag, b"")
 

@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
+from agent_undo.claude.placeholders import Placeholders
 from agent_undo.model import ABSENT, Change, Kind, State, parents
 from agent_undo.scan.digest import folder_digest
 from agent_undo.scan.new_folders import NewFolders
@@ -61,6 +62,7 @@ class Scanner:
         self._digests: dict[str, int] | None = None
         self._new_folders: list[tuple[Candidate, float]] = []  # each with its visit's `evicted`
         self._rules = NewFolders(project, coverage, roots)
+        self._placeholders = Placeholders(project.root)
         self._candidates: list[Candidate] = []
         self._observations: list[ObservedChange] = []
 
@@ -76,7 +78,8 @@ class Scanner:
         self._classify([each for each in self._candidates if self._hangs_on_rules(each)])
         self._check_size()
         reader = Reader(self._project, self._coverage)
-        return self._observations + reader.read_all(self._cache, self._candidates, timeout)
+        seen = [each for each in self._observations if not self._is_placeholder_folder(each.change)]
+        return seen + reader.read_all(self._cache, self._candidates, timeout)
 
     def adopt(self, folders: Iterable[str], timeout: float) -> None:
         """Cover skipped folders, without reporting their files as new."""
@@ -161,6 +164,8 @@ class Scanner:
             if is_folder and (self._coverage.is_unseen(path) or (path in self._roots and name not in rows)):
                 continue
             old = rows.pop(name, None)
+            if old is None and self._placeholders.is_file(self._project.locate(path), found):
+                continue
             when = max(found.st_ctime, arrived)
             if old and old.is_folder != is_folder:
                 self._gone(path, old, when)
@@ -261,6 +266,11 @@ class Scanner:
         if not inside:
             change = Change(0, path, old.state, ABSENT, ignored=old.ignored, folders=folders)
             self._observations.append(ObservedChange(change, when))
+
+    def _is_placeholder_folder(self, change: Change) -> bool:
+        if change.before.kind is not Kind.FOLDER or self._cache.within(change.path):
+            return False
+        return self._placeholders.may_be_folder(self._project.locate(change.path))
 
     def _see(self, path: str, before: State, after: State, when: float) -> None:
         self._observations.append(ObservedChange(Change(0, path, before, after), when))

@@ -101,7 +101,7 @@ class Call:
         self.started = earliest
 
     def start_on_signal(self, time: float) -> None:
-        """Start it when its shell says so, with a scan at that moment."""
+        """Start it when its shell says so: what a later scan finds was done after that."""
         self.run_from(time)
         self.looked = time
 

@@ -11,6 +11,7 @@ import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
+from agent_undo.system import processes
 from agent_undo.system.dataless import DATALESS, is_dataless
 
 TEMP_PREFIX = ".agent-undo-tmp-"
@@ -112,4 +113,6 @@ def disk_usage(folder: Path) -> int:
 
 
 def explain(error: OSError) -> str:
+    if error.errno in (errno.EROFS, errno.EBUSY, errno.EPERM) and processes.is_sandboxed():
+        return f"{processes.SANDBOX} does not allow it"
     return error.strerror.lower() if error.strerror else str(error)

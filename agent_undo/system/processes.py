@@ -9,6 +9,7 @@ import threading
 
 from agent_undo.system import darwin
 
+SANDBOX = "Claude Code's Bash sandbox"
 _START_TICKS = 19  # field 22 of /proc/PID/stat, counted from field 3
 
 

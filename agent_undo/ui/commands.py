@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import Any
 
-from agent_undo.app import permissions
+from agent_undo.app import confinement, permissions
 from agent_undo.app.context import Caller, Remarks
 from agent_undo.errors import Fault, UndoError
 from agent_undo.record.missed import reason_for
@@ -79,6 +79,8 @@ def run_line(line: CommandLine, front: FrontEnd) -> Reply:
             caller = replace(front.caller, session=request.session, idle=False)
             command = f"{front.command} --session {quote(request.session)}"
             front = replace(front, caller=caller, command=command)
+        if request.command != "help":
+            confinement.check(front.caller)
         reply = _handler(request.command)(request, front)
         reply = replace(reply, ask_again=_to_ask_again(line, request, front))
     except UndoError as error:

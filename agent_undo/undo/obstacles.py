@@ -8,7 +8,7 @@ import stat
 from agent_undo.model import Change, Kind, parents
 from agent_undo.store.objects import Damaged
 from agent_undo.store.project import Project
-from agent_undo.system import files
+from agent_undo.system import files, processes
 from agent_undo.undo import folders
 from agent_undo.undo.plan import Cause, Options, Plan, Skipped, writes_of
 
@@ -45,7 +45,8 @@ def _parent_trouble(
         nearest = project.locate(folder)
     ours = project.key(nearest) in travelling and os.lstat(nearest).st_uid == os.geteuid()
     if not (ours or write.sets_mode_only or os.access(nearest, os.W_OK | os.X_OK)):
-        return Cause.CANNOT, f"the folder {project.key(nearest) or '.'} is not writable"
+        where = f" in {processes.SANDBOX}" if processes.is_sandboxed() else ""
+        return Cause.CANNOT, f"the folder {project.key(nearest) or '.'} is not writable{where}"
     return None
 
 
