@@ -90,7 +90,7 @@ class HookDispatcher:
 
     def status(self, caller: Caller) -> status.Status:
         root = self._homes.get(caller.session or "", "")
-        return status.status(caller, self.recorders.get(root), self._caches)
+        return status.status(caller, self.recorders.get(root), self._caches, with_label=False)
 
     def reset(self) -> None:
         """Drop all state. After a fault, what the watcher has reported may have been rolled back."""

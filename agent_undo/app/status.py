@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from agent_undo.app.context import Cache, Caller, Context, NothingRecorded, reading
@@ -30,7 +30,10 @@ class Status:
 
 
 def status(
-    caller: Caller, resident: Recorder | None = None, caches: dict[str, Cache] | None = None
+    caller: Caller,
+    resident: Recorder | None = None,
+    caches: dict[str, Cache] | None = None,
+    with_label: bool = True,
 ) -> Status:
     """The newest entry, or why nothing is recorded. The daemon passes its recorder, and `caches` to keep."""
     notes = []
@@ -39,9 +42,9 @@ def status(
         if resident and caller.session and resident.project.journal(caller.session).exists():
             with resident.project.locked(_LOCK_TIMEOUT, urgent=True):
                 cache = None if caches is None else _cache_for(resident.project, caller.session, caches)
-                return _of_context(Context(caller, resident, caller.session, cache))
+                return _of_context(Context(caller, resident, caller.session, cache), with_label)
         with reading(caller, hurried=True) as context:
-            return _of_context(context)
+            return _of_context(context, with_label)
     except NothingRecorded:
         return Status(stopped=notes[-1].reason if notes else "")
     except Exception as error:
@@ -56,11 +59,13 @@ def _cache_for(project: Project, session: str, caches: dict[str, Cache]) -> Cach
     return caches[session]
 
 
-def _of_context(context: Context) -> Status:
+def _of_context(context: Context, with_label: bool) -> Status:
     recent = islice(newest_entries(context.journal), _MOST_PASSED_OVER)
     entry = next((entry for entry in recent if _is_worth_showing(context, entry)), None)
     view = None
     if entry:
+        # The line shows no label, and to check one for secrets means reading the private files.
+        entry = entry if with_label else replace(entry, label="")
         view = entry_view(context, undo_state(context, paths_in([entry])), entry, previews=False)
     starting = context.root_state is RootState.SNAPSHOTTING
     return Status(view, uncovered="" if starting else context.uncovered, starting=starting)
