@@ -155,10 +155,8 @@ def _carried(owners: list[Owner], edits: Sequence[Edit]) -> list[Owner]:
 
 def _prompts(context: Context, sessions: set[str]) -> dict[tuple[str, int], str]:
     journals = map(context.project.journal, sessions)
-    prompts = {(each.session, turn.number): turn.prompt for each in journals for turn in each.read_only(Turn)}
-    if context.caller.seen_by_claude:  # it has not seen those of other sessions
-        return {turn: context.privacy.without_secrets(prompt) for turn, prompt in prompts.items()}
-    return prompts
+    turns = ((each.session, turn) for each in journals for turn in each.read_only(Turn))
+    return {(session, turn.number): contents.prompt_of(context, turn) for session, turn in turns}
 
 
 def _blamed(

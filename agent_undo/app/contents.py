@@ -10,7 +10,7 @@ from agent_undo.model import ABSENT, Change, State
 from agent_undo.patch import text
 from agent_undo.store.objects import Damaged
 from agent_undo.store.privacy import withheld_command
-from agent_undo.store.records import Entry
+from agent_undo.store.records import Entry, Turn
 
 T = TypeVar("T")
 Sides = tuple[list[bytes], list[bytes]]  # a file's lines before and after a change
@@ -64,6 +64,11 @@ def label_of(context: Context, entry: Entry) -> str:
         if not change.ignored and context.privacy.is_private_by_rename(change.path):
             return withheld_command(entry.label)
     return context.privacy.without_secrets(entry.label)
+
+
+def prompt_of(context: Context, turn: Turn) -> str:
+    """The turn's prompt. It may be from a session that Claude has not seen."""
+    return context.privacy.without_secrets(turn.prompt) if context.caller.seen_by_claude else turn.prompt
 
 
 def _lines(context: Context, state: State) -> list[bytes]:

@@ -7,7 +7,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from agent_undo.app import references
+from agent_undo.app import contents, references
 from agent_undo.app.context import Caller, Context, NothingRecorded, Remarks, reading, writing
 from agent_undo.app.outcome import Outcome, apply_plan, new_step, planner
 from agent_undo.app.reasons import check_reason
@@ -159,7 +159,7 @@ def _view(context: Context, state: UndoState, turn: Turn, entries: list[Entry]) 
         ref=f"t{turn.number}",
         number=turn.number,
         time=turn.time,
-        prompt=turn.prompt,
+        prompt=contents.prompt_of(context, turn),
         names=tuple(name for name, number in context.session.marks.items() if number == turn.number),
         entries=tuple(str(entry.number) for entry in entries),
         files=tuple(sorted({part.change.path for part in counted})),

@@ -243,10 +243,12 @@ def test_a_file_that_a_secret_name_links_to_is_private(play, link):
     assert_hidden(play, "config/dev.txt")
 
 
-def test_blame_withholds_a_prompt_that_quotes_a_secret(play, secret):
+def test_blame_and_turns_withhold_a_prompt_that_quotes_a_secret(play, secret):
     play.prompt(f"use {SECRET_LINE}")
     play.edit("notes.txt", "first", "one")
-    assert "hunter" not in play.run("blame notes.txt --json", **SEEN).text
+    for command in ("blame notes.txt", "turns"):
+        assert "hunter" in play.run(command).text
+        assert "hunter" not in play.run(f"{command} --json", **SEEN).text
 
 
 @pytest.mark.parametrize("name", [".env", "local.conf"])
