@@ -97,8 +97,11 @@ class RenameGraph:
         self._ties: dict[str, set[str]] = {}
         for change in changes:
             if change.source:
-                self._ties.setdefault(change.source, set()).add(change.path)
-                self._ties.setdefault(change.path, set()).add(change.source)
+                self.tie(change.source, change.path)
+
+    def tie(self, one: str, other: str) -> None:
+        self._ties.setdefault(one, set()).add(other)
+        self._ties.setdefault(other, set()).add(one)
 
     def __contains__(self, path: str) -> bool:
         return path in self._ties

@@ -111,10 +111,10 @@ InTheWay = BlockerView
 NotDone = SkippedView
 
 
-def planner(context: Context, state: UndoState, options: Options) -> Planner:
+def planner(context: Context, state: UndoState, options: Options, is_redo: bool = False) -> Planner:
     if options.force or options.exact:
         permissions.check(context.caller, "--exact" if options.exact else "--force")
-    return Planner(context.project, context.coverage, context.session, state, options)
+    return Planner(context.project, context.coverage, context.session, state, options, is_redo)
 
 
 def new_step(context: Context, verb: Verb, target: str = "", why: str = "", redoes: int = 0) -> Step:

@@ -130,7 +130,7 @@ def plan_goto(context: Context, turn: int, way: GotoOptions) -> Plan:
         force=way.force, uncertain=way.uncertain or way.exact, delete_created=True, exact=way.exact
     )
     plan = planner(context, state, options).for_targets(undo, redo, restores)
-    plan.skipped = [left for left in plan.skipped if left.cause is not Cause.REVERTED]
+    plan.skipped = [left for left in plan.skipped if left.cause not in (Cause.REVERTED, Cause.CANCELS_OUT)]
     plan.skipped += [Skipped(each.ref(each.hunks), each.part.change.path, Cause.REVERTED) for each in spared]
     later = (entry for entry in session.entries.values() if entry.gap and entry.turn > turn)
     plan.skipped += [Skipped(str(entry.number), "", Cause.UNRECORDED, entry.gap) for entry in later]

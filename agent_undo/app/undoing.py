@@ -11,9 +11,9 @@ from agent_undo.app.outcome import Outcome, apply_plan, new_step, planner
 from agent_undo.app.reasons import check_reason
 from agent_undo.app.references import Filter
 from agent_undo.errors import Refused, UsageError
-from agent_undo.store.records import Step, Verb
-from agent_undo.undo.next_steps import names_one_part
-from agent_undo.undo.plan import Cause, Options, Revert, Skipped
+from agent_undo.store.records import Verb
+from agent_undo.undo.plan import Cause, Options, Skipped
+from agent_undo.undo.reversal import reversal
 from agent_undo.undo.state import UndoState
 from agent_undo.undo.targets import Target, by_change, paths_of
 
@@ -53,7 +53,10 @@ def redo(caller: Caller, refs: Sequence[str] = (), force: bool = False, dry_run:
         for step in context.steps.redo_stack(context.session):
             paths = {path for move in step.moves for path in move.change.paths}
             state = context.look_and_judge(paths)
-            plan = planner(context, state, options).for_reverts(_reversal(step, parts, state))
+            now = context.memo.files.states(context.project, context.coverage, paths)
+            plan = planner(context, state, options, is_redo=True).for_reverts(
+                reversal(step, parts, state, now)
+            )
             # With no move and no refusal, all of it has been put back some other way.
             if plan.moves or plan.refused:
                 pops = 0 if plan.refused else step.id
@@ -64,15 +67,3 @@ def redo(caller: Caller, refs: Sequence[str] = (), force: bool = False, dry_run:
 
 def _state(context: Context, targets: Sequence[Target]) -> UndoState:
     return context.look_and_judge(paths_of(target.part for target in targets))
-
-
-def _reversal(step: Step, parts: dict[int, Target], state: UndoState) -> list[Revert]:
-    reversed_since = {move.reverses for later in state.steps.done for move in later.moves}
-    reverts = []
-    for move in step.moves:
-        if target := parts.get(move.part):
-            named = replace(target, hunks=frozenset(move.hunks), named=names_one_part(move.ref))
-            reverts += state.reverts_for(named, not move.applies)
-        elif not move.part and move.change.id not in reversed_since:
-            reverts.append(Revert(move.change))
-    return reverts

@@ -167,7 +167,7 @@ def is_dropped(context: Context, change: Change) -> bool:
 
 def is_noise(context: Context, entry: Entry, change: Change) -> bool:
     """Whether this is a log or a cache that a command wrote. A lost file is never noise, nor is a secret."""
-    if not change.ignored or entry.is_edit or change.after.absent:
+    if not change.ignored or entry.is_edit or change.after.absent or change.source:
         return False
     return change.path not in context.privacy.secret_names
 

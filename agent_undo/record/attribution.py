@@ -16,6 +16,7 @@ OVERLAP = "another call ran at the same time"
 LONG = "the command ran long and does not name it, so it may be your save"
 JOB = "a background job was running, but it may be your save"
 JOB_WROTE_IT = "a background job writes this file too"
+JOB_MAY_WRITE_IT = "it changed between calls too, so a background job may have written it"
 UNPLACED = "its time cannot be placed, so it may be your save"
 UNWATCHED = "it may hold a save of yours from while the permission question was open"
 
@@ -57,11 +58,12 @@ class Attribution:
         return bool(holders) or (not tree and self.give_to_jobs(claim))
 
     def give_to_jobs(self, claim: Claim) -> bool:
-        path, jobs = claim.change.path, self._work.jobs
-        writers = [job for job in jobs if path in job.written]
-        owners = self._likeliest([job.call for job in writers or jobs], path)
+        path = claim.change.path
+        jobs = self._work.jobs
+        owners = self._likeliest([job.call for job in jobs], path)
+        owners = [job.call for job in jobs if job.call in owners and path in job.written] or owners
         for job in jobs:
-            if any(job.call is owner for owner in owners):
+            if job.call in owners:
                 job.call.claims.append(replace(claim, doubt=JOB))
                 job.written.add(path)
         return bool(owners)
@@ -164,9 +166,13 @@ class Attribution:
         return self._locate(path) in self._named[call.info.id]
 
     def _job_doubt(self, call: Call, path: str) -> str:
-        return (
-            JOB_WROTE_IT if not call.info.path and any(path in job.written for job in self._work.jobs) else ""
-        )
+        """A job gets what changes between calls, which is a guess. A command that names the file beats it."""
+        jobs = [job for job in self._work.jobs if path in job.written]
+        if call.info.path or not jobs:
+            return ""
+        if any(self._names(job.call, path) for job in jobs):
+            return JOB_WROTE_IT
+        return "" if self._names(call, path) else JOB_MAY_WRITE_IT
 
 
 def _tidied_work_tree(change: Change) -> str:

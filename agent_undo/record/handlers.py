@@ -13,6 +13,7 @@ from agent_undo.claude import outcomes, start_signal
 from agent_undo.claude.events import Event
 from agent_undo.record import closing, edits
 from agent_undo.record.attribution import UNPLACED, UNWATCHED
+from agent_undo.record.operands import operands_of
 from agent_undo.record.transaction import RecordTransaction
 from agent_undo.store import sessions
 from agent_undo.store.calls import Call, CallInfo, Job
@@ -174,6 +175,8 @@ def _before_call(transaction: RecordTransaction, event: Event) -> None:
     else:
         transaction.observe()
         transaction.snapshot.store_backlog()
+        began = transaction.session(event.session).prompted
+        call.note_operands(operands_of(transaction.project, transaction.snapshot, call.info, began))
     call.note_opening_scan(finished=time.time())
     transaction.work.calls.append(call)
 

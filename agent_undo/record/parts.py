@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 from collections import defaultdict
 from dataclasses import replace
+from itertools import product
 
-from agent_undo.model import State
+from agent_undo.model import Change, State
 from agent_undo.store.calls import Claim
 from agent_undo.store.objects import name_of
 from agent_undo.store.records import Part
@@ -46,24 +47,45 @@ def _differs(part: Part) -> bool:
 
 
 def _pair_renames(parts: list[Part]) -> list[Part]:
-    """Join a file that went and one that came with the same bytes and mode. Namesakes pair first."""
+    """Join a file that went and one that came with the same bytes and mode.
+
+    New names pair before those that were overwritten, and in each round namesakes pair first.
+    """
     settled: dict[int, Part] = dict(enumerate(parts))
-    for by_name in (True, False):
+    for arrives, by_name in product((_is_new, _overwrites), (True, False)):
         gone: dict[tuple[State, str, str], list[int]] = defaultdict(list)
         for index, part in reversed(settled.items()):
             if part.change.after.absent and part.change.before.blob:
                 gone[_likeness(part, part.change.before, by_name)].append(index)
-        for index, part in list(settled.items()):
+        for index, part in list(settled.items()) if gone else ():
             came = part.change
-            alike = gone.get(_likeness(part, came.after, by_name)) if came.before.absent else None
+            alike = gone.get(_likeness(part, came.after, by_name)) if arrives(came) else None
             # All empty files are alike, so only their names can pair them.
             if alike and (by_name or came.after.blob != _EMPTY):
                 went = settled.pop(alike.pop()).change
-                moved = replace(
-                    came, before=went.before, source=went.path, folders=went.folders + came.folders
-                )
-                settled[index] = replace(part, change=replace(moved, ignored=went.ignored or came.ignored))
+                settled[index] = replace(part, change=as_rename(went, came))
     return list(settled.values())
+
+
+def as_rename(went: Change, came: Change) -> Change:
+    """The one change that a file's going and its coming are."""
+    return replace(
+        came,
+        before=went.before,
+        source=went.path,
+        replaced=came.before,
+        folders=went.folders + came.folders,
+        ignored=went.ignored or came.ignored,
+    )
+
+
+def _is_new(change: Change) -> bool:
+    return change.before.absent
+
+
+def _overwrites(change: Change) -> bool:
+    old = change.before.blob
+    return bool(old) and change.after.blob not in (old, _EMPTY)
 
 
 def _likeness(part: Part, state: State, by_name: bool) -> tuple[State, str, str]:

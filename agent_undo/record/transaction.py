@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from agent_undo.model import Change, is_within
 from agent_undo.record import outbox
+from agent_undo.record.arrivals import traced
 from agent_undo.record.attribution import Attribution
 from agent_undo.record.closed import Closed
 from agent_undo.record.parts import parts_of
@@ -121,7 +122,7 @@ class RecordTransaction:
         self, call: Call, claims: list[Claim], time: float, background: bool = False
     ) -> Entry | None:
         """Queue a call's entry. One that changed nothing has none, unless it went unrecorded."""
-        parts = parts_of(claims)
+        parts = traced(parts_of(claims), call.info, self.project, self.snapshot.coverage)
         gap = "" if background else call.gap
         if not parts and not gap:
             return None

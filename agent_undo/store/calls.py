@@ -20,6 +20,18 @@ class Claim:
 
 
 @dataclass(frozen=True)
+class Operand:
+    """A file or folder beyond the snapshot that a command may move or copy, as it was before that."""
+
+    path: str
+    is_folder: bool
+    size: int
+    modified: int  # in nanoseconds
+    inode: int
+    is_fresh: bool = False  # it was written in this turn
+
+
+@dataclass(frozen=True)
 class CallInfo:
     """What is known of a tool call when it opens."""
 
@@ -37,6 +49,7 @@ class CallInfo:
     transcript: str = ""
     offset: int = 0  # its result cannot stand earlier in the transcript
     signals: bool = False  # its shell tells us when it starts
+    operands: tuple[Operand, ...] = ()
 
     def is_by(self, session: str, agent: str) -> bool:
         return self.session == session and self.agent == agent
@@ -77,6 +90,9 @@ class Call:
     def note_opening_scan(self, finished: float) -> None:
         self.looked = self.info.opened
         self.scanned = finished
+
+    def note_operands(self, operands: tuple[Operand, ...]) -> None:
+        self.info = replace(self.info, operands=operands)
 
     def note_watch(self) -> None:
         self.watched = self.asked

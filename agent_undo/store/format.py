@@ -15,7 +15,7 @@ from typing import Any, Generic, TypeVar
 from agent_undo.model import ABSENT, Change, Kind, State
 from agent_undo.patch.hunks import Edit
 from agent_undo.store import records
-from agent_undo.store.calls import Call, CallInfo, Claim, Job, OpenWork, Phase, RecentEdit
+from agent_undo.store.calls import Call, CallInfo, Claim, Job, OpenWork, Operand, Phase, RecentEdit
 from agent_undo.store.forms import (
     FLAG,
     INTEGER,
@@ -145,7 +145,6 @@ TYPES: dict[str, Fields[Any]] = {
         Key("why", TEXT),
         Key("by_claude", FLAG),
         Key("redoes", INTEGER),
-        Key("passed", ListOf(INTEGER)),
     ),
     "ended": Fields(records.Ended, Key("step", INTEGER), Key("failed", ListOf(TEXT))),
 }
@@ -255,6 +254,16 @@ _CLAIM = Fields(
     Key("latest", NUMBER),
     identity=_change_id,
 )
+_OPERAND = Fields(
+    Operand,
+    Key("path", TEXT),
+    Key("is_folder", FLAG),
+    Key("size", INTEGER),
+    Key("modified", INTEGER),
+    Key("inode", INTEGER),
+    Key("is_fresh", FLAG),
+    identity=lambda stored: stored["path"],
+)
 _CALL_INFO = Fields(
     CallInfo,
     Key("id", TEXT),
@@ -271,6 +280,7 @@ _CALL_INFO = Fields(
     Key("transcript", TEXT),
     Key("offset", INTEGER),
     Key("signals", FLAG),
+    Key("operands", ListOf(_OPERAND)),
 )
 _CALL = _CallFields(
     Call,

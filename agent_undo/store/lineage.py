@@ -6,6 +6,7 @@ import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 from agent_undo.model import Change
 from agent_undo.store.history import Steps
@@ -51,22 +52,50 @@ def lineages(
 
     A change that several sessions hold counts as `session`'s.
     """
+    by_path: dict[str, list[Link]] = defaultdict(list)
+    for link in _links(project, steps, session, paths, since):
+        side = link.change
+        if paths is None or side.path in paths:
+            chain = by_path[side.path]
+            if link.author or link.move or not (chain and _repeats(side, chain[-1].change)):
+                chain.append(link)
+    return by_path
+
+
+def _links(
+    project: Project, steps: Steps, session: str, texts: Collection[str] | None, since: int
+) -> Iterator[Link]:
+    """In order, the links whose lines hold one of these texts, and others. A rename has one for each end."""
     links: dict[int, Link] = {}
     for journal in sorted(project.journals(), key=lambda journal: journal.session == session):
         # A change is journaled after it is seen. Allow for coarse file times.
         if journal.session == session or journal.path.stat().st_mtime > since / 1e6 - 3:
-            _collect(links, _mentioning(journal, paths), journal.session)
+            _collect(links, _mentioning(journal, texts), journal.session)
     for step in steps.done:
         links.update((move.change.id, Link(move.change, None, move, step.session)) for move in step.moves)
-
-    by_path: dict[str, list[Link]] = defaultdict(list)
     for _, link in sorted(item for item in links.items() if item[0] >= since):
         for side in link.change.by_path():
-            if paths is None or side.path in paths:
-                chain = by_path[side.path]
-                if link.author or link.move or not (chain and _repeats(side, chain[-1].change)):
-                    chain.append(link if side is link.change else replace(link, change=side))
-    return by_path
+            yield link if side is link.change else replace(link, change=side)
+
+
+class Sightings:
+    """Where contents have stood, from the id `since` on."""
+
+    def __init__(self, project: Project, steps: Steps, session: str, since: int) -> None:
+        self._search = partial(_links, project, steps, session, since=since)
+        self._by_blob: dict[str, list[Link]] = {}
+        self._has_all = False
+
+    def of(self, blob: str) -> list[Link]:
+        """The links that put the blob at a path, or took it away, in order."""
+        if blob not in self._by_blob and not self._has_all:
+            self._has_all = len(self._by_blob) >= _FEW
+            found: dict[str, list[Link]] = defaultdict(list)
+            for link in self._search(None if self._has_all else [blob]):
+                for side in {link.change.before.blob, link.change.after.blob}:
+                    found[side].append(link)
+            self._by_blob.update(found if self._has_all else {blob: found[blob]})
+        return self._by_blob.get(blob, [])
 
 
 def lineages_across_renames(
@@ -103,12 +132,12 @@ def _collect(links: dict[int, Link], records: Iterable[Record], session: str) ->
                 links.setdefault(change.id, Link(change))
 
 
-def _mentioning(journal: Journal, paths: Collection[str] | None) -> Iterator[Record]:
+def _mentioning(journal: Journal, texts: Collection[str] | None) -> Iterator[Record]:
     try:
         lines = journal.lines()
     except TooNew:
         lines = []  # its changes then count as made outside, which is the safe reading
-    if paths is not None and len(paths) <= _FEW:
-        needles = [json.dumps(path).encode() for path in paths]
+    if texts is not None and len(texts) <= _FEW:
+        needles = [json.dumps(text).encode() for text in texts]
         lines = [line for line in lines if any(needle in line for needle in needles)]
     return journal.decode(lines)

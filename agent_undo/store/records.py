@@ -158,7 +158,6 @@ class Step:
     why: str = ""
     by_claude: bool = False
     redoes: int = 0  # the step that this one takes off the redo stack
-    passed: tuple[int, ...] = ()  # the parts that a goto had no need to move, by their changes' ids
 
 
 @dataclass(frozen=True)

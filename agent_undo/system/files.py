@@ -7,12 +7,12 @@ import errno
 import os
 import stat
 import sys
-import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
 from agent_undo.system import processes
 from agent_undo.system.dataless import DATALESS, is_dataless
+from agent_undo.system.spelling import Spelling
 
 TEMP_PREFIX = ".agent-undo-tmp-"
 VERSION_CONTROL = frozenset({".git", ".jj"})
@@ -46,25 +46,7 @@ def identity(path: str) -> str:
     folder, name = os.path.split(path.rstrip("/"))
     if name in ("", ".", ".."):
         return os.path.realpath(path)
-    resolved = os.path.join(os.path.realpath(folder), name)
-    return spelled_on_disk(resolved) if sys.platform == "darwin" else resolved
-
-
-def spelled_on_disk(path: str) -> str:
-    """The path in the case and Unicode form that it has on disk, for file systems that ignore both."""
-    folder, name = os.path.split(path)
-    if not name:
-        return path
-    folder = spelled_on_disk(folder)
-    with contextlib.suppress(OSError):
-        names = os.listdir(folder)
-        if name not in names and os.path.lexists(path):
-            name = next((other for other in names if _folded(other) == _folded(name)), name)
-    return os.path.join(folder, name)
-
-
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
+    return Spelling().on_disk(os.path.join(os.path.realpath(folder), name))
 
 
 def private_folder(path: Path) -> Path:

@@ -13,17 +13,19 @@ from agent_undo.store.late_files import is_stand_in
 from agent_undo.store.project import Project
 from agent_undo.store.stat_cache import Row, StatCache
 from agent_undo.system import files
+from agent_undo.system.spelling import Spelling
 from agent_undo.undo import disk
 
 
 class CurrentFiles:
-    """Remembers what it found, so that asking again costs one `lstat` a file."""
+    """Remembers what it found, so that asking again reads no file."""
 
     def __init__(self) -> None:
         self._seen: dict[str, tuple[str, State]] = {}
 
     def states(self, project: Project, coverage: Coverage, paths: Iterable[str]) -> dict[str, State]:
         began = time.time()
+        spelling = Spelling()
         states: dict[str, State] = {}
         unseen: dict[str, os.stat_result] = {}
         for path in paths:
@@ -33,7 +35,7 @@ class CurrentFiles:
                 states[path] = State.unknown(str(error))
                 continue
             seen = self._seen.get(path)
-            if found is None:
+            if found is None or disk.spelled(project, path, spelling) != path:
                 states[path] = ABSENT
             elif seen and seen[0] == signature(found):
                 states[path] = seen[1]

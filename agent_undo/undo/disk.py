@@ -13,6 +13,7 @@ from agent_undo.store.objects import name_of
 from agent_undo.store.project import Project
 from agent_undo.system import files
 from agent_undo.system.dataless import DATALESS, is_dataless
+from agent_undo.system.spelling import Spelling
 
 # O_PATH needs no permission to list the folder.
 _AS_FOLDER = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW
@@ -95,7 +96,17 @@ def set_mode(folder: int, name: str, mode: int) -> None:
         os.close(descriptor)
 
 
-def state_at(project: Project, path: str, limit: float = float("inf")) -> tuple[State, bytes]:
+def spelled(project: Project, path: str, spelling: Spelling) -> str:
+    """The path as the disk has it. Where that differs, what stands there is another path's."""
+    return project.key(spelling.on_disk(project.locate(path)))
+
+
+def state_at(
+    project: Project, path: str, limit: float = float("inf"), spelling: Spelling | None = None
+) -> tuple[State, bytes]:
+    """What stands at a path. With a `spelling`, only what is spelled just so counts."""
+    if spelling and spelled(project, path, spelling) != path:
+        return ABSENT, b""
     try:
         with folder_of(project, path) as folder:
             return read(folder, os.path.basename(path), limit)

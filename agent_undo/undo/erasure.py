@@ -3,39 +3,39 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Optional
 
 from agent_undo.model import Change, State
 
 _Stack = Optional[tuple[int, "_Stack"]]  # the ids of the changes that a file holds, newest on top
+_Event = tuple[Change, bool]  # a change, and whether it is one of those asked about
 
 
-def erased(
-    changes: Mapping[int, Change], outside: Mapping[int, Change], now: Mapping[str, State]
-) -> set[int]:
+def erased(changes: Mapping[int, Change], outside: Iterable[Change], now: Mapping[str, State]) -> set[int]:
     """The ids of the `changes` that their files no longer hold, given the `outside` reverts and `now`."""
-    by_path: dict[str, list[Change]] = defaultdict(list)
-    for _, change in sorted({**outside, **changes}.items()):
+    by_path: dict[str, list[_Event]] = defaultdict(list)
+    events = [*((each, False) for each in outside), *((each, True) for each in changes.values())]
+    for change, is_recorded in sorted(events, key=lambda event: event[0].id):
         for side in change.by_path():
-            by_path[side.path].append(side)
+            by_path[side.path].append((side, is_recorded))
     held = set()
     for path, chain in by_path.items():
-        stack = _replay(chain, changes, now.get(path))
+        stack = _replay(chain, now.get(path))
         while stack:
             change_id, stack = stack
             held.add(change_id)
     return changes.keys() - held
 
 
-def _replay(chain: list[Change], recorded: Mapping[int, Change], now: State | None) -> _Stack:
+def _replay(chain: list[_Event], now: State | None) -> _Stack:
     """What one file holds in the end. When it jumps to an earlier state, it holds what it held then."""
     stacks: dict[tuple[str, int] | None, _Stack] = {}
     stack: _Stack = None
-    for change in chain:
+    for change, is_recorded in chain:
         if change.before.known:
             stack = stacks.setdefault(_key(change.before), stack)
-        if change.id in recorded:
+        if is_recorded:
             stack = (change.id, stack)
             stacks[_key(change.after)] = stack
         else:

@@ -9,11 +9,14 @@ import contextlib
 import os
 import stat
 from collections.abc import Collection, Iterable
+from itertools import islice
 
 from agent_undo.model import Change, Kind, parents
 from agent_undo.store.project import Project
-from agent_undo.undo import disk
+from agent_undo.system.spelling import Spelling
+from agent_undo.undo import aliases, disk
 
+FINDERS_FILE = ".DS_Store"  # Finder leaves one in each folder that it shows
 _OPEN = stat.S_IRWXU
 
 
@@ -29,6 +32,22 @@ def travelling(writes: Iterable[Change]) -> dict[str, int]:
     return {**modes, **own}
 
 
+def remove_folder(parent: int, name: str) -> None:
+    """Remove a folder that holds nothing of the user's."""
+    try:
+        os.rmdir(name, dir_fd=parent)
+    except OSError:
+        folder = os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
+        try:
+            with os.scandir(folder) as entries:
+                if [entry.name for entry in islice(entries, 2)] != [FINDERS_FILE]:
+                    raise
+            os.unlink(FINDERS_FILE, dir_fd=folder)
+        finally:
+            os.close(folder)
+        os.rmdir(name, dir_fd=parent)
+
+
 class Folders:
     def __init__(self, project: Project, writes: Collection[Change]) -> None:
         self._project = project
@@ -37,6 +56,8 @@ class Folders:
         self._ready: set[str] = set()
         self._made: list[str] = []
         self._last_modes: dict[str, int] = {}
+        self._to_respell = aliases.folders_of(project, writes)
+        self.spelling = Spelling()
 
     def open_above(self, path: str, make: bool) -> None:
         for folder in reversed(list(parents(path))):
@@ -49,6 +70,14 @@ class Folders:
         self._set_mode(path, mode | _OPEN)
         self._last_modes[path] = mode
         self._made = [folder for folder in self._made if folder != path]
+
+    def respell_above(self, path: str) -> None:
+        """Give the folders above this file the spelling that its path has."""
+        for folder in reversed(list(parents(path))) if self._to_respell else ():
+            if present := self._to_respell.pop(folder, None):
+                with disk.folder_of(self._project, folder) as parent:
+                    old, new = os.path.basename(present), os.path.basename(folder)
+                    os.rename(old, new, src_dir_fd=parent, dst_dir_fd=parent)
 
     def prune_above(self, path: str) -> None:
         """Remove the folders that came with this file, if nothing else is in them."""
@@ -90,10 +119,10 @@ class Folders:
     def _remove(self, path: str) -> bool:
         try:
             with disk.folder_of(self._project, path) as parent:
-                os.rmdir(os.path.basename(path), dir_fd=parent)
+                remove_folder(parent, os.path.basename(path))
         except OSError:
             return False
-        self._ready.discard(path)
+        self._ready.clear()  # it may be ready under another spelling
         self._last_modes.pop(path, None)
         return True
 

@@ -12,7 +12,7 @@ from agent_undo.model import parents
 from agent_undo.store.records import Part, Verb
 from agent_undo.undo.plan import Cause, Options, Skipped
 
-_SETTLED = (Cause.ALREADY, Cause.REVERTED, Cause.UNRECORDED)
+_SETTLED = (Cause.ALREADY, Cause.REVERTED, Cause.UNRECORDED, Cause.CANCELS_OUT)
 
 
 class Option(Enum):
@@ -118,7 +118,7 @@ class NextSteps:
         if cause is Cause.CREATED:
             consent = [Option.UNCERTAIN] if item.needs_consent else []
             yield self._again(item, Remedy.REMOVE, Option.DELETE_CREATED, *consent)
-        elif cause is Cause.CREATED_AND_CHANGED and (cascade := self._cascade(item)):
+        elif cause in (Cause.CREATED_AND_CHANGED, Cause.LAST_COPY) and (cascade := self._cascade(item)):
             yield self._again(item, Remedy.CASCADE, Option.DELETE_CREATED, *cascade)
         elif self._is_out_already(item):
             yield NextStep(Remedy.REDO, refs=tuple(item.ref.split()))

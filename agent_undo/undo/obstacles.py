@@ -9,7 +9,7 @@ from agent_undo.model import Change, Kind, parents
 from agent_undo.store.objects import Damaged
 from agent_undo.store.project import Project
 from agent_undo.system import files, processes
-from agent_undo.undo import folders
+from agent_undo.undo import aliases, folders
 from agent_undo.undo.plan import Cause, Options, Plan, Skipped, writes_of
 
 
@@ -28,6 +28,8 @@ def find(project: Project, plan: Plan, options: Options) -> dict[str, Skipped]:
         )
         if trouble:
             reasons[path] = Skipped("", path, *trouble)
+    for path, other in aliases.in_the_way(project, writes.values()):
+        reasons[path] = Skipped("", path, Cause.IN_THE_WAY, f"{other} has the same name on this disk")
     return reasons
 
 
@@ -57,7 +59,8 @@ def _folder_trouble(project: Project, write: Change, going: set[str]) -> tuple[C
         return None
     inside = (f"{folder}/{name}" for folder, inner, names in os.walk(location) for name in (*inner, *names))
     expected = write.before.kind is Kind.FOLDER or write.path in going
-    if expected and all(project.key(path) in going for path in inside):
+    staying = (path for path in map(project.key, inside) if path not in going)
+    if expected and all(os.path.basename(path) == folders.FINDERS_FILE for path in staying):
         return None
     return Cause.IN_THE_WAY, "a folder stands there now"
 

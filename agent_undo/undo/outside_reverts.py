@@ -24,8 +24,8 @@ def outside_reverts(
         return Counter(text.split(data))
 
     left_at: dict[tuple[str, str], int] = {}
-    for change in recorded:
-        left_at.setdefault((change.path, change.before.blob), change.id)
+    for side in (side for change in recorded for side in change.by_path()):
+        left_at.setdefault((side.path, side.before.blob), side.id)
     for change in outside:
         state = now.get(change.path)
         sets_back = left_at.get((change.path, change.after.blob), change.id) < change.id

@@ -31,6 +31,7 @@ class Revert:
     applies: bool = False
     whole: bool = True  # these are all of the origin's hunks
     applied: frozenset[int] = frozenset()  # the part's hunks that are in the file now
+    literal: bool = False  # the files are just as the origin left them, so it is run backwards
 
     @property
     def removes_new_file(self) -> bool:
@@ -49,10 +50,13 @@ class Cause(Enum):
     HARD_LINK = "hard-link"
     SAME_FILE = "same-file"
     CANNOT = "cannot"
+    LAST_COPY = "last-copy"
+    CANCELS_OUT = "cancels-out"
 
     @property
     def is_refusal(self) -> bool:
-        return self not in (Cause.CREATED, Cause.CREATED_AND_CHANGED, Cause.ALREADY, Cause.REVERTED)
+        keeps_a_new_file = self in (Cause.CREATED, Cause.CREATED_AND_CHANGED, Cause.LAST_COPY)
+        return not keeps_a_new_file and self not in (Cause.ALREADY, Cause.REVERTED, Cause.CANCELS_OUT)
 
     @property
     def is_conflict(self) -> bool:
@@ -78,6 +82,8 @@ class FileConflict(Enum):
 
     CHANGED = "the file has changed since"
     GONE = "the file is gone"
+    LAST_COPY = "it holds the last copy of something"
+    DATABASE = "a database would not match its side files"
 
 
 @dataclass(frozen=True)
@@ -111,12 +117,19 @@ class InConflict(CannotRevert):
         self.skipped = replace(self.skipped, reason=reason, conflict=lines)
 
 
+class SetAside(CannotRevert):
+    def __init__(self, skipped: Skipped) -> None:
+        super().__init__(skipped.cause, skipped.detail)
+        self.skipped = skipped
+
+
 class Concern(Enum):
     ADJACENT = "adjacent"
     MOVED = "moved"
     SYNTAX = "syntax"
     FORCED = "forced"
     FORCED_WHOLE = "forced-whole"
+    RESPELLED = "respelled"
 
 
 @dataclass(frozen=True)

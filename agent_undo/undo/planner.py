@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from agent_undo.model import ABSENT, Change, Kind
 from agent_undo.store.coverage import Coverage
 from agent_undo.store.history import HunkId, Session
-from agent_undo.store.lineage import Link, lineages_across_renames
+from agent_undo.store.lineage import Link, Sightings, lineages_across_renames
 from agent_undo.store.objects import Damaged
 from agent_undo.store.project import Project
 from agent_undo.store.records import Move
-from agent_undo.undo import cautions, obstacles
+from agent_undo.undo import aliases, cautions, obstacles
 from agent_undo.undo.blockers import Blockers
+from agent_undo.undo.cancelling import cancelling
+from agent_undo.undo.databases import Databases, database_beside
+from agent_undo.undo.last_copies import LastCopies
 from agent_undo.undo.next_steps import needs_consent
-from agent_undo.undo.plan import CannotRevert, Cause, Options, Plan, Revert, Skipped
+from agent_undo.undo.plan import CannotRevert, Cause, Options, Plan, Revert, SetAside, Skipped
 from agent_undo.undo.revert import Reverted, Reverter
 from agent_undo.undo.state import UndoState
 from agent_undo.undo.targets import Target, by_change
@@ -31,6 +34,11 @@ class Planner:
     session: Session
     state: UndoState
     options: Options
+    is_redo: bool = False  # it returns the files to a state that the user has seen
+
+    @cached_property
+    def _began(self) -> int:
+        return min((turn.id for turn in self.session.turns.values()), default=0)
 
     @cached_property
     def _parts(self) -> dict[int, Target]:
@@ -54,20 +62,44 @@ class Planner:
     ) -> Plan:
         """Plan the reverts. Then give each restore's path its `after`, whatever stands there."""
         reverts = list(reverts)
+        aside: dict[int, Skipped] = {}  # why a part is left alone, by its change's id
         while True:
-            plan, workspace = self._attempt(reverts, _held_up(skipped))
-            more = self._cascade(plan, reverts) if self.options.cascade else None
-            if not more:
+            plan, workspace = self._attempt(reverts, _held_up(skipped), aside)
+            if self.options.cascade and (more := self._cascade(plan, reverts)):
+                reverts = more
+                aside = {}
+                continue
+            self._settle(plan, workspace, restores, skipped)
+            found = _cancelling(plan, reverts, aside) or self._last_copies(plan, workspace)
+            if not found:
                 break
-            reverts = more
+            aside.update(found)
+        plan.cautions = [*cautions.of(plan, workspace), *aliases.cautions(self.project, plan)]
+        return plan
+
+    def _settle(
+        self, plan: Plan, workspace: Workspace, restores: Sequence[Change], skipped: Sequence[Skipped]
+    ) -> None:
+        """Add the restores, and drop all that could not be written."""
+        databases = self._databases(workspace)
         for restore in restores:
+            _restore(plan, workspace, restore)
+        for restore in list(databases.completions(plan)) if self.options.force and not restores else ():
             _restore(plan, workspace, restore)
         plan.skipped[:0] = skipped
         plan.give_up(_held_up(plan.skipped))
-        while reasons := obstacles.find(self.project, plan, self.options):
+        while reasons := obstacles.find(self.project, plan, self.options) or databases.troubles(plan):
             plan.refuse(reasons)
-        plan.cautions = cautions.of(plan, workspace)
-        return plan
+        plan.skipped = databases.explained(plan.skipped)
+
+    def _databases(self, workspace: Workspace) -> Databases:
+        return Databases(workspace, self.state.steps, self.session.id, self._began)
+
+    def _last_copies(self, plan: Plan, workspace: Workspace) -> dict[int, Skipped]:
+        if self.is_redo:
+            return {}
+        sightings = Sightings(self.project, self.state.steps, self.session.id, self._began)
+        return LastCopies(plan, workspace, sightings, self._parts, self.state.is_applied).endangered()
 
     def _why_skipped(self, target: Target, reverts: Sequence[Revert]) -> Skipped | None:
         part = target.part
@@ -89,12 +121,13 @@ class Planner:
             needs_consent=True,
         )
 
-    def _attempt(self, reverts: list[Revert], held_up: set[str]) -> tuple[Plan, Workspace]:
+    def _attempt(
+        self, reverts: list[Revert], held_up: set[str], aside: Mapping[int, Skipped]
+    ) -> tuple[Plan, Workspace]:
         """Do the reverts in a workspace, newest first. A path that is `held_up` is left as it is."""
         to_come = Counter(path for revert in reverts for path in revert.origin.paths)
         returning = Counter(map(_brings_back, reverts))
-        since = min((turn.id for turn in self.session.turns.values()), default=0)
-        known = lineages_across_renames(self.project, self.state.steps, self.session.id, to_come, since)
+        known = lineages_across_renames(self.project, self.state.steps, self.session.id, to_come, self._began)
         workspace = Workspace(self.project, self.coverage, known)
         plan = Plan(options=self.options)
         planned: dict[HunkId, bool] = {}
@@ -102,6 +135,14 @@ class Planner:
         def is_applied(hunk: HunkId) -> bool:
             return planned[hunk] if hunk in planned else self.state.is_applied(hunk)
 
+        new_files = {revert.origin.path for revert in reverts if revert.removes_new_file}
+
+        def is_side_file(path: str) -> bool:
+            """Whether it belongs to a database that is no new file itself."""
+            database = database_beside(path)
+            return bool(database) and database not in new_files and databases.is_database(database)
+
+        databases = self._databases(workspace)
         reverter = Reverter(
             workspace, Blockers(workspace, self.session.id, self._parts, is_applied), self.options
         )
@@ -112,9 +153,10 @@ class Planner:
             try:
                 if not held_up.isdisjoint(origin.paths):
                     raise CannotRevert(Cause.SAME_FILE)
-                result = reverter.revert(
-                    revert, more_to_come=to_come[origin.path] > 0, makes_room=returning[origin.path] > 0
-                )
+                if revert.part and revert.part.change.id in aside:
+                    raise SetAside(aside[revert.part.change.id])
+                must_go = returning[origin.path] > 0 or is_side_file(origin.path)
+                result = reverter.revert(revert, more_to_come=to_come[origin.path] > 0, must_go=must_go)
             except (CannotRevert, Damaged) as error:
                 item = _skipped(revert, error, workspace)
                 plan.skipped.append(item)
@@ -159,14 +201,22 @@ def _add(plan: Plan, workspace: Workspace, revert: Revert, result: Reverted) -> 
         ref=revert.ref,
         forced=result.forced,
     )
-    if result.clearing:
-        plan.moves.append(Move(result.clearing))
     plan.moves.append(move)
     plan.cautions += result.cautions
     for side in result.change.by_path():
-        rebased = [ABSENT] if side.after.absent else result.rebased
+        rebased = [side.after] if side.after.absent or result.change.source else result.rebased
         workspace.track(side.path).advance(Link(replace(side, id=0), move=move), revert.origin, rebased)
     return move
+
+
+def _cancelling(plan: Plan, reverts: list[Revert], aside: Mapping[int, Skipped]) -> dict[int, Skipped]:
+    """The parts that cancel out, in the files where following them one by one has failed."""
+    troubled = {item.path for item in plan.skipped if item.cause.is_conflict or item.cause is Cause.REVERTED}
+    whole = [each for each in reverts if each.origin.path in troubled and each.whole and not each.literal]
+    ids = cancelling(revert.origin for revert in whole)
+    parts = (revert.part.change.id for revert in whole if revert.part and revert.origin.id in ids)
+    item = Skipped("", "", Cause.CANCELS_OUT)
+    return {part: item for part in parts if aside.get(part) != item}
 
 
 def _held_up(skipped: Iterable[Skipped]) -> set[str]:

@@ -12,6 +12,7 @@ from agent_undo.patch.hunks import revert as revert_edits
 from agent_undo.patch.reverse import Conflict, Reversed, reverse
 from agent_undo.undo.blockers import Blockers
 from agent_undo.undo.plan import (
+    Blocker,
     CannotRevert,
     Cause,
     Caution,
@@ -33,7 +34,6 @@ class Reverted:
     change: Change
     rebased: Sequence[State] = ()
     cautions: Sequence[Caution] = ()
-    clearing: Change | None = None  # removes what stands in its way
     forced: bool = False
 
 
@@ -44,14 +44,16 @@ class Reverter:
         self._options = options
         self._overrules = options.force or options.exact
 
-    def revert(self, revert: Revert, more_to_come: bool, makes_room: bool) -> Reverted:
+    def revert(self, revert: Revert, more_to_come: bool, must_go: bool) -> Reverted:
         """Take one change back, or raise CannotRevert.
 
-        `makes_room` says that a later revert brings an older file back to this path.
+        `must_go` says that a new file cannot stay, as when an older one is to return to its path.
         """
         origin = revert.origin
         if origin.unrecorded:
             raise CannotRevert(Cause.UNRECORDED, origin.unrecorded)
+        if revert.literal:
+            return Reverted(origin.inverse())
         track = self._workspace.home_of(origin)
         if track.path != origin.path:
             origin = replace(origin, path=track.path)
@@ -61,7 +63,7 @@ class Reverter:
         if track.now.absent and origin.after.blob and (why := self._workspace.blocked(origin.path)):
             raise CannotRevert(Cause.IN_THE_WAY, why)
         if revert.removes_new_file and not self._options.exact:
-            self._spare_new_file(origin, track, makes_room)
+            self._spare_new_file(origin, track, must_go)
         if origin.source:
             return self._move_back(origin, track)
         if origin.rewrites_file:
@@ -70,37 +72,51 @@ class Reverter:
             return self._put_mode_back(origin, track)
         return self._put_back_whole(origin, track)
 
-    def _spare_new_file(self, origin: Change, track: Track, makes_room: bool) -> None:
+    def _spare_new_file(self, origin: Change, track: Track, must_go: bool) -> None:
         """Refuse to remove a new file, even by force, unless that was asked and it is unchanged."""
         if track.now.absent:
             raise CannotRevert(Cause.REVERTED)
         if not _same_content(track.now, origin.after):
-            raise CannotRevert(
-                Cause.CREATED_AND_CHANGED, blockers=self._blockers.on_file(track.since(origin))
-            )
-        if not (self._options.delete_created or makes_room):
+            raise CannotRevert(Cause.CREATED_AND_CHANGED, blockers=self._changers(origin, track))
+        if not (self._options.delete_created or must_go):
             raise CannotRevert(Cause.CREATED)
 
     def _move_back(self, origin: Change, track: Track) -> Reverted:
-        """Undo a rename. Later edits travel with the file."""
+        """Undo a rename. Later edits travel with the file, and what it overwrote returns."""
         home = self._workspace.track(origin.source)
         now = track.now
-        if origin.source == origin.path or (not now.blob and home.now.blob == origin.before.blob):
+        has_left = _same_content(now, origin.replaced) or not now.blob
+        if origin.source == origin.path or (has_left and home.now.blob == origin.before.blob):
             raise CannotRevert(Cause.REVERTED)
         if not home.now.known:
             raise CannotRevert(Cause.CANNOT, home.now.reason)
-        clearing = None
-        if home.now.blob and home.now != now:  # a copy at the old name loses nothing
-            if not self._options.exact:
-                raise CannotRevert(Cause.IN_THE_WAY, f"there is a new {origin.source}")
-            clearing = Change(0, origin.source, home.now, ABSENT, ignored=origin.ignored)
-        if now.blob:
-            change = replace(origin, path=origin.source, source=origin.path, before=now, after=now)
-        elif self._overrules:
-            change = replace(origin, path=origin.source, source="", before=ABSENT, after=origin.before)
-        else:
+        overwrites = self._overwrites_at_home(origin, home, now)
+        in_place = home.now if home.now.blob else ABSENT
+        if origin.replaced.blob and _same_content(now, origin.replaced):
+            # What it overwrote has been put back, so only the file that moved is missing.
+            change = Change(0, origin.source, in_place, origin.before, ignored=origin.ignored)
+            return Reverted(replace(change, folders=origin.folders), [change.after], forced=overwrites)
+        is_gone = not now.blob or track.is_overwritten(origin)
+        if is_gone and not self._overrules:
             raise self._changed_since(origin, track)
-        return Reverted(change, [change.after], clearing=clearing, forced=not now.blob)
+        change = replace(origin.inverse(), replaced=in_place)
+        if not is_gone:
+            change = replace(change, before=now, after=now)
+        elif now.blob or origin.replaced.blob:
+            change = replace(change, before=now)
+        else:
+            change = replace(change, source="", before=in_place, replaced=ABSENT)
+        return Reverted(change, forced=is_gone or overwrites)
+
+    def _overwrites_at_home(self, origin: Change, home: Track, now: State) -> bool:
+        """Whether moving back costs what stands at the old name. Raises CannotRevert unless it may."""
+        if not home.now.blob or home.now in (now, origin.left):  # a copy loses nothing
+            return False
+        if origin.left.blob and not self._overrules:
+            raise InConflict(FileConflict.CHANGED, self._blockers.on_file(home.since(origin)))
+        if origin.left.absent and not self._options.exact:
+            raise CannotRevert(Cause.IN_THE_WAY, f"there is a new {origin.source}")
+        return True
 
     def _put_mode_back(self, origin: Change, track: Track) -> Reverted:
         if track.now.mode == origin.before.mode:
@@ -138,6 +154,8 @@ class Reverter:
         if now.blob == start.blob:
             result = replace(wanted, mode=mode)
             return Reverted(replace(origin, before=now, after=result), [result])
+        if now.blob == wanted.blob and not revert.applies:
+            raise CannotRevert(Cause.REVERTED)
 
         lead = [] if start.blob == origin.after.blob else [start]
         goal = self._workspace.read(wanted)
@@ -196,7 +214,12 @@ class Reverter:
         if _was_put_back(origin, track):
             return CannotRevert(Cause.REVERTED)
         reason = FileConflict.GONE if track.now.absent else FileConflict.CHANGED
-        return InConflict(reason, self._blockers.on_file(track.since(origin)))
+        return InConflict(reason, self._changers(origin, track))
+
+    def _changers(self, origin: Change, track: Track) -> list[Blocker]:
+        """Who changed the file since. Changes that cancel out count only if there are no others."""
+        on_file = self._blockers.on_file
+        return on_file(self._workspace.history(track, origin)) or on_file(track.since(origin))
 
 
 def _same_content(one: State, other: State) -> bool:
@@ -208,7 +231,10 @@ def _mode_after(revert: Revert, now: State) -> int:
 
     A mode that came with the lines goes with the last of them. One that the user set later stays.
     """
-    change = revert.part.change if revert.part else revert.origin
+    if not (revert.part and revert.part.change.rewrites_file):
+        origin = revert.origin
+        return origin.before.mode if now.mode == origin.after.mode else now.mode
+    change = revert.part.change
     old, new = (change.before, change.after) if revert.applies else (change.after, change.before)
     last = not revert.applied if revert.applies else revert.applied <= revert.hunks
     return new.mode if last and now.mode == old.mode else now.mode

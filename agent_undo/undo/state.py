@@ -11,11 +11,12 @@ from agent_undo.store.coverage import Coverage
 from agent_undo.store.growing_journal import GrowingJournal
 from agent_undo.store.history import HunkId, Steps
 from agent_undo.store.project import Project
-from agent_undo.store.records import Entry, Move, Outside, Part, Verb
+from agent_undo.store.records import Entry, Move, Outside, Part, Step, Verb
 from agent_undo.undo.current import CurrentFiles
 from agent_undo.undo.erasure import erased
 from agent_undo.undo.outside_reverts import outside_reverts
 from agent_undo.undo.plan import Revert
+from agent_undo.undo.refills import refills
 from agent_undo.undo.targets import Target
 
 
@@ -78,19 +79,16 @@ class UndoState:
         return last_move.applies and not self.is_applied(hunk)
 
     def _last_move(self, hunk: HunkId) -> Move | None:
-        """The newest of our moves on the hunk that still holds.
-
-        A forced move and its reversal cancel: the lines that the reversal returned are not the agent's.
-        """
-        moves: list[Move] = []
-        for move, _ in self.steps.moves_of.get(hunk, ()):
+        """The newest of our moves on the hunk that still holds."""
+        moves: list[tuple[Move, Step]] = []
+        for move, step in self.steps.moves_of.get(hunk, ()):
             if move.change.id in self._erased:
                 continue
-            if moves and moves[-1].forced and move.reverses == moves[-1].change.id and not move.forced:
+            if moves and _cancel(*moves[-1], move, step):
                 moves.pop()
             else:
-                moves.append(move)
-        return moves[-1] if moves else None
+                moves.append((move, step))
+        return moves[-1][0] if moves else None
 
 
 @dataclass
@@ -122,9 +120,12 @@ def undo_state(context: Sources, paths: Iterable[str]) -> UndoState:
         return memo.answer
     evidence = _gather(context, asked)
     now = _now(context, evidence.paths)
-    reverts = outside_reverts(context.project, evidence.recorded.values(), evidence.outside, now)
     changes = {**evidence.recorded, **{key: move.change for key, move in evidence.moves.items()}}
-    gone = erased(changes, {change.id: change for change in reverts}, now)
+    reverts = [
+        *outside_reverts(context.project, evidence.recorded.values(), evidence.outside, now),
+        *refills(context.project, changes.values(), evidence.outside, evidence.recoveries, now),
+    ]
+    gone = erased(changes, reverts, now)
     memo.question = question
     memo.now = now
     memo.answer = UndoState(context.steps, gone, evidence.moves.values())
@@ -141,6 +142,7 @@ class _Evidence:
     recorded: dict[int, Change] = field(default_factory=dict)  # by id, like the moves
     moves: dict[int, Move] = field(default_factory=dict)
     outside: list[Change] = field(default_factory=list)
+    recoveries: list[Change] = field(default_factory=list)
 
 
 def _gather(context: Sources, paths: Iterable[str]) -> _Evidence:
@@ -166,6 +168,8 @@ def _gather(context: Sources, paths: Iterable[str]) -> _Evidence:
                 if step.id not in recoveries and step.redoes not in recoveries:
                     evidence.moves[move.change.id] = move
                     reached.update(move.change.paths)
+                else:
+                    evidence.recoveries.append(move.change)
         fresh = reached - evidence.paths
     evidence.recorded = dict(sorted(evidence.recorded.items()))
     return evidence
@@ -188,6 +192,15 @@ def _origin(part: Part, move: Move | None, applies: bool) -> Change:
     if not applies:
         return change
     # A negative id sorts these last, and the oldest change first.
-    if change.source:
-        return replace(change, id=-change.id, path=change.source, source=change.path)
-    return replace(change, id=-change.id, before=change.after, after=change.before)
+    return replace(change.inverse(), id=-change.id)
+
+
+def _cancel(first: Move, first_step: Step, second: Move, second_step: Step) -> bool:
+    """Whether two moves come to nothing, as when a plain redo finds the file as its step left it.
+
+    A forced move and its reversal always do: the lines that the reversal returned are not the agent's.
+    """
+    if second.reverses != first.change.id or second.forced:
+        return False
+    is_exact = replace(first.change.inverse(), id=second.change.id) == second.change
+    return first.forced or (is_exact and second_step.redoes == first_step.id)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -10,6 +11,8 @@ from agent_undo.model import Change, is_within
 from agent_undo.store.coverage import AGENT_WORK_TREES
 from agent_undo.store.history import Session
 from agent_undo.store.lineage import Link, was_ignored
+from agent_undo.undo.cancelling import cancelling
+from agent_undo.undo.folders import FINDERS_FILE
 from agent_undo.undo.state import UndoState
 from agent_undo.undo.targets import Target, by_change
 
@@ -26,7 +29,8 @@ class Timeline:
     def __init__(self, session: Session, state: UndoState) -> None:
         self._session = session
         self._state = state
-        self._parts = list(by_change(session.entries.values()).values())
+        parts = by_change(session.entries.values()).values()
+        self._parts = [each for each in parts if os.path.basename(each.part.change.path) != FINDERS_FILE]
         # Whole turns that were put back at the end, as by Claude Code's /rewind, lie ahead of the code.
         # Anything else that was put back outside is an edit of the user's.
         lasting = (t.entry.turn for t in self._parts if t.part.change.id not in state.reverted_outside)
@@ -75,7 +79,7 @@ class Timeline:
         for turn in dict.fromkeys((self._session.last_turn, *visited, max(live, default=0))):
             way = self.way_to(turn)
             arrival = gone_to.get(f"t{turn}", 0)
-            if not way.redo and all(_stays(target, arrival) for target in way.undo):
+            if not _net(way.redo) and all(_stays(target, arrival) for target in _net(way.undo)):
                 return turn
         return None
 
@@ -88,6 +92,13 @@ class Timeline:
             t.part.change.id for t in self._parts if t.entry.turn == turn and t.part.change.id < following
         )
         return max(self._ends.get(turn, 0), self._session.stops.get(turn, 0), *late, 0)
+
+
+def _net(targets: list[Target]) -> list[Target]:
+    """The targets, less those that cancel out."""
+    whole = (target.part.change for target in targets if target.hunks == target.part.all_hunks)
+    ids = cancelling(whole)
+    return [target for target in targets if target.part.change.id not in ids]
 
 
 def _stays(target: Target, arrival: int) -> bool:

@@ -12,7 +12,7 @@ import sqlite3
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
-from agent_undo.model import ABSENT, Change, Kind, parents
+from agent_undo.model import ABSENT, Change, Kind, RenameGraph, State, parents
 from agent_undo.store import format
 from agent_undo.store.format import OWN_WRITES
 from agent_undo.store.history import Steps
@@ -21,8 +21,10 @@ from agent_undo.store.objects import Damaged
 from agent_undo.store.project import Project
 from agent_undo.store.records import Ended, Step
 from agent_undo.system import files
+from agent_undo.system.spelling import Spelling, folded
 from agent_undo.undo import disk
-from agent_undo.undo.folders import Folders, travelling
+from agent_undo.undo.databases import database_beside
+from agent_undo.undo.folders import FINDERS_FILE, Folders, travelling
 from agent_undo.undo.plan import Cause, Plan, Skipped, linked, writes_of
 from agent_undo.undo.writing import Writer, temp_prefix
 
@@ -45,6 +47,7 @@ def apply(project: Project, step: Step, plan: Plan, all_or_nothing: bool = False
 
     failures, kept = _write(project, step, writes, all_or_nothing)
     plan.refuse(failures)
+    plan.give_up(_ties(step, writes).around(failures))
     if failures and all_or_nothing:
         stay = linked(plan.moves, kept)
         plan.give_up({move.change.path for move in plan.moves} - stay)
@@ -68,8 +71,10 @@ def recover(project: Project, steps: Steps) -> list[Interrupted]:
         with contextlib.suppress(OSError):
             _sweep(project, step, allowed)
         renamed = {move.change.path for move in step.moves if move.change.source}
-        done = {path for path, write in allowed.items() if _is_done(project, write, path in renamed)}
-        failed = linked(step.moves, writes.keys() - done)
+        spelling = Spelling()
+        now = {path: disk.state_at(project, path, spelling=spelling)[0] for path in allowed}
+        done = {path for path, write in allowed.items() if _is_done(write, now[path], path in renamed)}
+        failed = _ties(step, writes).around(writes.keys() - done)
         _take_back(project, step, [writes[path] for path in done & failed])
         Folders(project, allowed.values()).close_left_open()
         project.steps.append(format.encode(Ended(step.id, tuple(sorted(failed)))), step.id, durable=True)
@@ -77,12 +82,20 @@ def recover(project: Project, steps: Steps) -> list[Interrupted]:
     return found
 
 
-def _is_done(project: Project, write: Change, renamed: bool) -> bool:
+def _ties(step: Step, writes: Collection[str]) -> RenameGraph:
+    """What is written together or not at all: a rename's two ends, and a database and its side files."""
+    ties = RenameGraph(move.change for move in step.moves)
+    for path in writes:
+        if database := database_beside(path):
+            ties.tie(path, database)
+    return ties
+
+
+def _is_done(write: Change, now: State, renamed: bool) -> bool:
     """Whether the disk shows this write as done.
 
     A folder may not have its mode yet, and a file that has its new name may have been edited since.
     """
-    now = disk.state_at(project, write.path)[0]
     arrived = now.kind is write.after.kind is not write.before.kind
     return now == write.after or (arrived and (renamed or now.kind is Kind.FOLDER))
 
@@ -92,19 +105,19 @@ def _write(
 ) -> tuple[dict[str, Skipped], set[str]]:
     """Write the files. Returns what failed, and the paths that stay written."""
     failures: dict[str, Skipped] = {}
-    renames = [move for move in step.moves if move.change.source]
+    ties = _ties(step, writes)
     with _writers(project, step, writes.values()) as writers:
         for act in (Writer.stage, Writer.check, Writer.commit):
-            lost = linked(renames, failures)
+            lost = ties.around(failures)
             for writer in writers:
                 if (path := writer.write.path) not in lost and not (failures and all_or_nothing):
                     try:
                         act(writer)
                     except OSError as error:
                         failures[path] = Skipped("", path, Cause.CANNOT, files.explain(error))
-                        lost |= linked(renames, [path])
+                        lost |= ties.around([path])
     written = {writer.write.path for writer in writers if writer.written}
-    unwanted = written if failures and all_or_nothing else written & linked(renames, failures)
+    unwanted = written if failures and all_or_nothing else written & ties.around(failures)
     return failures, written - _take_back(project, step, [writes[path] for path in unwanted])
 
 
@@ -137,7 +150,8 @@ def _announce(project: Project, writes: Collection[Change]) -> None:
     """Note our writes in advance, so that no scan takes them for a running call's, even after a kill."""
     expected = {write.path: write.after for write in writes}
     emptied = (folder for write in writes if write.after.absent for folder in parents(write.path))
-    pruned = dict.fromkeys(travelling(writes).keys() & emptied, ABSENT)
+    folders = travelling(writes).keys() & emptied
+    pruned = dict.fromkeys((*folders, *(f"{folder}/{FINDERS_FILE}" for folder in folders)), ABSENT)
     earlier = project.db.load(OWN_WRITES) or {}
     project.db.save(OWN_WRITES, {**earlier, **pruned, **expected})
 
@@ -148,14 +162,16 @@ def _ordered(writes: Collection[Change]) -> list[Change]:
     A rename that is cut short then leaves both names, never neither.
     """
     filled = {write.path for write in writes if not write.after.absent}
-    needed = {folder for path in filled for folder in parents(path)}
-    files_to_be = {write.path for write in writes if write.after.blob}
+    # To some disks, names that are spelled alike are one.
+    needed = {folded(each) for path in filled for each in (path, *parents(path))}
+    files_to_be = {folded(write.path) for write in writes if write.after.blob}
 
     def rank(write: Change) -> tuple[int, int]:
         depth = write.path.count("/")
         if not write.after.absent:
             return 1, depth
-        in_the_way = write.path in needed or not files_to_be.isdisjoint(parents(write.path))
+        name = folded(write.path)
+        in_the_way = name in needed or not files_to_be.isdisjoint(parents(name))
         return (0 if in_the_way else 2), -depth
 
     return sorted(writes, key=rank)

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from agent_undo.model import Change, Kind, State, parents
+from agent_undo.model import ABSENT, Change, Kind, State, parents
 from agent_undo.store.coverage import EXCLUDED, Coverage
 from agent_undo.store.lineage import Link
 from agent_undo.store.objects import Damaged
 from agent_undo.store.project import Project
 from agent_undo.system.settings import MIB
-from agent_undo.undo import disk
+from agent_undo.system.spelling import Spelling
+from agent_undo.undo import contents, disk
 
 _MOST_VERSIONS = 400
 _MOST_BYTES = 96 * MIB
@@ -33,6 +34,7 @@ class Track:
             self._index[link.change.id] = len(self.versions)
             self.versions.append(Version(link.change.after, link))
         self.reach(now)
+        self.found = now  # on the disk
         # The history had the planned reverts never happened: versions up to `_cut`, then `_tail`.
         # Without it, undoing n changes of one file would follow each through all n.
         self._cut = len(self.versions)
@@ -59,11 +61,23 @@ class Track:
         last = self.versions[-1].link
         if not (last and last.whole.source == self.path and origin.id in self._index):
             return []
+        if last.whole.left.blob or self.is_overwritten(origin):
+            return []
         # Whatever had this name between a removal and the rename was another file.
         for version in self.since(origin)[:-1]:
             if version.state.absent and not (version.link and version.link.move):
                 return []
         return [version.link for version in self.versions if version.link]
+
+    def is_overwritten(self, origin: Change) -> bool:
+        """Whether a later rename has put another file in the place of this change's, and is not undone."""
+        depth = 0
+        for rename in (version.link.whole for version in self.since(origin)[1:] if version.link):
+            if rename.path == self.path and rename.replaced.blob not in ("", rename.after.blob):
+                depth += 1
+            elif rename.source == self.path and rename.left.blob:
+                depth = max(0, depth - 1)
+        return depth > 0
 
     def shortcut(self, origin: Change) -> list[State] | None:
         index = self._index.get(origin.id)
@@ -87,17 +101,22 @@ class Workspace:
         self._coverage = coverage
         self._lineages = lineages
         self._tracks: dict[str, Track] = {}
+        self._spelling = Spelling()
 
     def track(self, path: str) -> Track:
         if path not in self._tracks:
             self._tracks[path] = Track(path, self._lineages.get(path, ()), self._on_disk(path))
         return self._tracks[path]
 
+    def planned(self, path: str) -> State:
+        """What the plan so far has made of a path; absent if it has not come to it."""
+        return self._tracks[path].now if path in self._tracks else ABSENT
+
     def home_of(self, origin: Change) -> Track:
         """The track of the file that this change left. If it was renamed, that goes on under the new name."""
         track = self.track(origin.path)
         met = {origin.path}
-        while origin.after.blob and (away := track.departure(origin)):
+        while origin.after.blob and not origin.replaced.blob and (away := track.departure(origin)):
             last = away[-1]
             if last.whole.path in met:
                 break
@@ -115,22 +134,30 @@ class Workspace:
     def routes(self, track: Track, origin: Change) -> Iterator[list[State]]:
         """The ways from this change's version to the present. The last is the one that the file took."""
         if shortcut := track.shortcut(origin):
-            yield shortcut
+            yield [version.state for version in _without_loops(map(Version, shortcut))]
         yield [version.state for version in self.history(track, origin)]
 
     def history(self, track: Track, origin: Change) -> list[Version]:
-        """The versions since this change, with those that the file had while it went by another name."""
+        """The versions since this change, without those that cancel out.
+
+        They include those that the file had while it went by another name.
+        """
         versions = track.since(origin)
         found = list[Version]()
         for version, following in zip(versions, versions[1:]):
             away, back = version.link, following.link
-            if away and back and away.whole.source == track.path and back.whole.source == away.whole.path:
+            if away and back and _is_round_trip(track.path, away.whole, back.whole):
                 other = self.track(away.whole.path).versions
                 ends = [n for n, v in enumerate(other) if v.link and v.link.whole in (away.whole, back.whole)]
                 found += other[ends[0] : ends[-1]] if len(ends) > 1 else [version]
-            else:
+            elif not (found and version.state.absent and self._is_refill(found[-1].state, following)):
                 found.append(version)
-        return [*found, versions[-1]]
+        return _without_loops([*found, versions[-1]])
+
+    def _is_refill(self, lost: State, version: Version) -> bool:
+        """Whether the user brought a lost file back with this version."""
+        is_users = not (version.link and version.link.author)
+        return is_users and contents.resembles(self.text_of(lost), self.text_of(version.state))
 
     def blocked(self, path: str) -> str:
         """Why nothing can stand at this path, if a link or a file has taken a folder's place above it."""
@@ -169,7 +196,24 @@ class Workspace:
             return State.unknown(reason)
         if self._coverage.is_excluded(path):
             return State.unknown(EXCLUDED)
-        state, data = disk.state_at(self.project, path, self._coverage.settings.max_file_mib * MIB)
+        state, data = disk.state_at(
+            self.project, path, self._coverage.settings.max_file_mib * MIB, self._spelling
+        )
         if state.blob:
             self.project.objects.ensure(state.blob, data)
         return state
+
+
+def _is_round_trip(path: str, away: Change, back: Change) -> bool:
+    return away.source == path and back.source == away.path and away.left.absent
+
+
+def _without_loops(versions: Iterable[Version]) -> list[Version]:
+    """The versions, less all that came between two with the same contents, as with a stash and its pop."""
+    kept: dict[tuple[Kind, str], Version] = {}
+    for version in versions:
+        key = version.state.kind, version.state.blob
+        kept.setdefault(key, version)
+        while next(reversed(kept)) != key:
+            kept.popitem()
+    return list(kept.values())

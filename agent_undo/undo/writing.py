@@ -10,7 +10,7 @@ from agent_undo.model import Change, Kind
 from agent_undo.store.project import Project
 from agent_undo.system.files import TEMP_PREFIX
 from agent_undo.undo import disk
-from agent_undo.undo.folders import Folders
+from agent_undo.undo.folders import Folders, remove_folder
 
 
 class ChangedMeanwhile(OSError):
@@ -37,7 +37,7 @@ class Writer:
             self._prepare()
 
     def check(self) -> None:
-        now = disk.state_at(self._project, self.write.path)[0]
+        now = disk.state_at(self._project, self.write.path, spelling=self._folders.spelling)[0]
         if now.kind is not Kind.FOLDER and now not in (self.write.before, self.write.after):
             raise ChangedMeanwhile
 
@@ -58,6 +58,8 @@ class Writer:
                 raise ChangedMeanwhile
         if write.after.absent:
             self._folders.prune_above(write.path)
+        else:
+            self._folders.respell_above(write.path)
 
     def _prepare(self) -> None:
         self._folders.open_above(self.write.path, make=not self.write.after.absent)
@@ -113,7 +115,7 @@ class Writer:
         if before.blob:
             os.unlink(name, dir_fd=folder)
         elif before.kind is Kind.FOLDER:
-            os.rmdir(name, dir_fd=folder)
+            remove_folder(folder, name)
         if after.blob:
             self._create(folder)
         elif after.kind is Kind.FOLDER:

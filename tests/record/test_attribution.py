@@ -172,6 +172,33 @@ def test_commands_undo_plainly_while_a_server_runs(busy):
     assert busy.run("2").status == 0
 
 
+def test_a_guess_that_a_job_wrote_a_file_does_not_cloud_a_command_that_names_it(busy):
+    background(busy, "npm run dev")
+    busy.save("b", "the user's\n")
+    busy.bash("echo 1 >> b")
+
+    assert listed(busy) == [["b?"], ["b"]]
+    assert busy.run("2").status == 0
+
+
+def test_a_job_that_names_the_file_does(busy):
+    background(busy, "tail -f log > b")
+    busy.save("b", "the job's\n")
+    busy.bash("echo 1 >> b")
+
+    assert listed(busy) == [["b?"], ["b?"]]
+
+
+def test_a_guess_does_not_keep_a_file_from_a_later_job_that_names_it(busy):
+    background(busy, "npm run dev")
+    busy.save("b", "the user's\n")
+    busy.end(busy.begin("Bash", {"command": "tail -f log > b"}), tool_response={"backgroundTaskId": "other"})
+    busy.parts()
+    busy.save("b", "the job's\n")
+
+    assert busy.json()["entries"][0]["label"] == "tail -f log > b"
+
+
 def test_a_command_that_timed_out_is_still_suspected_of_the_files_it_was_writing(busy):
     call = start(busy, "make")
     busy.save("a", "half\n")

@@ -131,7 +131,7 @@ COMMANDS = {
     "deleted folders": ("rm -r lib empty", "empty (deleted, folder)"),
     "rename": ("mv a.py z.py", "a.py -> z.py (renamed)"),
     "renamed folder": ("mv lib src", "lib/deep/c.py -> src/deep/c.py"),
-    "rename over another": ("mv a.py lib/b.py", "a.py (deleted)"),
+    "rename over another": ("mv a.py lib/b.py", "a.py -> lib/b.py"),
     "exchange": ("mv a.py x; mv lib/b.py a.py; mv x lib/b.py", "+b"),
     "empty files": ("rm lib/__init__.py; touch new.py", "new.py (new)"),
 }

@@ -17,6 +17,7 @@ _CONCERNS = {
     Concern.ADJACENT: "a later change is right next to it, so check that it still makes sense",
     Concern.MOVED: "the block had moved, so check that it still makes sense",
     Concern.FORCED: "later changes to those lines were overwritten. They are stored, and redo returns them",
+    Concern.RESPELLED: "every file has the folder's spelling now, as this disk holds a folder under only one",
     Concern.FORCED_WHOLE: "the whole file was put back. What it held is stored, and redo returns it",
 }
 

@@ -73,6 +73,11 @@ def _sentence(result: Outcome, item: SkippedView, command: str) -> str:
     if cause is Cause.CREATED_AND_CHANGED:
         stays = f"the new file {item.path} stays, as it has changed since the agent made it."
         return f"{stays} To undo those changes and remove it: {again}" if again else stays
+    if cause is Cause.LAST_COPY:
+        stays = f"the new file {item.path} stays: {item.detail}."
+        return f"{stays} To bring the original back and remove it: {again}" if again else stays
+    if cause is Cause.CANCELS_OUT:
+        return f"{where} and another of these changes cancel out, so both are left."
     if cause is Cause.ALREADY and again:
         return f"{where} is already undone. To put it back: {again}"
     if cause is Cause.ALREADY:
@@ -118,7 +123,7 @@ def _obstacle(item: SkippedView) -> str:
         return f"{names} changed these lines"
     if item.reason in (FileConflict.CHANGED, Reason.BINARY):
         return f"{names} changed it since"
-    if item.reason is FileConflict.GONE:
+    if item.reason in (FileConflict.GONE, FileConflict.LAST_COPY):
         return f"{item.detail} (removed by {names})"
     return f"{item.detail} (by {names})"
 

@@ -1,0 +1,158 @@
+"""A SQLite database and its side files are one unit: all show one moment, and none is swapped while open."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from agent_undo.model import ABSENT, Change, Kind, State
+from agent_undo.store.history import Steps
+from agent_undo.store.lineage import Link, lineages, was_ignored
+from agent_undo.store.objects import name_of
+from agent_undo.system.open_files import holder_of
+from agent_undo.undo.plan import Cause, FileConflict, Plan, Skipped, writes_of
+from agent_undo.undo.workspace import Workspace
+
+_MAGIC = b"SQLite format 3\0"
+_LOGS = ("-wal", "-journal")
+_INDEX = "-shm"  # SQLite builds it anew from the log
+_EMPTY = name_of(b"")
+
+_Moment = dict[str, State]
+
+
+def database_beside(path: str) -> str:
+    """The database that a side file of this name would belong to; empty if it is no such name."""
+    return path.rpartition("-")[0] if path.endswith((*_LOGS, _INDEX)) else ""
+
+
+def files_of(database: str) -> list[str]:
+    return [database + suffix for suffix in ("", *_LOGS, _INDEX)]
+
+
+class Databases:
+    def __init__(self, workspace: Workspace, steps: Steps, session: str, since: int) -> None:
+        self._workspace = workspace
+        self._project = workspace.project
+        self._steps = steps
+        self._session = session
+        self._since = since
+
+    def is_database(self, path: str) -> bool:
+        """Whether the file is one now, or was one in the plan so far."""
+        with suppress(OSError):
+            flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+            with open(os.open(self._project.locate(path), flags), "rb", 0) as file:
+                if file.read(len(_MAGIC)) == _MAGIC:
+                    return True
+        return self._workspace.text_of(self._workspace.planned(path)).startswith(_MAGIC)
+
+    def completions(self, plan: Plan) -> Iterator[Change]:
+        """The restores that take each database's other files to the moment that the plan goes back to."""
+        for database, paths in self._among(writes_of(plan.moves)).items():
+            links = self._links(database)
+            origin = min(move.reverses for move in plan.moves if set(move.change.paths) & set(paths))
+            moments = self._moments(links)
+            if origin and origin in moments:
+                for path, state in moments[origin].items():
+                    ignored = was_ignored(link for link in links if link.change.path == path)
+                    if state.known:
+                        yield Change(0, path, ABSENT, state, ignored=ignored)
+
+    def troubles(self, plan: Plan) -> dict[str, Skipped]:
+        """Why the plan's writes to databases cannot be done."""
+        reasons: dict[str, Skipped] = {}
+        for database, paths in self._among(writes_of(plan.moves)).items():
+            if item := self._in_use(database) or self._mismatch(plan, database):
+                reasons.update((path, replace(item, path=path)) for path in paths)
+        return reasons
+
+    def explained(self, skipped: Sequence[Skipped]) -> list[Skipped]:
+        """The refusals. A conflict in an open database gives that as its cause, as no force would help."""
+        conflicts = (item.path for item in skipped if item.cause is Cause.CONFLICT)
+        in_use = {}
+        for database, paths in self._among(conflicts).items():
+            if item := self._in_use(database):
+                in_use.update(dict.fromkeys(paths, item))
+        return [
+            replace(in_use[item.path], ref=item.ref, path=item.path) if item.path in in_use else item
+            for item in skipped
+        ]
+
+    def _among(self, paths: Iterable[str]) -> dict[str, list[str]]:
+        """The databases that these paths are part of, each with its own."""
+        found: dict[str, list[str]] = {}
+        for path in paths:
+            database = next(filter(self.is_database, filter(None, (database_beside(path), path))), None)
+            if database:
+                found.setdefault(database, []).append(path)
+        return found
+
+    def _in_use(self, database: str) -> Skipped | None:
+        if holder := holder_of(list(map(self._project.locate, files_of(database)))):
+            detail = f"{holder} has the database {database} open, and would lose its rows. Stop that first"
+            return Skipped("", "", Cause.CANNOT, detail)
+        return None
+
+    def _mismatch(self, plan: Plan, database: str) -> Skipped | None:
+        links = self._links(database)
+        if self._is_whole(plan, self._moments(links).values()):
+            return None
+        detail = f"the database {database} and its side files would be from different moments"
+        states = (state for link in links for state in (link.change.before, link.change.after))
+        if reason := next((state.reason for state in states if not state.known), ""):
+            return Skipped("", "", Cause.CANNOT, f"{detail}, and one was not recorded, as {reason}")
+        if plan.options.force or plan.options.exact:
+            return Skipped("", "", Cause.CANNOT, detail)
+        return Skipped("", "", Cause.CONFLICT, detail, reason=FileConflict.DATABASE)
+
+    def _is_whole(self, plan: Plan, moments: Iterable[_Moment]) -> bool:
+        """Whether the files that ever changed will be as they all were at one moment."""
+        writes = writes_of(plan.moves)
+
+        def will_be(path: str) -> State:
+            return writes[path].after if path in writes else self._workspace.track(path).found
+
+        def matches(moment: _Moment) -> bool:
+            logged = (path for path in moment if not path.endswith(_INDEX))
+            return all(_contents(will_be(path)) == _contents(moment[path]) for path in logged)
+
+        moments = list(moments)
+        return not moments or any(map(matches, moments))
+
+    def _links(self, database: str) -> list[Link]:
+        """The changes to the database's files, in order; none if it never had a log beside it."""
+        paths = files_of(database)
+        known = lineages(self._project, self._steps, self._session, paths, self._since)
+        if not any(database + suffix in known for suffix in _LOGS):
+            return []
+        return sorted((link for links in known.values() for link in links), key=lambda link: link.change.id)
+
+    def _moments(self, links: Sequence[Link]) -> dict[int, _Moment]:
+        """The files before each change's call, step or scan, by the change's id. At 0, those in the end."""
+        files = {link.change.path: link.change.before for link in reversed(links)}
+        moments: dict[int, _Moment] = {}
+        seen: set[str] = set()
+        for previous, link in zip((None, *links), links):
+            path = link.change.path
+            if previous and self._batch(previous) == self._batch(link) and path not in seen:
+                moments[link.change.id] = moments[previous.change.id]
+            else:
+                moments[link.change.id] = dict(files)
+                seen.clear()
+            seen.add(path)
+            files[path] = link.change.after
+        return {**moments, 0: files} if links else {}
+
+    def _batch(self, link: Link) -> object:
+        if link.author:
+            return link.author.session, link.author.entry.number
+        steps = (step.id for move, step in self._steps.moves_on[link.change.path] if move is link.move)
+        return next(steps, None) if link.move else None
+
+
+def _contents(state: State) -> tuple[Kind, str]:
+    """What counts of a state: an empty log is none."""
+    return (Kind.ABSENT, "") if state.blob == _EMPTY else (state.kind, state.blob)

@@ -1,0 +1,143 @@
+"""Where the contents that the agent put in a file came from, and which of their lines are not its own."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
+
+from agent_undo.model import Change, State
+from agent_undo.store.lineage import Link, Sightings
+from agent_undo.store.stat_cache import StatCache
+from agent_undo.undo.contents import Lines, lines_of
+from agent_undo.undo.targets import Target
+from agent_undo.undo.workspace import Workspace
+
+_FEWEST_LINES = 3  # fewer may be alike by chance, unless one call took and put them
+_MOST_BYTES = 32 << 20  # of one turn's deleted files
+
+
+class _Takings:
+    """The lines that some changes took out of their files."""
+
+    def __init__(self) -> None:
+        self._takers: dict[bytes, list[Change]] = defaultdict(list)
+        self.size: dict[int, int] = {}
+
+    def add(self, change: Change, taken: Lines) -> None:
+        self.size[change.id] = len(taken)
+        for line in taken:
+            self._takers[line].append(change)
+
+    def mostly_in(self, lines: Lines) -> list[Change]:
+        found = Counter(change for line in lines for change in self._takers.get(line, ()))
+        return [change for change, count in found.items() if 2 * count >= self.size[change.id]]
+
+
+class Provenance:
+    def __init__(
+        self,
+        workspace: Workspace,
+        sightings: Sightings,
+        parts: Mapping[int, Target],
+        blobs: Collection[str],
+    ) -> None:
+        """It answers for the `parts` of one session that brought one of these `blobs`."""
+        self._workspace = workspace
+        self._sightings = sightings
+        self._parts = parts
+        self._holders: dict[str, list[str]] = defaultdict(list)
+        for path, blob in StatCache(workspace.project.db).holding(blobs).items():
+            self._holders[blob].append(path)
+        self._commands: dict[str, list[Change]] = defaultdict(list)  # by path
+        self._deletions: dict[int, list[Change]] = defaultdict(list)  # by turn
+        for target in parts.values():
+            change = target.part.change
+            if change.before.blob and not (change.source or target.entry.is_edit):
+                self._commands[change.path].append(change)
+                if change.after.absent and not change.ignored:
+                    self._deletions[target.entry.turn].append(change)
+        self._takings: dict[int | str, _Takings] = {}
+        self._makings: dict[str, tuple[Lines, list[State]]] = {}
+
+    def lines(self, state: State) -> Lines:
+        return lines_of(self._workspace.text_of(state))
+
+    def added_by(self, change: Change) -> Lines:
+        return self.lines(change.after) - self.lines(change.before)
+
+    def sources(self, target: Target) -> list[Change]:
+        """The changes that took this part's lines from somewhere.
+
+        A file that has the same contents, and has not changed, is given as a change that did nothing.
+        """
+        change = target.part.change
+        blob = change.after.blob
+        leaving = (link.change for link in self._sightings.of(blob) if link.change.before.blob == blob)
+        unchanged = (Change(0, path, change.after, change.after) for path in self._holders.get(blob, ()))
+        sources = [each for each in (*leaving, *unchanged) if each.path != change.path]
+        if change.before.absent or not target.entry.is_edit:
+            sources += self._deleted_for(target)
+        commands = self._commands.get(change.path, ())
+        if not target.entry.is_edit and any(each.id < change.id for each in commands):
+            takers = self._taken(change.path, commands).mostly_in(self.added_by(change))
+            sources += (each for each in takers if each.id < change.id)
+        return sources
+
+    def not_the_agents(self, state: State) -> Lines:
+        """The lines of this version that were there before the session, or that someone else wrote."""
+        theirs = set[bytes]()
+        met = {"", state.blob}
+        queue = [state]
+        while queue:
+            lines, earlier = self._making_of(queue.pop())
+            theirs |= lines
+            queue += (each for each in earlier if each.blob not in met)
+            met.update(each.blob for each in earlier)
+        return self.lines(state) & theirs
+
+    def _making_of(self, state: State) -> tuple[Lines, list[State]]:
+        """The lines that others put in this version, and the versions that its other lines came from."""
+        if state.blob not in self._makings:
+            link = self._maker(state.blob)
+            target = self._parts.get(link.change.id) if link else None
+            if link is None:
+                making = self.lines(state), list[State]()
+            elif target and not (target.part.carried_in or target.part.copy_of or link.whole.source):
+                making = Lines(), [link.change.before, *(each.before for each in self.sources(target))]
+            else:
+                making = Lines() if link.move else self.added_by(link.change), [link.change.before]
+            self._makings[state.blob] = making
+        return self._makings[state.blob]
+
+    def _maker(self, blob: str) -> Link | None:
+        """The change that first wrote these contents; None if they were found somewhere."""
+        made: dict[str, Link] = {}
+        for link in self._sightings.of(blob):
+            if link.change.before.blob == blob and link.change.path not in made:
+                return None
+            made.setdefault(link.change.path, link)
+        if any(path not in made for path in self._holders.get(blob, ())):
+            return None
+        return next(iter(made.values()), None)
+
+    def _deleted_for(self, target: Target) -> Iterator[Change]:
+        """The same turn's deletions of files whose lines this part put elsewhere."""
+        change = target.part.change
+        deletions = self._deletions.get(target.entry.turn)
+        if deletions:
+            takings = self._taken(target.entry.turn, deletions)
+            for each in takings.mostly_in(self.added_by(change)):
+                is_sure = self._parts[each.id].entry is target.entry or takings.size[each.id] >= _FEWEST_LINES
+                if is_sure and each.path != change.path:
+                    yield each
+
+    def _taken(self, key: int | str, changes: Iterable[Change]) -> _Takings:
+        if key not in self._takings:
+            takings = self._takings[key] = _Takings()
+            budget = _MOST_BYTES
+            for change in changes:
+                if budget > 0:
+                    data = self._workspace.text_of(change.before)
+                    budget -= len(data)
+                    takings.add(change, lines_of(data) - self.lines(change.after))
+        return self._takings[key]

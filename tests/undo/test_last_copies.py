@@ -1,0 +1,214 @@
+"""No undo takes away the last copy of what was there before the agent came."""
+
+import os
+import sys
+
+import pytest
+
+from tests.play import numbered
+from tests.undo.checks import arrives, does, refuses, shape, suggestion, undone
+
+TEXT = numbered(20)
+AGENTS = TEXT.replace("line number 3\n", "agent\n")
+DRAFT = "my draft\nwith my own lines\nand one more\n"
+MINE = AGENTS + "mine\n"
+
+
+def changes(play):
+    return [(part["change"], part["source"], part["path"]) for part in play.parts()]
+
+
+@pytest.fixture
+def begun(play):
+    play.save("a.py", TEXT)
+    play.save("draft.py", DRAFT)
+    play.save(".gitignore", "data/\n*.big\n")
+    play.save("data/notes.txt", "my notes\n")
+    play.save("../away/notes.txt", "my notes\n")
+    play.save("../away/deep/more.txt", "more notes\n")
+    play.prompt()
+    return play
+
+
+@pytest.fixture
+def moved_over(begun):
+    begun.edit("a.py", "line number 3\n", "agent\n")
+    begun.save("draft.py", DRAFT + "just now\n")
+    begun.bash("mv draft.py a.py")
+    return begun
+
+
+def test_a_move_onto_an_existing_name_is_one_part_with_both_ends(moved_over):
+    assert changes(moved_over)[1:] == [("renamed", "draft.py", "a.py")]
+    does(moved_over, "2.1", {"a.py": AGENTS, "draft.py": DRAFT + "just now\n"})
+    does(moved_over, "redo", {"a.py": DRAFT + "just now\n", "draft.py": None})
+
+
+@pytest.mark.parametrize("command", ["1 --cascade", "goto t0"])
+def test_undoing_an_edit_under_such_a_move_returns_the_draft(moved_over, command):
+    refuses(moved_over, "1", "2.1")
+    does(moved_over, command, {"a.py": TEXT, "draft.py": DRAFT + "just now\n"})
+    assert undone(moved_over) == {"1.1", "2.1"}
+
+
+def test_later_edits_travel_back_with_the_file_that_moved(moved_over):
+    moved_over.change("a.py", "my draft", "my best draft")
+    does(
+        moved_over,
+        "2",
+        {"a.py": AGENTS, "draft.py": DRAFT.replace("my draft", "my best draft") + "just now\n"},
+    )
+    does(moved_over, "1", {"a.py": TEXT})
+
+
+def test_redoing_such_a_move_spares_what_was_written_since(moved_over):
+    moved_over.run("2")
+    moved_over.save("a.py", MINE)
+    refuses(moved_over, "redo", "outside Claude")
+
+
+def test_a_move_under_a_later_one_onto_the_same_name_waits_for_that(begun):
+    begun.save("b.py", "second\n")
+    begun.bash("mv draft.py a.py")
+    begun.bash("mv b.py a.py")
+    said = refuses(begun, "1", "2.1")
+    does(begun, suggestion(said, "--cascade"), {"a.py": TEXT, "b.py": "second\n", "draft.py": DRAFT})
+
+
+def test_the_moved_file_returns_after_a_checkout_of_the_one_it_replaced(moved_over):
+    moved_over.save("a.py", AGENTS)
+    does(moved_over, "2", {"draft.py": DRAFT + "just now\n"})
+
+
+BRINGS = [
+    "mv data/notes.txt notes.txt",
+    "mv data/notes.txt a.py",
+    "mv ../away/notes.txt .",
+    "mv ../away/notes.txt a.py",
+    "mv ../away/*.txt .",
+    "cd ../away && mv notes.txt ../project/new.txt",
+    "mkdir lib && mv ../away lib/",
+    "cp ../away/notes.txt new.txt && rm ../away/notes.txt",
+    f'{sys.executable} -c \'import shutil; shutil.move("../away/notes.txt", "new.txt")\'',
+]
+
+
+@pytest.mark.parametrize("command", BRINGS)
+def test_a_file_from_beyond_the_snapshot_moves_back(begun, make_play, command):
+    away = make_play(begun.root.parent / "away", git=False)
+    before, beyond = shape(begun), away.tree()
+    begun.bash(command)
+    after, left = shape(begun), away.tree()
+
+    arrives(begun, "goto t0", before)
+    assert away.tree() == beyond
+    arrives(begun, "redo", after)
+    assert away.tree() == left
+
+
+def test_an_ignored_file_that_was_too_large_to_store_moves_back(begun):
+    begun.save("x.big", "big\n" * 400_000)
+    begun.bash("mv x.big x.txt")
+    does(begun, "goto t0", {"x.big": "big\n" * 400_000, "x.txt": None})
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        'name=$(echo ../aw)ay; mv "$name/notes.txt" new.txt',
+        "mv ../away/notes.txt new.txt && echo more >> new.txt",
+    ],
+)
+@pytest.mark.parametrize("request_", ["goto t0", "1 --delete-created --force"])
+def test_a_file_that_cannot_move_back_stays_and_says_why(begun, command, request_):
+    begun.bash(command)
+    said = begun.run(request_).text
+    assert "new.txt stays: it holds the last copy" in said
+    assert begun.read("new.txt").startswith("my notes\n")
+
+
+def test_one_that_overwrote_a_file_is_overwritten_only_by_force(begun):
+    begun.bash('name=$(echo ../aw)ay; mv "$name/notes.txt" a.py')
+    said = refuses(begun, "1", "last copy")
+    does(begun, suggestion(said, "--force"), {"a.py": TEXT})
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "echo made > ../scratch && mv ../scratch new.txt",
+        "tar -C ../away -cf - notes.txt | tar -xf - && mv notes.txt new.txt",
+        "cp -p ../away/notes.txt new.txt",
+        "cp draft.py new.txt",
+    ],
+)
+def test_what_the_agent_made_or_copied_is_removed(begun, command):
+    begun.bash(command)
+    does(begun, "goto t0", {"new.txt": None})
+
+
+@pytest.mark.parametrize(
+    ("command", "original", "copy"),
+    [
+        ("cp draft.py new.txt", "draft.py", "new.txt"),
+        ("cp ../away/notes.txt new.txt", "../away/notes.txt", "new.txt"),
+        ("cp -r ../away/deep lib", "../away/deep/more.txt", "lib/more.txt"),
+    ],
+)
+def test_a_copy_stays_once_its_original_has_gone(begun, command, original, copy):
+    begun.bash(command)
+    os.unlink(begun.root / original)
+    assert f"{copy} stays: it holds the last copy" in begun.run("goto t0").text
+    assert (begun.root / copy).exists()
+
+
+def test_of_several_copies_one_stays(begun):
+    begun.bash("cp draft.py one; cp draft.py two")
+    begun.sh("rm draft.py")
+    begun.run("goto t0")
+    assert len(begun.tree().keys() & {"one", "two"}) == 1
+
+
+@pytest.mark.parametrize(
+    "commands",
+    [
+        ["cp draft.py new.py", "rm draft.py"],
+        ["mv draft.py new.py && echo more >> new.py"],
+        ["cat a.py draft.py > new.py", "rm draft.py"],
+    ],
+)
+def test_a_new_file_with_a_deleted_ones_lines_goes_only_as_that_returns(begun, commands):
+    for command in commands:
+        begun.bash(command)
+    said = refuses(begun, "undo --file new.py --delete-created", "last copy of what was in draft.py")
+    does(begun, suggestion(said, "--cascade"), {"new.py": None, "draft.py": DRAFT})
+
+
+def test_a_copy_of_the_agents_own_work_is_not_precious(begun):
+    begun.write("one.py", "one\ntwo\nthree\n")
+    begun.bash("cp one.py two.py")
+    begun.bash("rm one.py")
+    does(begun, "2 --delete-created", {"two.py": None})
+
+
+@pytest.fixture
+def committed(begun):
+    begun.sh("git add -A && git commit -qm start")
+    begun.edit("a.py", "line number 3\n", "agent\n")
+    return begun
+
+
+def test_undoing_a_pop_alone_would_cost_the_users_stashed_lines(committed):
+    committed.save("a.py", MINE)
+    committed.bash("git stash")
+    committed.bash("git stash pop")
+    refuses(committed, "3", "last copy")
+    does(committed, "goto t0", {"a.py": TEXT + "mine\n"})
+
+
+def test_work_that_a_checkout_threw_away_comes_back(committed):
+    committed.change("a.py", "line number 9\n", "mine\n")
+    committed.bash("sed -i s/15/fifteen/ a.py")
+    lost = committed.read("a.py")
+    committed.bash("git checkout a.py")
+    does(committed, "3", {"a.py": lost})
