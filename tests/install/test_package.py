@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from agent_undo import __version__
+from agent_undo.system import places
 from tests.host.harness import CHECKOUT, copy_plugin
 from tests.install import pythons
 
@@ -60,3 +61,9 @@ def test_set_up_accepts_the_same_versions_as_the_package():
 
     assert declared
     assert dict(accepted) == dict(declared)
+
+
+def test_the_server_is_passed_every_variable_that_moves_the_store():
+    passed = json.loads((CHECKOUT / ".claude-plugin/plugin.json").read_text())["mcpServers"]["undo"]["env"]
+
+    assert [passed.get(name) for name in places.VARIABLES] == [f"${{{name}:-}}" for name in places.VARIABLES]
