@@ -10,27 +10,31 @@ import shutil
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 
 from agent_undo.app.context import Caller, NothingRecorded, reading
 from agent_undo.app.scratch import scratch_project
+from agent_undo.app.tidying import store_size
 from agent_undo.app.undoing import undo
 from agent_undo.claude import startup
 from agent_undo.errors import UndoError
 from agent_undo.record import missed
 from agent_undo.scan.watcher import Watcher
-from agent_undo.store import cap, index, retention, sessions
+from agent_undo.store import cap, growth, index, retention, sessions
+from agent_undo.store.database import is_damage
 from agent_undo.store.objects import Damaged
 from agent_undo.store.project import project_around
 from agent_undo.system import git, places, processes, settings, wire
-from agent_undo.system.git import GitFailed
+from agent_undo.system.git import GitFailed, GitTooSlow
 from agent_undo.system.settings import MIB
 
 _RESTART = "Restart Claude Code; `claude plugin list` should show agent-undo as enabled."
-_LAST_RESORT = "If it persists: /agent-undo purge --project"
+_MEND_GIT = "Repair or reinstall git until `git --version` works (on a Mac: xcode-select --install)."
+_START_AFRESH = "A new store works, so this one is damaged. To start afresh: /agent-undo purge --project"
+_OTHERS_FIRST = "Mend the other faults first. If there is none, reinstall git and the plugin."
 _MOST_GAPS = 10
 _LEAST_FREE_MIB = 100
 
@@ -54,19 +58,22 @@ class Report:
 
 
 def doctor(caller: Caller) -> Report:
-    checks: dict[str, Callable[[], Check]] = {
-        "python": lambda: Check(f"{platform.python_version()}, SQLite {sqlite3.sqlite_version}"),
-        "git": _git,
-        "packages": _packages,
-        "settings": _settings,
-        "hooks": lambda: _hooks(caller),
-        "server": lambda: _server(caller),
-        "watcher": lambda: _watcher(caller),
-        "store": lambda: _store(caller),
-        "round trip": _round_trip,
-    }
-    results = [_run(name, check) for name, check in checks.items()]
-    return Report((*results, *_warnings()), _gaps(caller))
+    git_check = _run("git", _git)
+    round_trip = _run("round trip", _round_trip)
+    # Purging loses the history, and mends only what a new store does not suffer from.
+    if_damaged = _START_AFRESH if git_check.ok and round_trip.ok else _OTHERS_FIRST
+    checks = (
+        _run("python", lambda: Check(f"{platform.python_version()}, SQLite {sqlite3.sqlite_version}")),
+        git_check,
+        _run("packages", _packages),
+        _run("settings", _settings),
+        _run("hooks", lambda: _hooks(caller)),
+        _run("server", lambda: _server(caller)),
+        _run("watcher", lambda: _watcher(caller)),
+        _run("store", lambda: _store(caller), if_damaged),
+        round_trip,
+    )
+    return Report((*checks, *_warnings()), _gaps(caller))
 
 
 def _warnings() -> Iterator[Check]:
@@ -76,24 +83,51 @@ def _warnings() -> Iterator[Check]:
             detail="AGENT_UNDO_HOME is a relative path, so another folder may have another store",
             fix=f"Set AGENT_UNDO_HOME to an absolute path, such as {os.path.normpath(places.store())}",
         )
+    for unused, used in places.passed_over():
+        fix = f"Move what you need of it to {used}, and delete it."
+        yield Check(name="home", detail=f"{unused} is not used", fix=fix)
+    with suppress(UndoError, OSError):  # the checks of the settings and the store have said so
+        yield from _over_the_cap()
 
 
-def _run(name: str, check: Callable[[], Check]) -> Check:
+def _over_the_cap() -> Iterator[Check]:
+    limit = settings.load().max_store_mib
+    size = store_size() / MIB
+    needed = min(size, growth.last_measurement().needed / MIB)
+    over = f"the store holds {size:.1f} MiB, over max_store_mib ({limit})"
+    if needed > limit:
+        yield Check(
+            name="size",
+            detail=f"{over}, and cannot shrink: running sessions need {needed:.1f} MiB",
+            fix="Raise that setting, or exclude large files: only the latest changes stay undoable.",
+        )
+    elif size > limit:
+        yield Check(name="size", detail=over, fix="Run /agent-undo gc.")
+
+
+def _run(name: str, check: Callable[[], Check], if_damaged: str = _OTHERS_FIRST) -> Check:
     try:
         result = check()
+    except GitTooSlow as error:
+        result = Check(error.cause, "Try again when the machine is less busy.")
     except (GitFailed, Damaged) as error:  # their hint is to run this command
-        result = Check(error.cause, _LAST_RESORT)
+        result = Check(error.cause, if_damaged)
     except UndoError as error:
-        result = Check(error.cause, error.hint or _LAST_RESORT)
+        result = Check(error.cause, error.hint or _OTHERS_FIRST)
     except (OSError, sqlite3.Error) as error:
         fix = f"See that {places.store()} is writable and has room, or set AGENT_UNDO_HOME."
-        result = Check(missed.reason_for(error), fix)
+        result = Check(missed.reason_for(error), if_damaged if is_damage(error) else fix)
     detail = re.sub(rf"(?<!\S){re.escape(str(Path.home()))}/", "~/", result.detail)
     return replace(result, detail=detail, name=name, ok=not result.fix)
 
 
 def _git() -> Check:
-    found = git.version()
+    try:
+        found = git.version()
+    except GitFailed as error:
+        return Check(error.cause, _MEND_GIT)
+    except OSError as error:
+        return Check(f"git does not start: {missed.reason_for(error)}", _MEND_GIT)
     too_old = [int(number) for number in re.findall(r"\d+", found)[:2]] < [2, 25]
     return Check(found.removeprefix("git version "), "Install git 2.25 or newer." if too_old else "")
 
@@ -119,6 +153,8 @@ def _hooks(caller: Caller) -> Check:
         return Check("disableAllHooks is set", "Remove disableAllHooks from Claude Code's settings.")
     journals = project.journals()
     if caller.seen_by_claude and all(journal.session != caller.session for journal in journals):
+        if caller.session and places.unready(caller.session).is_dir():
+            return Check("none has run since set-up ended; recording starts with your next prompt")
         return Check("none has been heard from in this session", _RESTART)
     if not journals:
         return Check("none has run in this project yet; start Claude Code here")
@@ -192,6 +228,10 @@ def _round_trip() -> Check:
             return Check(
                 "a recorded change was not undone", "Check the exclude setting, then reinstall the plugin."
             )
+        # So small a change may get by without git, which a real store cannot.
+        with closing(project_around(scratch.caller.cwd)) as project:
+            retention.object_sizes(project)
+            index.write_tree(project)
     return Check("a command was recorded and undone")
 
 

@@ -93,7 +93,7 @@ class Tidying:
                 yield
         except (GitFailed, OSError, sqlite3.Error) as error:
             cause = f"Cannot tidy the store of {project.root}: {missed.reason_for(error)}."
-            self.faults.append(Fault(cause, "To start afresh, run there: /agent-undo purge --project"))
+            self.faults.append(Fault(cause, "Run /agent-undo doctor there."))
 
 
 def forget_sessions(project: Project, names: list[str]) -> bool:

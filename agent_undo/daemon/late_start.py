@@ -55,5 +55,5 @@ def with_news(answer: answers.Answer, event: Event) -> answers.Answer:
 def _folder(event: Event) -> Path | None:
     if not event.session:
         return None
-    folder = places.runtime() / f"unready-{checked(event.session)}"
+    folder = places.unready(checked(event.session))
     return folder if os.path.isdir(folder) else None

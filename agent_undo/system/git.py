@@ -47,6 +47,10 @@ class GitFailed(Fault):
     pass
 
 
+class GitTooSlow(GitFailed):
+    pass
+
+
 class PrivateGit:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -233,6 +237,7 @@ def _finish(
 
 
 def _failure(arguments: Sequence[str], complaint: bytes) -> GitFailed:
-    command = next((word for word in arguments if word[:1] != "-" and "=" not in word), "")
-    cause = complaint.decode(errors="replace").strip().partition("\n")[0]
-    return GitFailed(f"git {command} failed: {cause}.", "Run /agent-undo doctor.")
+    command = next((word for word in arguments if word[:1] != "-" and "=" not in word), arguments[0])
+    cause = complaint.decode(errors="replace").strip().partition("\n")[0].rstrip(".")
+    kind = GitTooSlow if complaint == _TOO_SLOW else GitFailed
+    return kind(f"git {command} failed: {cause or 'it gave no reason'}.", "Run /agent-undo doctor.")

@@ -93,6 +93,11 @@ def runtime() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", NAME)
 
 
+def unready(session: str) -> Path:
+    """The launcher's notes on a session that began before set-up had succeeded."""
+    return runtime() / f"unready-{session}"
+
+
 def launcher() -> Path | None:
     """The plugin's `bin/agent-undo`; None when this is an ordinary installed package."""
     path = Path(__file__).resolve().parents[2] / "bin" / NAME
