@@ -18,8 +18,6 @@ from agent_undo.store.notes import CallOrigin, SessionState
 from agent_undo.store.project import Project, all_projects, project_around
 
 _KEPT = 32
-_WAIT_FOR_OWN_PROJECT = 30.0
-_WAIT_FOR_ANOTHER = 1.0
 
 
 def remember(project: Project, event: Event) -> None:
@@ -36,9 +34,10 @@ def look_up(call: str, folder: str, writes: bool) -> CallOrigin:
     own_root = project_around(folder).root
     of_our_client: list[SessionState] = []
     for project in sorted(all_projects(), key=Project.last_used, reverse=True):
-        wait = _WAIT_FOR_OWN_PROJECT if project.root == own_root else _WAIT_FOR_ANOTHER
-        # The trouble of one project says nothing about a call that was noted in another.
-        with suppress(UndoError, OSError, sqlite3.Error), closing(project), project.locked(wait):
+        project.hurried = True
+        # The trouble of some other project must not stop this call.
+        passed_over = () if project.root == own_root else (UndoError, OSError, sqlite3.Error)
+        with suppress(*passed_over), closing(project), project.locked():
             for origin in project.db.load(CALLERS) or ():
                 if origin.call == call:
                     return origin

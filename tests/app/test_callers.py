@@ -65,6 +65,13 @@ def test_a_busy_project_does_not_stop_a_call_in_another(first, make_play):
     assert first.read("a") == "one\n"
 
 
+def test_a_call_names_a_stuck_lock_in_its_own_project(first):
+    with locked(Project(str(first.root)).lock_file("lock"), 0):
+        text, failed = call(first, "1", "toolu_unheard")
+
+    assert failed and "does not answer" in text
+
+
 def test_a_client_that_names_no_session_is_served_like_a_terminal(play):
     call(with_a_change(play, "a"), "1", call_id="")
 
