@@ -33,7 +33,7 @@ _HEARD_AT = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "S
 
 
 class Abandoned(Exception):
-    """The event's hook has given up on us, and Claude Code has gone on. Nothing of it was recorded."""
+    """The request gets no reply, as when its hook has given up on us. Nothing of it was recorded."""
 
 
 @dataclass
@@ -89,8 +89,10 @@ class HookDispatcher:
                     recorder.deliver()
 
     def status(self, caller: Caller) -> status.Status:
-        root = self._homes.get(caller.session or "", "")
-        return status.status(caller, self.recorders.get(root), self._caches, with_label=False)
+        recorder = self.recorders.get(self._homes.get(caller.session or "", ""))
+        if recorder and recorder.is_behind:
+            raise Abandoned  # the status line's own process can wait for the newest entry; we cannot
+        return status.status(caller, recorder, self._caches, with_label=False)
 
     def reset(self) -> None:
         """Drop all state. After a fault, what the watcher has reported may have been rolled back."""

@@ -76,8 +76,11 @@ def _resolved_parts(parts: Sequence[Part], late: Mapping[Late, State]) -> tuple[
             joining[change.id] = replace(part, change=change)
         elif _is_real(change):
             final.append(replace(part, change=change))
-    joined = parts_of([Claim(part.change, 0, part.doubt) for part in joining.values()])
-    final += [replace(joining[part.change.id], change=part.change, doubt=part.doubt) for part in joined]
+    for part in parts_of([Claim(each.change, 0, each.doubt) for each in joining.values()]):
+        # Where a file seemed to come from stands, unless its contents turn out to have been here before.
+        was_here = part.change.source or part.change.sets_mode_only
+        traced = part if was_here else joining[part.change.id]
+        final.append(replace(traced, change=part.change, doubt=part.doubt))
     return tuple(sorted(final, key=lambda part: (os.fsencode(part.change.path), part.change.id)))
 
 

@@ -27,11 +27,12 @@ from agent_undo.store.objects import LARGE
 from agent_undo.store.project import Project
 from agent_undo.store.records import Header, Record
 from agent_undo.system.jobs import BackgroundJob
-from agent_undo.system.locks import Busy, locked
+from agent_undo.system.locks import Busy
+from agent_undo.system.pulse import PulsingLock
 from agent_undo.system.settings import MIB, Settings
 
 LONGEST_QUICK_LINE = 64 << 10  # about 200 files
-_WAIT_FOR_ANOTHER = 30.0
+_WAIT_FOR_ANOTHER = 120.0
 
 
 class _Queued(NamedTuple):
@@ -44,14 +45,16 @@ def queue(project: Project, session: str, line: bytes) -> None:
     project.db.execute("INSERT INTO outbox (session, line) VALUES (?, ?)", (session, line))
 
 
-def deliver(project: Project, coverage: Coverage, hurried: bool = False) -> None:
-    """Append the queued lines to their journals. Hold the project's lock."""
+def deliver(project: Project, coverage: Coverage, hurried: bool = False) -> bool:
+    """Append the queued lines to their journals, and say whether all is done. Hold the project's lock."""
     if not hurried:
         _deliver_all(project, coverage)
-        return
+        return True
     _deliver(project, coverage, _quick_ones(project), {})
     if _is_behind(project):
         _job(project).request()
+        return False
+    return True
 
 
 def finish(project: Project) -> None:
@@ -65,8 +68,9 @@ def finish(project: Project) -> None:
             coverage = Coverage(project, project.db.load(format.SETTINGS) or Settings())
             coverage.know_roots(project.db.load(format.ROOTS) or ())
         with ExitStack() as stack:
-            with suppress(Busy):  # it may be stopped, and to do the work twice does no harm
-                stack.enter_context(locked(job.lock, _WAIT_FOR_ANOTHER))
+            lock = PulsingLock(job.lock, project.lock_file("finish-pulse"))
+            with suppress(Busy):  # the other may be stopped, and to do the work twice does no harm
+                stack.enter_context(lock.held(_WAIT_FOR_ANOTHER, urgent=True, hurried=True))
             if project.folder.exists():  # unless it was purged meanwhile
                 _deliver_all(project, coverage)
 

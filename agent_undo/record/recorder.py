@@ -40,6 +40,7 @@ class Recorder:
         self.watcher = watcher
         self.snapshot = Snapshot(project, settings, watcher, workers, hurried)
         self.open_calls: list[Call] = []
+        self.is_behind = False  # the last delivery left work to the background
         self._flag = handlers.question_flag(project)
 
     def prepare(self, event: Event) -> float:
@@ -106,7 +107,7 @@ class Recorder:
         self.deliver()
 
     def deliver(self) -> None:
-        outbox.deliver(self.project, self.snapshot.coverage, self.snapshot.hurried)
+        self.is_behind = not outbox.deliver(self.project, self.snapshot.coverage, self.snapshot.hurried)
 
     @contextmanager
     def _transaction(self, session: str, event: Event | None = None) -> Iterator[RecordTransaction]:

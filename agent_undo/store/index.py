@@ -56,9 +56,9 @@ def _mending(project: Project, act: Callable[[Project], T]) -> T:
 
 def _update(project: Project) -> None:
     with project.locked():
-        receipt, states = StatCache(project.db).unindexed(everything=not project.git.index.exists())
+        receipt, moved = StatCache(project.db).unindexed(everything=not project.git.index.exists())
     (project.git.folder / "index.lock").unlink(missing_ok=True)  # a killed git's, since we hold our lock
-    if states:
+    if states := dict(moved):
         # Removals first: a file may have taken a folder's place.
         lines = sorted(index_line(_name(path), state) for path, state in states.items())
         project.git.run("update-index", "-z", "--index-info", stdin=b"".join(lines), deadline=LONG_DEADLINE)

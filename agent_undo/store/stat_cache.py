@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from itertools import chain
 from os import fsdecode, fsencode
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from agent_undo.store.format import FolderSkip
 
 FOLDER = "folder"
 _MOST_PARAMETERS = 999  # of one statement, before SQLite 3.32
+_MOST_LOOKED_UP = 5000  # paths; for more, one reading of them all holds the lock for less
 _KINDS = {kind.value: kind for kind in Kind}
 _COLUMNS = "signature, settled, ignored, kind, blob, mode, reason"
 _TABLES = {"paths": f"folder, name, {_COLUMNS}", "folders": "path, digest, restless", "unindexed": "path"}
@@ -137,16 +139,21 @@ class StatCache:
     def blobs(self) -> set[str]:
         return {blob for (blob,) in self._db.execute("SELECT blob FROM paths WHERE blob != ''")}
 
-    def unindexed(self, everything: bool) -> tuple[int, dict[str, State | None]]:
-        """What moved since the git index was last brought up to date, and a receipt for `indexed`."""
+    def unindexed(self, everything: bool) -> tuple[int, Iterable[tuple[str, State | None]]]:
+        """A receipt for `indexed`, and at least what moved since the git index was last brought up to date.
+
+        A path's last state counts. To go through them is most of the work, and needs no lock.
+        """
         receipt = self._db.execute("SELECT max(rowid) FROM unindexed").fetchone()[0] or 0
-        if everything:
-            stored = self._db.execute(f"SELECT folder, name, {_COLUMNS} FROM paths WHERE blob != ''")
-            return receipt, {join(fsdecode(f), fsdecode(n)): _row(*rest).state for f, n, *rest in stored}
-        paths = (
-            fsdecode(path) for (path,) in self._db.execute("SELECT DISTINCT path FROM unindexed").fetchall()
+        moved = [] if everything else self._db.execute("SELECT path FROM unindexed").fetchall()
+        paths = (fsdecode(path) for (path,) in moved)
+        if not everything and len(moved) <= _MOST_LOOKED_UP:
+            return receipt, [(path, row.state if (row := self.get(path)) else None) for path in set(paths)]
+        stored = self._db.execute(f"SELECT folder, name, {_COLUMNS} FROM paths WHERE blob != ''").fetchall()
+        states = (
+            (join(fsdecode(folder), fsdecode(name)), _row(*rest).state) for folder, name, *rest in stored
         )
-        return receipt, {path: row.state if (row := self.get(path)) else None for path in paths}
+        return receipt, chain(((path, None) for path in paths), states)
 
     def indexed(self, receipt: int) -> None:
         self._db.execute("DELETE FROM unindexed WHERE rowid <= ?", (receipt,))

@@ -101,6 +101,19 @@ def formatter():
         yield from verdicts
 
 
+def next_command():
+    with project(20000) as (root, _):
+        play = started(root)
+        play.bash("git ls-files -z | xargs -0 sed -i 1d")
+        began = time.perf_counter()
+        with play.call("Bash", {"command": "rm -r pkg*"}):
+            waited = time.perf_counter() - began
+            play.sh("rm -r pkg*")
+        yield projects.report("The wait of a command that follows at once, and removes them", waited, 8, " s")
+        lost = sum(bool(part["unrecorded"]) for part in play.parts())
+        yield projects.report("Changes of the two that are not recorded", lost, 0)
+
+
 def cap():
     with project(20) as (root, _):
         Launched(root).settings(max_store_mib=30)
@@ -141,7 +154,7 @@ def large_file():
         yield command(play, "5").returncode == 0 and os.path.getsize(root / "dump.sql") == 15_000_008
 
 
-CASES = {case.__name__: case for case in (formatter, cap, depth, large_file)}
+CASES = {case.__name__: case for case in (formatter, next_command, cap, depth, large_file)}
 
 
 def main():

@@ -5,12 +5,14 @@ import json
 import os
 import signal
 import socket
+import subprocess
 import time
 
 import pytest
 
 from agent_undo.store.project import Project
 from agent_undo.system import places, processes, wire
+from agent_undo.system.locks import locked
 from tests.daemon.serving import TOOL, launch, serving
 from tests.play import LAUNCHER
 
@@ -66,6 +68,16 @@ def test_a_reason_goes_only_to_the_commands_that_take_one(server):
         text, failed = server.call(ref=ref, why="asked")
         assert verb in text and not failed
     assert b'"why":"asked"' in Project(str(server.play.root)).steps.raw()
+
+
+def test_the_status_line_waits_for_an_entry_that_the_daemon_left_to_the_background(server, monkeypatch):
+    play = launch(server.play, monkeypatch)
+    given = json.dumps({"session_id": play.session}).encode()
+    with locked(Project(str(play.root)).lock_file("finish"), 0):  # keeps the background from it
+        play.bash("seq 400 | xargs touch")
+        shown = subprocess.run([LAUNCHER, "statusline"], input=given, cwd=play.root, capture_output=True)
+
+    assert b"400 files" in shown.stdout
 
 
 def test_the_daemon_brings_the_index_up_to_date_when_the_turn_ends(server):

@@ -13,7 +13,7 @@ from agent_undo.scan.reader import Reader
 from agent_undo.store.history import Session
 from agent_undo.store.late_files import LateFiles
 from agent_undo.store.objects import LARGE, name_of
-from agent_undo.system.locks import is_held
+from agent_undo.system.locks import is_held, locked
 from tests.play import numbered
 from tests.record.staging import entries, later, listed, project_of
 
@@ -40,6 +40,12 @@ def journaled(play):
     """Each entry's paths as the journal has them now. A command would finish the work first."""
     session = Session.load(project_of(play).journal(play.session))
     return [[part.change.path for part in entry.parts] for entry in session.entries.values()]
+
+
+def origins(play):
+    session = Session.load(project_of(play).journal(play.session))
+    parts = (part for entry in session.entries.values() for part in entry.parts)
+    return [(part.carried_in, part.copy_of, part.change.replaced) for part in parts]
 
 
 def told(play):
@@ -121,6 +127,8 @@ def test_a_late_file_that_cannot_be_looked_at_holds_up_no_record(late):
         "cp src/a copy; echo more >> src/a",
         "mv ../outside src/new",
         "mv ../outside src/a",
+        "cp ../outside src/new",
+        "mv $(echo ../out*) src/new",
     ],
 )
 def test_late_files_give_the_parts_that_time_enough_would_have(make_play, home, jobs, request, command):
@@ -131,7 +139,7 @@ def test_late_files_give_the_parts_that_time_enough_would_have(make_play, home, 
         later()
         play.bash(command)
         play.bash("echo next > next")
-        listing = told(play)
+        listing = told(play), origins(play)
         return listing, play.run("goto t0").status, play.tree(), (play.root / "../outside").exists()
 
     expected = parts_after_it(make_play(root=home.parent / "one"))
@@ -205,9 +213,8 @@ def test_the_slow_steps_leave_the_lock_free_for_tool_calls(late, monkeypatch, co
     assert held[:1] == [False]
 
 
-def test_two_processes_that_finish_at_once_journal_the_entry_once(late, monkeypatch):
+def test_two_processes_that_take_over_from_a_stopped_one_journal_the_entry_once(late, monkeypatch):
     late.bash(FORMAT)
-    monkeypatch.setattr(outbox, "_WAIT_FOR_ANOTHER", 0)
     both = threading.Barrier(2, timeout=30)
     real = Backlog._read_all
 
@@ -221,9 +228,10 @@ def test_two_processes_that_finish_at_once_journal_the_entry_once(late, monkeypa
 
     monkeypatch.setattr(Backlog, "_read_all", together)
     other = threading.Thread(target=finish)
-    other.start()
-    finish()
-    other.join()
+    with locked(project_of(late).lock_file("finish"), 0):  # by a third that is stopped, and is not waited for
+        other.start()
+        finish()
+        other.join()
 
     assert project_of(late).journal(late.session).raw().count(b'"type":"entry"') == 1
     assert [part["unrecorded"] for part in late.parts()] == [""] * 3

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from agent_undo.store.coverage import DEEPEST, LONGEST_PATH
+from tests.play import numbered
 from tests.record.staging import listed
 
 TOO_DEEP = f"it lies too deep (over {DEEPEST} folders)"
@@ -106,3 +107,17 @@ def test_a_path_that_is_too_long_is_listed_and_the_rest_is_recorded(either, lett
         f"its path is too long (over {LONGEST_PATH:,} bytes)",
     ]
     assert "too long" in either.run("1.2").text
+
+
+def test_a_line_may_be_as_long_as_its_file_and_is_shown_cut(play):
+    play.settings(max_file_mib=1)
+    line = "var a=1;" * (2**17 - 10)
+    play.save("min.js", f"{line}\n{numbered(3)}")
+    play.prompt()
+    play.edit("min.js", "a=1", "a=2")
+    play.change("min.js", "number 3", "mine")
+
+    assert max(map(len, play.run("show 1").text.splitlines())) < 1100
+    assert (play.run("1").status, play.read("min.js").startswith(line)) == (0, True)
+    play.edit("min.js", "a=1", "a" * 100)
+    assert play.parts()[-1]["unrecorded"] == "it is too large (over 1 MiB)"

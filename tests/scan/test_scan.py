@@ -128,6 +128,8 @@ def test_a_scan_brings_the_stat_cache_exactly_to_the_disk(make_play, home, monke
     # As if every scan came long after the last write, when signatures alone must do.
     if seed % 2:
         monkeypatch.setattr("agent_undo.scan.reader.is_racy", lambda found, now: False)
+    if seed % 4 > 1:  # and as if too many files had moved to look each one up
+        monkeypatch.setattr("agent_undo.store.stat_cache._MOST_LOOKED_UP", 0)
     play = make_play(git=False)
     churn, project, told = Churn(play.root, home / "outside", seed), project_of(play), {}
     with contextlib.closing(Watcher()) as watcher, contextlib.closing(project), project.locked():
