@@ -27,15 +27,19 @@ class Said:
 
 
 class Play:
-    """One session. With `resident`, one recorder and its watcher serve every hook, as in the server."""
+    """One session. With `resident`, one recorder and its watcher serve every hook, as in the server.
 
-    def __init__(self, root, resident=False, session=None, pid=None):
+    With `transcribed`, prompts and calls are also written to the transcript.
+    """
+
+    def __init__(self, root, resident=False, session=None, pid=None, transcribed=False):
         self.root = Path(root)
         self.session = session or str(uuid.uuid4())
         self.pid = os.getpid() if pid is None else pid
         self.dispatcher = HookDispatcher(in_daemon=True) if resident else None
         self.transcript = Path.home() / f"{self.session}.jsonl"
         self.prompt_id = ""
+        self.transcribed = transcribed
 
     # The user
 
@@ -111,7 +115,10 @@ class Play:
 
     def prompt(self, text="go"):
         self.prompt_id = str(uuid.uuid4())
-        return self.hook("UserPromptSubmit", prompt=text)
+        answer = self.hook("UserPromptSubmit", prompt=text)
+        if self.transcribed:
+            self.row("user", text, promptId=self.prompt_id)
+        return answer
 
     def stop(self, **fields):
         return self.hook("Stop", **fields)
@@ -119,19 +126,33 @@ class Play:
     def begin(self, tool, arguments, **fields):
         """PreToolUse. Returns the call, for `end` or `result`."""
         call = {"tool_name": tool, "tool_input": arguments, "tool_use_id": f"toolu_{uuid.uuid4().hex}"}
+        if self.transcribed:
+            block = {"type": "tool_use", "id": call["tool_use_id"], "name": tool, "input": arguments}
+            self.row("assistant", [block], fields.get("agent_id"))
         self.hook("PreToolUse", **call, **fields)
         return {**call, **fields, "began": time.time()}
 
     def end(self, call, event="PostToolUse", **fields):
         duration = {"duration_ms": (time.time() - call["began"]) * 1000}
-        return self.hook(event, **{**call, **duration, **fields})
+        answer = self.hook(event, **{**call, **duration, **fields})
+        if self.transcribed:
+            self.result(call, toolUseResult=fields.get("tool_response"), sourceToolAssistantUUID="id")
+        return answer
 
     def result(self, call, **fields):
         """The transcript's row for a call, which is all that tells of a rejected or interrupted one."""
         block = {"type": "tool_result", "tool_use_id": call["tool_use_id"], "content": ""}
+        self.row("user", [block], call.get("agent_id") if self.transcribed else None, **fields)
+
+    def row(self, role, content, agent=None, **fields):
         now = datetime.now(timezone.utc).isoformat(timespec="milliseconds")
-        row = {"type": "user", "timestamp": now, "message": {"role": "user", "content": [block]}, **fields}
-        with self.transcript.open("a") as file:
+        message = {"role": role, "content": content}
+        row = {"type": role, "timestamp": now, "cwd": str(self.root), "message": message, **fields}
+        path = (
+            self.transcript.with_suffix("") / f"subagents/agent-{agent}.jsonl" if agent else self.transcript
+        )
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("a") as file:
             file.write(json.dumps(row) + "\n")
 
     @contextlib.contextmanager

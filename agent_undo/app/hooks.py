@@ -48,6 +48,7 @@ class HookDispatcher:
         self._in_daemon = in_daemon
         self._workers = ScanWorkers() if in_daemon else None
         self.recorders: dict[str, Recorder] = {}
+        self.notebook = missed.Notebook()
         self._homes: dict[str, str] = {}  # each session's project
         self._caches: dict[str, Cache] = {}
         self._ended_turns: set[str] = set()
@@ -57,6 +58,7 @@ class HookDispatcher:
             if time.time() - event.time > PATIENCE and not hook_waits():
                 raise Abandoned
 
+        self.notebook.write()
         project = self._project(event)
         # A lock that was stuck at the last event must not hold up every call.
         timeout = PATIENCE if event.session and missed.notes(event.session) else _LOCK_TIMEOUT
@@ -89,6 +91,7 @@ class HookDispatcher:
                     recorder.deliver()
 
     def status(self, caller: Caller) -> status.Status:
+        self.notebook.write()
         recorder = self.recorders.get(self._homes.get(caller.session or "", ""))
         if recorder and recorder.is_behind:
             raise Abandoned  # the status line's own process can wait for the newest entry; we cannot

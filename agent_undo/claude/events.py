@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from agent_undo.claude import start_signal
+from agent_undo.model import EDIT_TOOLS
 
 OWN_TOOLS = "mcp__plugin_agent-undo_undo__"
 COMMAND_TOOLS = frozenset({"Bash", "PowerShell", "Monitor"})
@@ -77,6 +78,11 @@ class Event:
         return self.tool in COMMAND_TOOLS or (self.tool.startswith("mcp__") and not self.is_own_tool)
 
     @property
+    def is_recorded(self) -> bool:
+        """Whether it is about a call that can change files."""
+        return bool(self.call) and (self.is_command or (self.tool in EDIT_TOOLS and bool(self.file)))
+
+    @property
     def is_own_tool(self) -> bool:
         return self.tool.startswith(OWN_TOOLS)
 
@@ -117,7 +123,7 @@ class Event:
     def calls_that_ran(self) -> Iterator[Event]:
         """The calls of a batch, without those that Claude Code turned down before any hook, or cancelled."""
         for call in self.payload.get("tool_calls") or ():
-            if isinstance(call, dict) and not _NEVER_RAN.search(str(call.get("tool_response"))[:200]):
+            if isinstance(call, dict) and not says_never_ran(call.get("tool_response")):
                 yield replace(self, payload={**self.payload, **call})
 
     @property
@@ -150,6 +156,11 @@ class Event:
         """What follows /agent-undo, if this event is that command."""
         ours = self.text("command_name") in ("agent-undo", "agent-undo:agent-undo")
         return self.text("command_args") if ours and self.name == "UserPromptExpansion" else None
+
+
+def says_never_ran(response: object) -> bool:
+    """Whether what the model was told is Claude Code's word for an invalid or a cancelled call."""
+    return bool(_NEVER_RAN.search(str(response)[:200]))
 
 
 def tool_title(tool: str) -> str:

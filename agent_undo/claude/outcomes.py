@@ -28,13 +28,18 @@ _STOPPED_BY_USER = "The user doesn't want to proceed with this tool use."
 class Outcome:
     ended: float  # epoch seconds
     ran: bool | None  # None: the row reads the same for No at the question and Esc during the run
+    was_stopped: bool = False  # by Esc while it ran
+
+
+def subagents_folder(session_transcript: str) -> str:
+    return os.path.join(os.path.splitext(session_transcript)[0], "subagents")
 
 
 def transcript_of(session_transcript: str, agent: str | None) -> str:
     """The file that holds this agent's rows. The main agent is None."""
     if not agent:
         return session_transcript
-    folder = os.path.join(os.path.splitext(session_transcript)[0], "subagents")
+    folder = subagents_folder(session_transcript)
     name = f"agent-{agent}.jsonl"
     usual = os.path.join(folder, name)
     if not os.path.exists(usual):
@@ -54,7 +59,7 @@ def outcome(transcript: str, call_id: str, offset: int = 0) -> Outcome | None:
             row = json.loads(line)
             for block in row["message"]["content"]:
                 if block.get("tool_use_id") == call_id:
-                    return _judge(row, block)
+                    return judge(row, block)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             continue  # half written, or another kind of row that quotes the id
     return None
@@ -63,6 +68,10 @@ def outcome(transcript: str, call_id: str, offset: int = 0) -> Outcome | None:
 def call_ids(transcript: str) -> set[str]:
     """Every tool-use id in the file."""
     return _ids(transcript, _CALL_ID)
+
+
+def call_ids_in(line: bytes) -> set[str]:
+    return _found(line, _CALL_ID)
 
 
 def prompt_ids(transcript: str) -> set[str]:
@@ -75,12 +84,13 @@ def epoch(timestamp: str) -> float:
     return datetime.fromisoformat(timestamp.replace("Z", "+00:00")).timestamp()
 
 
-def _judge(row: dict[str, Any], result: dict[str, Any]) -> Outcome:
+def judge(row: dict[str, Any], result: dict[str, Any]) -> Outcome:
+    """How a call ended, by its result block and the row that holds it."""
     ended = epoch(row["timestamp"])
     denial = row.get("toolDenialKind")
     text = str(result.get("content"))
     if row.get("toolCallEnded") == "stopped_during_run" or denial == "interrupted":
-        return Outcome(ended, ran=True)
+        return Outcome(ended, ran=True, was_stopped=True)
     if row.get("toolDenialBeforeRun") or "userFeedback" in row:
         return Outcome(ended, ran=False)
     if denial is None:
@@ -94,11 +104,11 @@ def _judge(row: dict[str, Any], result: dict[str, Any]) -> Outcome:
 
 
 def _ids(transcript: str, pattern: re.Pattern[bytes]) -> set[str]:
-    return {
-        match[match.lastindex or 0].decode()
-        for line in _lines(transcript)
-        for match in pattern.finditer(line)
-    }
+    return {each for line in _lines(transcript) for each in _found(line, pattern)}
+
+
+def _found(line: bytes, pattern: re.Pattern[bytes]) -> set[str]:
+    return {match[match.lastindex or 0].decode() for match in pattern.finditer(line)}
 
 
 def _lines(path: str, offset: int = 0) -> Iterator[bytes]:

@@ -130,6 +130,14 @@ def prompt_text(record: Record) -> str:
     return f"{command[1]} {command[2] or ''}".rstrip() if command else text
 
 
+def typed_prompt(record: Record) -> str | None:
+    """What the user typed, if this row holds a prompt that was sent between turns."""
+    if record["type"] != "user" or record.get("isMeta") or _kind(record) is not Kind.PROMPT:
+        return None
+    text = prompt_text(record)
+    return None if text.startswith(_NOT_TYPED) else text
+
+
 def text_of(content: str | list[Record]) -> str:
     if isinstance(content, str):
         return content

@@ -81,12 +81,12 @@ def respond(
     return json.dumps(answer).encode() + b"\n" if answer else b""
 
 
-def note_unanswered(request: bytes) -> None:
+def note_unanswered(dispatcher: HookDispatcher, request: bytes) -> None:
     """Note a call whose hook was gone before its answer, as it may have run ahead of the scan."""
     with contextlib.suppress(ValueError, RecursionError):
         event = _Request.read(request).event()
-        if event.name == "PreToolUse" and handlers.is_recorded(event):
-            missed.leave_note(event, handlers.START_MISSED)
+        if event.name == "PreToolUse":
+            dispatcher.notebook.add(event, handlers.START_MISSED)
 
 
 def _answer(dispatcher: HookDispatcher, event: Event, hook_waits: Callable[[], bool]) -> answers.Answer:
@@ -103,8 +103,7 @@ def _answer(dispatcher: HookDispatcher, event: Event, hook_waits: Callable[[], b
             with contextlib.suppress(Exception):
                 dispatcher.reset()
         reason = missed.reason_for(error)
-        if handlers.is_recorded(event):
-            missed.leave_note(event, reason)
+        dispatcher.notebook.add(event, reason)
         return {**_permission(event, str(error) if is_busy else ""), **_tell_once(event.session, reason)}
     if handled.news:
         answer = answers.to_claude(event.name, outcomes.for_claude(handled.news))

@@ -15,6 +15,7 @@ from agent_undo.daemon.hook import note_unanswered, respond
 from agent_undo.system import files, places, processes, pulse, wire
 
 _LONGEST_PAUSE = 2.0
+_NOTES_AGAIN = 0.25
 
 
 class Daemon:
@@ -44,6 +45,7 @@ class Daemon:
     def stop(self) -> None:
         self._path.unlink(missing_ok=True)
         self._busy.acquire(timeout=2)  # let the event in hand reach its journal
+        self._dispatcher.notebook.write()
 
     def _run(self) -> None:
         while True:
@@ -59,10 +61,11 @@ class Daemon:
                     self._dispatcher.reset()
 
     def _wait(self) -> bool:
-        """Wait until a hook calls (True), or until it is time to look at an open call (False)."""
+        """Wait until a hook calls (True), or until an open call or a held note is due (False)."""
         recorders = [recorder for recorder in self._dispatcher.recorders.values() if recorder.open_calls]
         if not recorders:
-            return bool(select.select([self._listener], [], [])[0])
+            retry = _NOTES_AGAIN if self._dispatcher.notebook.held else None
+            return bool(select.select([self._listener], [], [], retry)[0])
         calls = [call for recorder in recorders for call in recorder.open_calls]
         watchers = [r.watcher for r in recorders if r.watcher and not r.watcher.trouble]
         age = time.time() - max(call.info.opened for call in calls)
@@ -81,6 +84,7 @@ class Daemon:
 
     def _look(self) -> None:
         began = time.monotonic()
+        self._dispatcher.notebook.write()
         self._dispatcher.keep_watch()
         self._last_look = time.monotonic()
         self._look_cost = self._last_look - began
@@ -100,7 +104,7 @@ class Daemon:
             except Abandoned:
                 return
             if not _send(connection, reply + wire.DONE):
-                note_unanswered(request)
+                note_unanswered(self._dispatcher, request)
         if request.startswith(b"hook"):
             self._dispatcher.finish()
             self._last_look = time.monotonic()

@@ -14,30 +14,25 @@ from agent_undo.claude.events import Event
 from agent_undo.record import closing, edits
 from agent_undo.record.attribution import UNPLACED, UNWATCHED
 from agent_undo.record.operands import operands_of
+from agent_undo.record.reclaim import reclaim
 from agent_undo.record.transaction import RecordTransaction
 from agent_undo.store import sessions
 from agent_undo.store.calls import Call, CallInfo, Job
 from agent_undo.store.format import gap_of
-from agent_undo.store.notes import Missed, RootState
+from agent_undo.store.notes import RootState
 from agent_undo.store.project import Project
-from agent_undo.store.records import EDIT_TOOLS, Stop
+from agent_undo.store.records import Stop
 from agent_undo.system import files, places, processes
 
-NO_HOOKS = "neither of its hooks reached the recorder"
 START_MISSED = "its start was missed"
 UNDER_VERSION_CONTROL = "agent-undo leaves what lies under .git and .jj alone"
 _ESTIMATE_EARLY_BY = 0.02
-_LONGEST_MISSED_CALL = 3600
 _MOST_AGENTS = 200
 _NO_TIME_FOR_A_SAVE = 1.0
 
 
 def question_flag(project: Project) -> Path:
     return places.runtime() / "asked" / project.folder.name
-
-
-def is_recorded(event: Event) -> bool:
-    return bool(event.call) and (event.is_command or (event.tool in EDIT_TOOLS and bool(event.file)))
 
 
 def note_event(transaction: RecordTransaction, event: Event) -> None:
@@ -68,32 +63,6 @@ def start_marked_calls(transaction: RecordTransaction, flag: Path) -> None:
                 with suppress(OSError):
                     mark.path.unlink()
                 break
-
-
-def account_for_missed(transaction: RecordTransaction, session: str, notes: list[Missed]) -> None:
-    """Open or end the calls whose hooks failed, so that they still get an entry."""
-    for note in notes:
-        if transaction.closed.was_reported(note.call):
-            continue
-        call = transaction.work.find(note.call) or _open_missed_call(transaction, session, note)
-        if note.event.startswith("PostToolUse"):
-            if call.is_waiting:
-                call.doubt_all(UNPLACED)
-            call.mark_ended(note.time)
-            transaction.closed.add(call.info.id, reported=True)
-        else:
-            call.add_gap(note.reason)
-
-
-def _open_missed_call(transaction: RecordTransaction, session: str, note: Missed) -> Call:
-    turn = transaction.session(session).turn or 1
-    info = CallInfo(
-        id=note.call, session=session, tool=note.tool, turn=turn, opened=note.time, agent=note.agent
-    )
-    call = Call(info, gap=note.reason, doubt=UNPLACED)
-    call.run_from(note.time if note.event == "PreToolUse" else note.time - _LONGEST_MISSED_CALL)
-    transaction.work.calls.append(call)
-    return call
 
 
 def _session_start(transaction: RecordTransaction, event: Event) -> None:
@@ -161,7 +130,7 @@ def _is_same_client(transaction: RecordTransaction, event: Event, session: str) 
 
 
 def _before_call(transaction: RecordTransaction, event: Event) -> None:
-    if not is_recorded(event) or transaction.work.find(event.call) or event.call in transaction.closed:
+    if not event.is_recorded or transaction.work.find(event.call) or event.call in transaction.closed:
         return
     edits.hooks_are_over(transaction, event)
     call = _new_call(transaction, event, opened=event.time)
@@ -209,13 +178,16 @@ def _command_start(transaction: RecordTransaction, event: Event) -> None:
 
 
 def _after_call(transaction: RecordTransaction, event: Event) -> None:
-    if not is_recorded(event) or transaction.closed.was_reported(event.call):
+    if not event.is_recorded or transaction.closed.was_reported(event.call):
         return
     call = transaction.work.find(event.call)
-    if call is None or not call.info.cwd:
+    if call is None or not call.scanned:
         call = _call_with_no_start(transaction, event, call)
     elif call.info.opened < (event.started or 0) < call.scanned - _ESTIMATE_EARLY_BY:
         call.add_gap(START_MISSED)  # its hook died or gave up, and the call did not wait for us
+        call.run_from(call.info.opened)
+        call.doubt_all(UNPLACED)
+        reclaim(transaction, [call])
     closing.close_reported(transaction, call, event)
 
 
@@ -234,19 +206,14 @@ def _call_with_no_start(transaction: RecordTransaction, event: Event, stub: Call
     if call.info.path and not transaction.snapshot.covers(call.info.path):
         transaction.snapshot.look(call.info.path)  # its past is unknown, which is not the same as absent
     transaction.work.calls.append(call)
+    if event.started and not stub:
+        reclaim(transaction, [call])
     return call
 
 
 def _batch_end(transaction: RecordTransaction, event: Event) -> None:
     batch = event.batch
     closing.settle(transaction, lambda call: call.info.id in batch, event.time)
-    for each in event.calls_that_ran:
-        if is_recorded(each) and each.call not in transaction.closed:
-            call = replace(_new_call(transaction, each, opened=each.time), gap=NO_HOOKS)
-            transaction.write_entry(call, [], event.time)
-            transaction.closed.add(call.info.id, reported=False)
-            # What looks like a formatter may be this call.
-            edits.hooks_are_over(transaction, replace(event, time=0))
     edits.take_in_formatters(transaction, event)
 
 

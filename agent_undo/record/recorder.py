@@ -6,22 +6,24 @@ import os
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 
 from agent_undo.claude import start_signal
 from agent_undo.claude.events import Event
-from agent_undo.record import closing, forks, handlers, missed, outbox
+from agent_undo.record import closing, forks, handlers, missed, outbox, unheard
 from agent_undo.record.transaction import RecordTransaction
 from agent_undo.scan.snapshot import Snapshot
 from agent_undo.scan.watcher import Watcher
 from agent_undo.scan.workers import ScanWorkers
 from agent_undo.store.calls import Call
-from agent_undo.store.format import OWN_WRITES
+from agent_undo.store.format import OWN_WRITES, session_note
 from agent_undo.store.notes import RootState
 from agent_undo.store.project import Project
 from agent_undo.system import files
 from agent_undo.system.settings import Settings
 
 SETTINGS_CHANGED = "the settings changed while it ran"
+_LATEST_SESSIONS = 4
 
 
 class Recorder:
@@ -89,7 +91,7 @@ class Recorder:
 
         `idle` says that the session's main agent is at rest.
         """
-        with self._transaction(session) as transaction:
+        with self._transaction(session, looks=True) as transaction:
             closing.settle(transaction, lambda call: idle and call.info.is_by(session, agent=""))
             if thorough or transaction.work.jobs:
                 transaction.observe()
@@ -110,9 +112,13 @@ class Recorder:
         self.is_behind = not outbox.deliver(self.project, self.snapshot.coverage, self.snapshot.hurried)
 
     @contextmanager
-    def _transaction(self, session: str, event: Event | None = None) -> Iterator[RecordTransaction]:
+    def _transaction(
+        self, session: str, event: Event | None = None, looks: bool = False
+    ) -> Iterator[RecordTransaction]:
+        """`looks` has the session's transcript searched for calls that went unrecorded."""
         self.deliver()  # what a killed process left
-        notes = missed.notes(session) if session else {}
+        sessions = [*self._predecessors(event), session] if session else []
+        notes = {name: missed.notes(name) for name in sessions}
         with self.snapshot.moving():
             self._follow_settings()
             transaction = RecordTransaction(self.project, self.snapshot, session)
@@ -124,13 +130,25 @@ class Recorder:
                 job for job in transaction.work.jobs if _still_runs(transaction, job.call)
             ]
             handlers.start_marked_calls(transaction, self._flag)
-            handlers.account_for_missed(transaction, session, list(notes.values()))
+            for name, own in notes.items():
+                if name == session:
+                    unheard.account(transaction, name, list(own.values()), event, looks)
+                else:
+                    unheard.account(transaction, name, list(own.values()), None, looks=True)
             yield transaction
             transaction.close()
-        for path in notes:
+        for path in chain.from_iterable(notes.values()):
             path.unlink(missing_ok=True)
         self.open_calls = transaction.work.calls
         self._flag_questions()
+
+    def _predecessors(self, event: Event | None) -> list[str]:
+        """The sessions before one that starts, whose last calls it must not take for the user's work."""
+        if not event or event.name != "SessionStart":
+            return []
+        latest = (journal.session for journal in self.project.journals()[:_LATEST_SESSIONS])
+        others = (name for name in latest if name != event.session)
+        return [name for name in others if self.project.db.text_of(session_note(name))]
 
     def _follow_settings(self) -> None:
         """Take the snapshot anew if the settings now cover other files."""

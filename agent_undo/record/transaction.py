@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from agent_undo.model import Change, is_within
@@ -113,6 +113,11 @@ class RecordTransaction:
             claim = self._claim(change, observed.when)
             if not self._follows_an_edit(claim) and not self.attribution.assign(claim):
                 self._outside.append(change)
+
+    def offer(self, calls: Sequence[Call], claims: list[Claim]) -> set[int]:
+        """Let just these calls have what they may have made. Returns the ids of those changes."""
+        among_them = Attribution(OpenWork(list(calls)), self.project.locate, self._root_of)
+        return {claim.change.id for claim in claims if among_them.assign(claim)}
 
     def release(self, call: Call, claims: list[Claim]) -> None:
         """Pass on changes that turn out not to be this call's."""

@@ -322,6 +322,7 @@ _OPEN_WORK = Fields(
     Key("jobs", ListOf(_JOB, list)),
     Key("edits", ListOf(_RECENT_EDIT, list)),
 )
+_AGENT_AND_OFFSET = Mapped(lambda pair: (str(pair[0]), int(pair[1])), list)
 _SESSION_STATE = Fields(
     SessionState,
     Key("session", TEXT),
@@ -329,6 +330,10 @@ _SESSION_STATE = Fields(
     Key("entry", INTEGER),
     Key("pid", INTEGER),
     Key("born", TEXT),
+    Key("prompt_id", TEXT),
+    Key("queued", FLAG),
+    Key("read_from", NUMBER),
+    Key("read_to", ListOf(_AGENT_AND_OFFSET)),
     Key("heard", NUMBER),
     Key("prompted", NUMBER),
     Key("transcript", TEXT),
@@ -388,4 +393,10 @@ MISSED = Fields(
     Key("agent", TEXT),
     Key("time", NUMBER),
     Key("reason", TEXT),
+    Key("text", TEXT),
+    Key("file", TEXT),
+    Key("cwd", TEXT),
+    Key("prompt_id", TEXT),
+    Key("began", NUMBER),
+    Key("task", TEXT),
 )

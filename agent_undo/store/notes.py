@@ -30,6 +30,10 @@ class SessionState:
     warned: list[str] = field(default_factory=list)
     agents: dict[str, int] = field(default_factory=dict)  # the turn that started each subagent
     born: str = ""  # tells its process from a later one with the same id
+    prompt_id: str = ""  # in its main agent's latest event
+    queued: bool = False  # its latest prompt was typed while a turn ran
+    read_from: float = 0  # earlier calls in its transcripts are not expected to be on record
+    read_to: tuple[tuple[str, int], ...] = ()  # how far each agent's has been searched
 
     @property
     def alive(self) -> bool:
@@ -96,3 +100,9 @@ class Missed:
     agent: str
     time: float
     reason: str
+    text: str = ""  # the command, or the prompt
+    file: str = ""  # an Edit's
+    cwd: str = ""
+    prompt_id: str = ""
+    began: float = 0  # by the call's duration
+    task: str = ""  # the background job that it became

@@ -7,10 +7,9 @@ from enum import Enum
 from functools import cached_property
 from typing import Union
 
-from agent_undo.model import Change
+from agent_undo.model import EDIT_TOOLS, Change
 from agent_undo.patch.hunks import Edit, group
 
-EDIT_TOOLS = frozenset({"Edit", "MultiEdit", "Write", "NotebookEdit"})
 _ONE_HUNK = frozenset({0})
 
 

@@ -33,7 +33,8 @@ def chat(tmp_path):
 )
 def test_the_result_row_tells_how_a_call_ended(chat, text, fields, ran):
     chat.result("toolu_1", text, **fields)
-    assert outcome(str(chat.path), "toolu_1") == Outcome(chat.clock, ran)
+    was_stopped = "toolCallEnded" in fields
+    assert outcome(str(chat.path), "toolu_1") == Outcome(chat.clock, ran, was_stopped)
 
 
 def test_a_call_is_open_until_its_own_result_is_written_whole(chat):

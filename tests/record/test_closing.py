@@ -9,6 +9,7 @@ import pytest
 from agent_undo.app.hooks import HookDispatcher
 from agent_undo.claude.events import Event
 from agent_undo.record import handlers, missed
+from agent_undo.record.unheard import NO_HOOKS
 from tests.play import numbered
 from tests.record.staging import ask, end_batch, entries, gaps, later, listed, round_stamps_down, start
 
@@ -28,7 +29,8 @@ def unheard(tool, **arguments):
 def fail(play, event, call):
     """As a hook does when the store lets it down."""
     payload = play.payload(event, **call)
-    missed.leave_note(Event(event, play.session, time.time(), str(play.root), payload=payload), "no space")
+    failed = Event(event, play.session, time.time(), str(play.root), payload=payload)
+    missed.Notebook().add(failed, "no space")
 
 
 def test_a_lost_call_is_dated_by_the_transcript(busy):
@@ -147,16 +149,17 @@ def test_a_call_that_did_not_wait_for_its_first_hook_says_so(busy):
     dispatcher.reset()
     busy.end(call)
 
-    assert (listed(busy), gaps(busy)) == ([[]], [handlers.START_MISSED])
+    assert (listed(busy), gaps(busy)) == ([["a?"]], [handlers.START_MISSED])
 
 
 def test_an_unheard_calls_write_is_not_taken_for_a_formatters(busy):
     with busy.call("Edit", {"file_path": str(busy.root / "a")}) as edit:
         busy.change("a", "line number 5", "five")
     busy.change("a", "number 20", "twenty")
+    later()
     end_batch(busy, edit, unheard("Bash", command="make"))
 
-    assert (listed(busy), gaps(busy)) == ([["a"], []], ["", handlers.NO_HOOKS])
+    assert (listed(busy), gaps(busy)) == ([["a"], []], ["", NO_HOOKS])
 
 
 def test_an_edit_whose_start_was_missed_is_not_taken_for_a_new_file(busy, home):
@@ -172,7 +175,7 @@ def test_a_call_that_only_its_batch_tells_of_is_listed_once(busy):
     end_batch(busy, call)
     end_batch(busy, call)
 
-    assert gaps(busy) == [handlers.NO_HOOKS]
+    assert gaps(busy) == [NO_HOOKS]
 
 
 def test_a_batchs_reads_and_invalid_calls_are_no_gaps(busy):

@@ -1,0 +1,58 @@
+"""Giving calls that we learn of late the changes that a scan has meanwhile put down to others."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from agent_undo.model import Change
+from agent_undo.record.naming import Named
+from agent_undo.record.transaction import RecordTransaction
+from agent_undo.scan.reader import STAMPS_LAG
+from agent_undo.store.calls import Call, Claim
+from agent_undo.store.history import Steps
+from agent_undo.store.lineage import lineages
+from agent_undo.store.project import Project
+from agent_undo.system import files
+
+_SOON = 5.0  # seconds from a call's end within which the scan for the next one comes
+
+
+def reclaim(transaction: RecordTransaction, calls: Sequence[Call]) -> None:
+    """Offer these open calls what counts as made outside, and what other calls hold from after their end.
+
+    A journal's outside change gives way to an entry's part with the same id.
+    """
+    project = transaction.project
+    since = min(call.started for call in calls)
+    chains = lineages(project, Steps(project.steps), calls[0].info.session, since=int(since * 1e6))
+    outside = [link.change for chain in chains.values() for link in chain if not (link.author or link.move)]
+    claims = [claim for change in outside if (claim := _dated(project, change, calls))]
+    holders = [call for call in transaction.work.calls if call.ended and call not in calls]
+    for holder in holders:
+        claims += [claim for claim in holder.claims if claim.when > holder.ended + STAMPS_LAG]
+    taken = transaction.offer(calls, sorted(claims, key=lambda claim: claim.change.id))
+    for holder in holders:
+        holder.claims = [claim for claim in holder.claims if claim.change.id not in taken]
+
+
+def _dated(project: Project, change: Change, calls: Sequence[Call]) -> Claim | None:
+    """The change as a claim; None if nothing ties it to these calls. The journal says when it was seen."""
+    seen = change.id / 1e6
+    location = project.locate(change.path)
+    try:
+        found = files.lstat(location)
+    except OSError:
+        found = None
+    if found and found.st_ctime <= seen and not change.after.absent:
+        return Claim(change, found.st_ctime, latest=found.st_ctime)
+    earlier = [call for call in calls if call.started <= seen and call.info.may_write(change.path)]
+    naming = [call for call in earlier if _names(call, location)]
+    recent = [call for call in earlier if not call.ended or seen <= call.ended + _SOON]
+    if not (naming or recent):
+        return None
+    when = min(seen, (naming or recent)[-1].ended or seen)
+    return Claim(change, when, latest=when)
+
+
+def _names(call: Call, location: str) -> bool:
+    return bool(call.info.path) or location in Named(call.info.command, call.info.cwd)
