@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -109,6 +110,7 @@ def configure(play, enabled):
     play.prompt()
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only the sandbox of Linux makes placeholders")
 @pytest.mark.parametrize("mode", [0o444, 0o400])
 def test_placeholders_come_and_go_unlisted(either, mode):
     configure(either, enabled=True)
