@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import marshal
 import os
+import select
 import subprocess
 from contextlib import suppress
 
 from agent_undo.system.processes import own_command
+from agent_undo.system.wire import BEAT
 
 WORTHWHILE = 100  # folders
 _MOST = 4
@@ -41,14 +43,23 @@ class ScanWorkers:
             self._processes.append(subprocess.Popen(own_command("scout"), stdin=pipe, stdout=pipe, cwd="/"))
         for first, process in enumerate(self._processes):
             assert process.stdin
+            _check_running(process)
             share = marshal.dumps(folders[first::count])
             process.stdin.write(b"%d\n%s" % (len(share), share))
             process.stdin.flush()
         found = []
         for first, process in enumerate(self._processes):
             assert process.stdout
+            while not select.select([process.stdout], [], [], BEAT)[0]:
+                _check_running(process)
             answer = process.stdout.readline()
             if not answer.endswith(b"\n"):
                 raise EOFError
             found += [first + count * int(index) for index in answer.split()]
         return found
+
+
+def _check_running(process: subprocess.Popen[bytes]) -> None:
+    """Raise EOFError if it has been stopped, or has ended."""
+    if os.waitpid(process.pid, os.WNOHANG | os.WUNTRACED)[0]:
+        raise EOFError

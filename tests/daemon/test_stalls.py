@@ -13,6 +13,7 @@ import pytest
 from agent_undo.app.context import Caller, writing
 from agent_undo.app.hooks import Abandoned, HookDispatcher
 from agent_undo.claude.events import Event
+from agent_undo.scan.workers import WORTHWHILE, ScanWorkers
 from agent_undo.system import places, wire
 from agent_undo.system.locks import locked
 from tests.daemon.serving import TOOL, launch, serving
@@ -150,3 +151,13 @@ def test_an_event_whose_hook_gave_up_is_not_recorded_late(play, answers):
     dispatcher.reset()
 
     assert listed(play) == []
+
+
+def test_a_scan_does_without_a_stopped_worker(tmp_path):
+    folders = [(str(tmp_path), 0)] * WORTHWHILE
+    with contextlib.closing(ScanWorkers()) as workers:
+        everything = workers.differing(folders)
+        workers._processes[0].send_signal(signal.SIGSTOP)
+
+        assert [workers.differing(folders), workers.differing(folders)] == [None, everything]
+        assert len(everything) == WORTHWHILE
