@@ -25,6 +25,7 @@ from agent_undo.system import files
 
 NO_HOOKS = "neither of its hooks reached the recorder"
 END_MISSED = "its end was missed"
+UNSEEN = "no scan came just before the call, so it may hold a save of yours"
 _PROMPT = "UserPromptSubmit"
 _PAUSES = ("SessionStart", _PROMPT, "Stop", "SubagentStop", "SessionEnd")
 _LONGEST_MISSED_CALL = 3600
@@ -190,7 +191,7 @@ def _open(transaction: RecordTransaction, session: SessionState, note: Missed, o
         transcript=session.transcript,
         offset=offset,
     )
-    call = Call(info, gap=note.reason, doubt=UNPLACED)
+    call = Call(info, gap=note.reason, doubt=UNSEEN)
     call.run_from(began)
     if path and not transaction.snapshot.covers(path):
         transaction.snapshot.look(path)  # its past is unknown, which is not the same as absent

@@ -249,3 +249,14 @@ def test_the_transcript_is_read_once_and_not_while_a_call_waits(told, monkeypatc
     told.stop()
     told.stop()
     assert len(read) == 5
+
+
+def test_the_only_copy_that_a_missed_call_moved_in_is_not_removed(told, home):
+    (home / "draft").write_text("the only copy\n")
+    later()
+    with no_hooks(told):
+        told.bash("mv ~/draft draft")
+    told.run("goto t0 --uncertain")
+
+    assert not (told.root / "x").exists()
+    assert told.read("draft") == "the only copy\n"
