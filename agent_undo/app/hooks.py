@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from agent_undo.app import callers, notices, status, statusline_setup, upkeep
 from agent_undo.app.context import Cache, Caller, Remarks, close_interrupted
 from agent_undo.app.notices import News
-from agent_undo.claude import startup
+from agent_undo.claude import memory, startup
 from agent_undo.claude.events import Event
 from agent_undo.errors import UsageError
 from agent_undo.record import missed
@@ -115,10 +115,12 @@ class HookDispatcher:
         handled = Handled()
         if project.db.load(OWN_WRITES) is not None:
             close_interrupted(recorder, event.session)
+        argv = processes.command_line(event.pid) if event.name == "SessionStart" and event.pid else []
         if event.name == "SessionStart":
-            argv = processes.command_line(event.pid) if event.pid else []
             recorder.cover(startup.added_folders(argv, event.project_folder))
         with recorder.handling(event) as transaction:
+            if event.name == "SessionStart":
+                transaction.session(event.session).memory = memory.chosen_folders(argv, event.project_folder)
             if event.name in _HEARD_AT:
                 session = transaction.session(event.session)
                 if _is_news(session, bad_settings):

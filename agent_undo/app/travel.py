@@ -5,14 +5,17 @@ from __future__ import annotations
 import os
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from agent_undo.app import contents, references
 from agent_undo.app.context import Caller, Context, NothingRecorded, Remarks, reading, writing
 from agent_undo.app.outcome import Outcome, apply_plan, new_step, planner
 from agent_undo.app.reasons import check_reason
+from agent_undo.claude.memory import Memory
 from agent_undo.errors import Refused, UsageError
-from agent_undo.store import format
+from agent_undo.model import Change
+from agent_undo.store import format, sessions
 from agent_undo.store.lineage import lineages
 from agent_undo.store.records import Entry, Mark, Part, Turn, Verb
 from agent_undo.undo import timeline
@@ -77,7 +80,7 @@ def turns(caller: Caller) -> Turns:
             views = (
                 _view(context, state, turn, by_turn[number]) for number, turn in sorted(session.turns.items())
             )
-            position = Timeline(session, state).position()
+            position = Timeline(session, state, _memory_test(context)).position()
             current = None if position is None else f"t{position}"
             return Turns(session.id, tuple(views), current, context.remarks())
     except NothingRecorded:
@@ -96,7 +99,7 @@ def mark(caller: Caller, name: str, turn: str | None = None) -> Marked:
             number = references.turn_number(session, turn)
         else:
             state = context.look_and_judge(paths_in(session.entries.values()))
-            position = Timeline(session, state).position()
+            position = Timeline(session, state, _memory_test(context)).position()
             number = session.last_turn if position is None else position
         context.journal.append(format.encode(Mark(name, number)), 0)
         return Marked(name, f"t{number}")
@@ -117,7 +120,8 @@ def plan_goto(context: Context, turn: int, way: GotoOptions) -> Plan:
         context.look_everywhere()
     session = context.session
     state = context.look_and_judge(paths_in(session.entries.values()))
-    line = Timeline(session, state)
+    is_memory = _memory_test(context)
+    line = Timeline(session, state, is_memory)
     undo, redo, spared = (
         [t for t in side if not _is_moot(context, t)] for side in line.way_to(turn, way.exact)
     )
@@ -125,7 +129,7 @@ def plan_goto(context: Context, turn: int, way: GotoOptions) -> Plan:
     if way.exact:
         moment = line.moment(turn)
         known = lineages(context.project, context.steps, session.id, since=moment)
-        restores = timeline.between(known, timeline.NOW, moment)
+        restores = [each for each in timeline.between(known, timeline.NOW, moment) if not is_memory(each)]
     options = Options(
         force=way.force, uncertain=way.uncertain or way.exact, delete_created=True, exact=way.exact
     )
@@ -135,6 +139,15 @@ def plan_goto(context: Context, turn: int, way: GotoOptions) -> Plan:
     later = (entry for entry in session.entries.values() if entry.gap and entry.turn > turn)
     plan.skipped += [Skipped(str(entry.number), "", Cause.UNRECORDED, entry.gap) for entry in later]
     return plan
+
+
+def _memory_test(context: Context) -> Callable[[Change], bool]:
+    """A test for changes to Claude's own notes, which are no part of the code at any turn."""
+    project = context.project
+    with project.locked():
+        chosen = sessions.load(project, context.session.id).memory
+    memory = Memory(project.root, {turn.transcript for turn in context.session.turns.values()}, chosen)
+    return lambda change: all(project.locate(path) in memory for path in change.paths)
 
 
 def _is_moot(context: Context, target: Target) -> bool:

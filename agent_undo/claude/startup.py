@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import json
 import os
+import sys
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
+
+_MANAGED = Path("/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code")
 
 
 def config_folder() -> Path:
@@ -34,13 +37,31 @@ def added_folders(argv: list[str], project_folder: str) -> list[str]:
 def all_settings(project_folder: str) -> list[dict[str, Any]]:
     """The user's, the project's and the local ones; those that cannot be read are left out."""
     own = Path(project_folder, ".claude")
-    found = []
-    for path in (config_folder() / "settings.json", own / "settings.json", own / "settings.local.json"):
-        try:
-            found.append(json.loads(path.read_bytes()) if path.is_file() else {})
-        except (OSError, ValueError):
-            continue
-    return [settings for settings in found if isinstance(settings, dict)]
+    paths = (config_folder() / "settings.json", own / "settings.json", own / "settings.local.json")
+    return list(filter(None, map(_read, paths)))
+
+
+def overriding_settings(argv: list[str], project_folder: str) -> list[dict[str, Any]]:
+    """Those from `--settings`, which takes JSON or a file, and those in an administrator's files."""
+    paths = [_MANAGED / "managed-settings.json", *_MANAGED.glob("managed-settings.d/*.json")]
+    given = _values(argv, "--settings")
+    found = (_parse(each) or _read(Path(project_folder, each)) for each in given)
+    return list(filter(None, (*found, *map(_read, paths))))
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        return _parse(path.read_bytes()) if path.is_file() else {}
+    except OSError:
+        return {}
+
+
+def _parse(text: str | bytes) -> dict[str, Any]:
+    try:
+        settings = json.loads(text)
+    except ValueError:
+        return {}
+    return settings if isinstance(settings, dict) else {}
 
 
 def _values(argv: list[str], flag: str) -> list[str]:

@@ -332,6 +332,7 @@ _SESSION_STATE = Fields(
     Key("born", TEXT),
     Key("prompt_id", TEXT),
     Key("queued", FLAG),
+    Key("memory", ListOf(TEXT)),
     Key("read_from", NUMBER),
     Key("read_to", ListOf(_AGENT_AND_OFFSET)),
     Key("heard", NUMBER),

@@ -34,6 +34,7 @@ class SessionState:
     queued: bool = False  # its latest prompt was typed while a turn ran
     read_from: float = 0  # earlier calls in its transcripts are not expected to be on record
     read_to: tuple[tuple[str, int], ...] = ()  # how far each agent's has been searched
+    memory: tuple[str, ...] = ()  # where its settings moved Claude's auto memory to, when it started
 
     @property
     def alive(self) -> bool:

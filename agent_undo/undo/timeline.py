@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -26,10 +26,15 @@ class Journey(NamedTuple):
 
 
 class Timeline:
-    def __init__(self, session: Session, state: UndoState) -> None:
+    def __init__(
+        self, session: Session, state: UndoState, left_alone: Callable[[Change], bool] = lambda change: False
+    ) -> None:
+        """Changes that are `left_alone` belong to no turn."""
         self._session = session
         self._state = state
-        parts = by_change(session.entries.values()).values()
+        parts = (
+            each for each in by_change(session.entries.values()).values() if not left_alone(each.part.change)
+        )
         self._parts = [each for each in parts if os.path.basename(each.part.change.path) != FINDERS_FILE]
         # Whole turns that were put back at the end, as by Claude Code's /rewind, lie ahead of the code.
         # Anything else that was put back outside is an edit of the user's.
