@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -6,12 +7,15 @@ import pytest
 from agent_undo.system import processes
 from tests.play import Play
 
-SLOW_FOLDERS = {Path(__file__).parent / "host", Path(__file__).parent / "install"}
+HOST = Path(__file__).parent / "host"
+SLOW_FOLDERS = {HOST, Path(__file__).parent / "install"}
 
 
 def pytest_itemcollected(item):
     if item.path.parent in SLOW_FOLDERS:
         item.add_marker("slow")
+    if item.path.parent == HOST and sys.platform != "linux":
+        item.add_marker(pytest.mark.skip(reason="Claude Code is run only in a Linux network namespace"))
 
 
 @pytest.fixture

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 import signal
 import socket
 import subprocess
@@ -140,21 +139,20 @@ def test_a_server_that_dies_or_hangs_in_mid_call_costs_no_entry(launched, fate):
     ]
 
 
-def test_a_call_that_runs_ahead_of_its_killed_hook_is_listed_as_not_recorded(launched):
+def test_a_call_that_runs_ahead_of_its_killed_hook_is_listed_as_not_recorded(launched, monkeypatch):
     launched.save("a.txt", "one\n")
     call = {"tool_name": "Bash", "tool_input": {"command": "rm a.txt"}, "tool_use_id": "toolu_1"}
     request = wire.request("hook", time.time(), json.dumps(launched.payload("PreToolUse", **call)).encode())
     with serving(launched, [LAUNCHER, "serve"]), contextlib.closing(Project(str(launched.root))) as project:
         launched.prompt()
         [path] = places.runtime().glob("sockets/*/*")
-        folder = os.open(path.parent, os.O_RDONLY)
+        monkeypatch.chdir(path.parent)  # the whole path is too long for a socket
         with project.locked(), socket.socket(socket.AF_UNIX) as hook:
-            hook.connect(f"/proc/self/fd/{folder}/{path.name}")
+            hook.connect(path.name)
             hook.sendall(request)
             hook.shutdown(socket.SHUT_WR)
             assert hook.recv(1) == wire.TAKEN
             launched.sh("rm a.txt")
-        os.close(folder)
         launched.hook("PostToolUse", **call, duration_ms=0)
 
     assert [entry["gap"] for entry in launched.json()["entries"]] == ["its start was missed"]

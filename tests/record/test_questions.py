@@ -17,7 +17,7 @@ from tests.record.staging import (
     start,
 )
 
-SED = "sed -i s/number.20/twenty/ a"
+REPLACE = "perl -pi -e s/number.20/twenty/ a"
 SAVED = numbered(20).replace("number 1\n", "mine\n")
 
 
@@ -35,11 +35,11 @@ def watched(make_play):
 
 def test_the_shells_signal_sets_a_save_apart_even_in_the_same_file(either):
     arm_start_signal(begun(either))
-    ask(either, call := start(either, SED))
+    ask(either, call := start(either, REPLACE))
     either.save("a", SAVED)
     either.save("b", "mine\n")
-    signal_start(either, SED)
-    either.sh(SED)
+    signal_start(either, REPLACE)
+    either.sh(REPLACE)
     either.end(call)
 
     assert listed(either) == [["a"]]
@@ -83,7 +83,7 @@ def test_the_resident_sets_a_save_apart_with_no_signal(watched):
     watched.dispatcher.keep_watch()
     later(0.6)
     approve(call)
-    watched.sh(SED)
+    watched.sh(REPLACE)
     watched.end(call)
 
     assert listed(watched) == [["a"]]
@@ -92,12 +92,12 @@ def test_the_resident_sets_a_save_apart_with_no_signal(watched):
 
 
 def test_with_neither_a_file_that_may_hold_a_save_is_uncertain(play):
-    ask(begun(play), call := start(play, SED))
+    ask(begun(play), call := start(play, REPLACE))
     play.save("a", SAVED)
     play.save("b", "mine\n")
     later(1.1)
     approve(call)
-    play.sh(f"{SED}; echo new > c")
+    play.sh(f"{REPLACE}; echo new > c")
     play.end(call)
 
     assert listed(play) == [["a?", "c"]]
@@ -105,11 +105,11 @@ def test_with_neither_a_file_that_may_hold_a_save_is_uncertain(play):
 
 @pytest.mark.parametrize(
     ("command", "writes", "expected"),
-    [(SED, "true", ["a?"]), ("make", "true", ["a?"]), ("make", "echo 1 > c", ["c"])],
+    [(REPLACE, "true", ["a?"]), ("make", "true", ["a?"]), ("make", "echo 1 > c", ["c"])],
 )
 def test_a_change_a_little_before_a_guessed_start_is_kept_if_it_is_likely(play, command, writes, expected):
     ask(begun(play), call := start(play, command))
-    play.sh(SED)
+    play.sh(REPLACE)
     later(0.6)
     approve(call)
     play.sh(writes)
@@ -119,8 +119,8 @@ def test_a_change_a_little_before_a_guessed_start_is_kept_if_it_is_likely(play, 
 
 
 def test_a_question_answered_at_once_casts_no_doubt(either):
-    ask(begun(either), call := start(either, SED))
-    either.sh(SED)
+    ask(begun(either), call := start(either, REPLACE))
+    either.sh(REPLACE)
     either.end(call)
 
     assert listed(either) == [["a"]]
@@ -128,8 +128,8 @@ def test_a_question_answered_at_once_casts_no_doubt(either):
 
 def test_a_signal_that_never_comes_loses_nothing(either):
     arm_start_signal(begun(either))
-    ask(either, call := start(either, SED))
-    either.sh(SED)
+    ask(either, call := start(either, REPLACE))
+    either.sh(REPLACE)
     either.run("list")
     either.bash("ls", agent_id="other")
     either.end(call)
@@ -201,7 +201,7 @@ def test_two_calls_approved_with_no_sign_share_what_neither_names(watched):
 @pytest.mark.parametrize("tool", ["Bash", "Edit"])
 @pytest.mark.parametrize("sign", [deny, end_batch])
 def test_a_denied_call_has_no_entry(either, tool, sign):
-    ask(begun(either), call := either.begin(tool, {"command": SED, "file_path": str(either.root / "a")}))
+    ask(begun(either), call := either.begin(tool, {"command": REPLACE, "file_path": str(either.root / "a")}))
     either.save("a", SAVED)
     sign(either, call)
     end_batch(either, call)
@@ -212,8 +212,8 @@ def test_a_denied_call_has_no_entry(either, tool, sign):
 
 
 def test_what_an_interrupted_command_did_is_found_and_later_saves_are_not_its(either):
-    call = start(begun(either), SED)
-    either.sh(SED)
+    call = start(begun(either), REPLACE)
+    either.sh(REPLACE)
     interrupt(either, call)
     later()
     either.save("b", "mine\n")
@@ -224,8 +224,8 @@ def test_what_an_interrupted_command_did_is_found_and_later_saves_are_not_its(ei
 
 
 def test_the_resident_keeps_an_interrupted_commands_version_apart_from_a_later_save(watched):
-    call = start(watched, SED)
-    watched.sh(SED)
+    call = start(watched, REPLACE)
+    watched.sh(REPLACE)
     watched.dispatcher.keep_watch()
     interrupt(watched, call)
     later()

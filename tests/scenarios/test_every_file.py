@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -20,7 +21,11 @@ FORMATS = {
     "no final newline": lambda text: text.rstrip("\n").encode(),
     "odd separators": lambda text: text.replace(" 7", "\f\r\u2028 7").encode(),
 }
-NAMES = ["new\nline", "-rf", os.fsdecode(b"caf\xe9"), "n" * 255, 'a "b" \\c\t*', " ", "\u00e9"]
+# A Mac's disk takes only UTF-8 names.
+UNPRINTABLE, AS_SHOWN = (
+    ("caf\t", "caf\\t") if sys.platform == "darwin" else (os.fsdecode(b"caf\xe9"), "caf\\xe9")
+)
+NAMES = ["new\nline", "-rf", UNPRINTABLE, "n" * 255, 'a "b" \\c\t*', " ", "\u00e9"]
 
 
 def applied(play, arguments, copy):
@@ -105,7 +110,7 @@ def test_any_name_works(play, copy_of):
             play.save(name, "made\n")
     after = shape(play)
     assert "changed/new\\nline" in play.run("show 1").text
-    assert "changed/caf\\xe9" in play.run("show 1 --stat").text
+    assert f"changed/{AS_SHOWN}" in play.run("show 1 --stat").text
     assert applied(play, "show 1", copies[0]) == applied(play, "diff t0", copies[1]) == play.tree()
     arrives(play, "1 --delete-created", before)
     arrives(play, "redo", after)

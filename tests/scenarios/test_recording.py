@@ -66,7 +66,7 @@ def test_a_command_may_change_more_files_than_go_into_loose_objects(either):
     for number in range(250):
         either.save(f"src/{number}", numbered(number + 1))
     before = either.tree()
-    either.bash("sed -i 1d src/*")
+    either.bash("perl -pi -e s/line/row/ src/*")
 
     assert either.run("1").status == 0
     assert either.tree() == before
@@ -245,7 +245,7 @@ def test_a_file_has_one_name_through_any_link(make_play, home):
     (real.root / "alias").symlink_to("src")
     play = make_play(home / "link")
     play.edit("alias/a", "number 1\n", "one\n")
-    play.bash("sed -i s/number.20/twenty/ src/a")
+    play.bash("perl -pi -e s/number.20/twenty/ src/a")
 
     assert listed(play) == [["src/a"], ["src/a"]]
     assert play.run("1 2").status == 0

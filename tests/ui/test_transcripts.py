@@ -15,13 +15,13 @@ def test_list_shows_edits_by_hunk_and_commands_by_file(either):
     either.prompt()
     either.edit("src/a.py", "line number 14\n", "total = 0\ncount = 0\n")
     either.write("src/c.py", "c\n")
-    either.bash("echo x > out.txt; sed -i 1d src/a.py; rm src/b.py", agent_id="9f31c2d0aa")
+    either.bash("echo x > out.txt; sed -i~ 1d src/a.py; rm src/b.py */*~", agent_id="9f31c2d0aa")
 
     assert said(either, "3.3") == ("agent-undo: undid 3.3 in src/b.py. Changed your mind? /agent-undo redo")
     assert (
         said(either)
         == """\
-#3 TIME Bash echo x > out.txt; sed -i 1d src/a.py; rm src/b.py (3 files) (subagent 9f31c2d0)
+#3 TIME Bash echo x > out.txt; sed -i~ 1d src/a.py; rm src/b.py */*~ (3 files) (subagent 9f31c2d0)
    3.1 new file out.txt
    3.2 changed src/a.py
        3.2.1 line 1: -1 +0  line number 1
