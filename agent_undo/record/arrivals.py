@@ -11,7 +11,6 @@ from dataclasses import replace
 
 from agent_undo.model import ABSENT, Change, is_within, parents
 from agent_undo.record.attribution import UNPLACED
-from agent_undo.record.naming import Named
 from agent_undo.record.parts import as_rename
 from agent_undo.scan.reader import rounding, tick
 from agent_undo.store.calls import CallInfo, Operand
@@ -20,6 +19,7 @@ from agent_undo.store.late_files import is_stand_in
 from agent_undo.store.project import Project
 from agent_undo.store.records import Part
 from agent_undo.system import files
+from agent_undo.system.naming import Named
 
 # These give a copy its original's time, as a move does.
 _KEEPS_TIMES = re.compile(

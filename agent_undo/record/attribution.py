@@ -7,10 +7,10 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from agent_undo.model import Change
-from agent_undo.record.naming import Named
 from agent_undo.scan.reader import STAMPS_LAG
 from agent_undo.store.calls import Call, Claim, OpenWork, Phase
 from agent_undo.store.coverage import AGENT_WORK_TREES
+from agent_undo.system.naming import Named
 
 OVERLAP = "another call ran at the same time"
 LONG = "the command ran long and does not name it, so it may be your save"

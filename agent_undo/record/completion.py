@@ -10,7 +10,6 @@ from dataclasses import replace
 from agent_undo.model import Change, State
 from agent_undo.patch.hunks import Edit
 from agent_undo.record.attribution import OVERLAP
-from agent_undo.record.naming import Named, words_of
 from agent_undo.record.parts import parts_of
 from agent_undo.store import format
 from agent_undo.store.calls import Claim
@@ -21,6 +20,7 @@ from agent_undo.store.privacy import SecretNames, withheld_command
 from agent_undo.store.project import Project
 from agent_undo.store.records import Entry, Outside, Part, Record
 from agent_undo.system.git import GitFailed
+from agent_undo.system.naming import Named, words_of
 
 
 def changes_in(record: Record | None) -> Sequence[Change]:

@@ -10,11 +10,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
-from agent_undo.record.naming import paths_named
 from agent_undo.scan.snapshot import Snapshot
 from agent_undo.store.calls import CallInfo, Operand
 from agent_undo.store.project import Project
 from agent_undo.system import files
+from agent_undo.system.naming import paths_named
 
 _MOVES_OR_COPIES = re.compile(r"(?<![a-z])(mv|cp|move|rename|copy|copyfile|copytree|rsync|ditto)(?![a-z])")
 _MOST = 2000  # paths that are looked at

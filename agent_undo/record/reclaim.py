@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from agent_undo.model import Change
-from agent_undo.record.naming import Named
 from agent_undo.record.transaction import RecordTransaction
 from agent_undo.scan.reader import STAMPS_LAG
 from agent_undo.store.calls import Call, Claim
@@ -13,6 +12,7 @@ from agent_undo.store.history import Steps
 from agent_undo.store.lineage import lineages
 from agent_undo.store.project import Project
 from agent_undo.system import files
+from agent_undo.system.naming import Named
 
 _SOON = 5.0  # seconds from a call's end within which the scan for the next one comes
 

@@ -18,13 +18,13 @@ from agent_undo.store.records import Verb
 from agent_undo.store.search import ChangeSearch
 from agent_undo.store.versions import Versions
 from agent_undo.system.git import GitFailed
+from agent_undo.system.naming import paths_named
 from agent_undo.system.patterns import Patterns
 from agent_undo.system.settings import Settings
 
 _WITHHELD = "… (the rest is withheld: it writes a private file)"
 _QUOTES_A_SECRET = "… (the rest is withheld: it quotes a private file)"
 _WILDCARD = re.compile(r"\[.*\]|[*?/\\\s]")
-_WORD = re.compile(r"""[^\s'"`;|&<>()=]+""")
 
 
 class SecretNames:
@@ -158,7 +158,8 @@ class Privacy:
 
     @cached_property
     def _copies(self) -> Copies:
-        secret = self._graph.around({*self._secret_looking, *self._linked, *self._named_in_commands()})
+        named_secrets, named_ignored = self._named_in_commands()
+        secret = self._graph.around({*self._secret_looking, *self._linked, *named_secrets})
         secret = {path for path in secret if not is_template(path)}
         rows = self._versions.rows
         blobs = {row.state.blob: path for path, row in rows.items() if row.ignored and row.state.blob}
@@ -166,22 +167,22 @@ class Privacy:
             if not change.source:
                 blobs.update((state.blob, change.path) for state in (change.before, change.after))
         moved = self._took_an_ignored_file
-        ignored = {*blobs.values(), *moved, *filter(self._files.is_excluded, rows)} - secret
+        ignored = {*blobs.values(), *moved, *named_ignored, *filter(self._files.is_excluded, rows)} - secret
         originals = [*self._files.secrets(secret), *self._files.ignored(ignored, moved)]
         return Copies(self._project, self._coverage, self._versions, originals, blobs)
 
-    def _named_in_commands(self) -> set[str]:
-        """The secret files that commands name. No scan finds those outside, or in an ignored folder."""
-        commands = self.secret_names.likely_among(self._history.search.commands())
-        words = self.secret_names.likely_among({word for each in commands for word in _WORD.findall(each)})
-        typed = (
-            re.sub(r"^(~|\$HOME|\$\{HOME\})/", lambda _: os.path.expanduser("~/"), word) for word in words
-        )
-        paths = (
-            self._project.key(os.path.normpath(os.path.join(self._project.root, each))) for each in typed
-        )
-        named = (path for path in paths if self.secret_names.is_secret(path))
-        return {path for path in named if os.path.isfile(self._project.locate(path))}
+    def _named_in_commands(self) -> tuple[set[str], set[str]]:
+        """Of the files that commands name or copy, the secret ones, and those in ignored folders."""
+        skipped = self._versions.ignored_folders
+        folder_names = set(map(os.path.basename, skipped))
+        paths = set(self._history.search.copied())
+        for command in self._history.search.commands():
+            if self.secret_names.may_be_in(command) or any(name in command for name in folder_names):
+                paths.update(map(self._project.key, paths_named(command, self._project.root)))
+        secret = set(filter(self.secret_names.is_secret, self.secret_names.likely_among(paths)))
+        ignored = {path for path in paths if not skipped.isdisjoint(parents(path))}
+        found = {path for path in secret | ignored if os.path.isfile(self._project.locate(path))}
+        return secret & found, ignored & found
 
     @cached_property
     def _marked(self) -> list[Change]:

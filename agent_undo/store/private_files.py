@@ -102,8 +102,17 @@ class PrivateFiles:
         """The newest, then the first, then back from the newest."""
         if self.is_excluded(path):
             return [Version("", 0, ignored=True, is_link=False)]
+        if not self._versions.of(path):
+            return [Version("", self._written_at(path), ignored=True, is_link=False)]
         versions = [each for each in self._versions.of(path) if (wholly or each.ignored) and not each.is_link]
         return list(dict.fromkeys([*versions[-1:], *versions[:1], *reversed(versions)]))
+
+    def _written_at(self, path: str) -> float:
+        """In microseconds, as changes are dated. It tells a build from the source that came before it."""
+        try:
+            return os.stat(self._project.locate(path)).st_mtime * 1e6
+        except OSError:
+            return math.inf
 
     def _from_disk(self, path: str, limit: int) -> bytes:
         row = self._versions.rows.get(path)

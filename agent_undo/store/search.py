@@ -18,6 +18,7 @@ from agent_undo.store.tail import Tail
 _TEXT = rb'": ?("[^"\\]*(?:\\.[^"\\]*)*")'
 _PATH = re.compile(rb'"(?:path|source)' + _TEXT)
 _LABEL = re.compile(rb'"label' + _TEXT)
+_COPY_OF = re.compile(rb'"copy_of' + _TEXT)
 
 
 class ChangeSearch:
@@ -70,6 +71,10 @@ class ChangeSearch:
 
     def commands(self) -> list[str]:
         return _decoded({label for line in self._lines for label in _LABEL.findall(line)})
+
+    def copied(self) -> list[str]:
+        """The files that commands were seen to copy."""
+        return _decoded({path for line in self._lines for path in _COPY_OF.findall(line)})
 
     def _index(self) -> dict[bytes, list[bytes]]:
         for line in self._lines[self._indexed :]:

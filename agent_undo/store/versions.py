@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from agent_undo.model import Kind, State
+from agent_undo.store.format import FolderSkip
 from agent_undo.store.history import Steps
 from agent_undo.store.project import Project
 from agent_undo.store.search import ChangeSearch
@@ -32,6 +33,7 @@ class Versions:
         self.rows: dict[str, Row] = {}
         with project.locked():
             cache = StatCache(project.db)
+            self.ignored_folders = set(cache.skipped_folders(FolderSkip.IGNORED))
             for folder, names, holds_ignored in cache.listings():
                 if holds_ignored or may_be_secret(f"{folder}/{names}"):
                     self.rows.update((join(folder, name), row) for name, row in cache.within(folder).items())

@@ -226,6 +226,40 @@ def test_a_copy_of_a_private_file_that_is_not_stored_is_private(play, path):
     assert_hidden(play, "copy")
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "cp private/prod.yml copy; echo MORE=1 >> copy",
+        "cd private && cat prod.yml > ../copy",
+        "cp -r private copy",
+    ],
+)
+def test_a_copy_from_an_ignored_folder_is_private(play, command):
+    play.save(".gitignore", "private/\n")
+    play.save("private/prod.yml", SECRET)
+    play.prompt()
+    play.bash(command)
+    assert_hidden(play, "copy")
+
+
+def test_a_file_that_was_moved_out_of_an_ignored_folder_is_private(play):
+    play.save(".gitignore", "private/\n")
+    play.save("private/prod.yml", SECRET)
+    play.prompt()
+    play.bash("mv private/prod.yml moved")
+    play.edit("moved", "DEBUG=true", "DEBUG=false")
+    assert_hidden(play, "moved")
+
+
+def test_source_that_was_built_into_an_ignored_folder_is_open(play):
+    play.save(".gitignore", "dist/\n")
+    play.prompt()
+    play.write("a.py", SOURCE)
+    play.bash("sleep 0.05; mkdir dist; cp a.py dist/a.py; wc -l dist/a.py > size.txt")
+    play.edit("a.py", "cart.prices", "cart.all_prices")
+    assert is_open(play, "a.py")
+
+
 def test_a_link_to_a_private_file_shows_nothing_of_it(play, secret):
     play.bash(f"ln -s {secret} link")
     play.bash("echo MORE=1 >> link")

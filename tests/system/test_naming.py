@@ -1,6 +1,6 @@
 import pytest
 
-from agent_undo.record.naming import Named
+from agent_undo.system.naming import Named
 
 
 @pytest.mark.parametrize(
