@@ -3,7 +3,7 @@
 import pytest
 
 from tests.host.harness import copy_plugin, has_mods, tool
-from tests.host.scripting import UNDO_TOOL, WITH_UNDO, bash, conversation
+from tests.host.scripting import UNDO_TOOL, WITH_UNDO, bash, conversation, entries
 from tests.install import pythons
 
 REMOVE = [tool("Bash", command="rm a.py"), "removed"]
@@ -61,7 +61,7 @@ def test_after_an_offline_start_all_are_told_and_the_same_session_recovers(host)
     scripts = {
         "look back": [bash("touch early"), tool(UNDO_TOOL), "looked"],
         "tidy up": REMOVE,
-        "take it back": [tool(UNDO_TOOL, ref="recover a.py"), "taken back"],
+        "take it back": [tool(UNDO_TOOL, ref="2"), "taken back"],
     }
 
     with host.tui(scripts, allow=WITH_UNDO) as ui:
@@ -81,6 +81,8 @@ def test_after_an_offline_start_all_are_told_and_the_same_session_recovers(host)
         ui.wait("taken back")
 
     assert host.read("a.py") == "precious = True\n"
+    early, removal = entries(host)
+    assert (bool(early["gap"]), bool(removal["gap"])) == (True, False)
 
 
 def test_claude_works_as_usual_with_no_python(host):
