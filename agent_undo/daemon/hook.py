@@ -1,4 +1,7 @@
-"""Answering a hook or a status line. Whatever goes wrong here, the tool call runs."""
+"""Answering a hook or a status line. Whatever goes wrong here, the tool call runs.
+
+A call that is recorded without the daemon waits for every import, so what few events need is imported late.
+"""
 
 from __future__ import annotations
 
@@ -20,10 +23,8 @@ from agent_undo.daemon import late_start
 from agent_undo.record import handlers, missed
 from agent_undo.system import files, places, wire
 from agent_undo.system.locks import Busy
-from agent_undo.ui import tools
 from agent_undo.ui.lines import clean
-from agent_undo.ui.slash import answer_hook
-from agent_undo.ui.wording import entries, outcomes, phrases
+from agent_undo.ui.wording import phrases
 
 _SERVER_IS_SILENT = (
     "Its server does not answer. In Claude Code, reconnect plugin:agent-undo:undo under /mcp. "
@@ -91,6 +92,8 @@ def note_unanswered(dispatcher: HookDispatcher, request: bytes) -> None:
 
 def _answer(dispatcher: HookDispatcher, event: Event, hook_waits: Callable[[], bool]) -> answers.Answer:
     if event.name == "UserPromptExpansion":
+        from agent_undo.ui.slash import answer_hook
+
         return {} if event.slash_arguments is None else answer_hook(event, event.slash_arguments)
     try:
         late_start.replay_start(dispatcher, event)
@@ -106,6 +109,8 @@ def _answer(dispatcher: HookDispatcher, event: Event, hook_waits: Callable[[], b
         dispatcher.notebook.add(event, reason)
         return {**_permission(event, str(error) if is_busy else ""), **_tell_once(event.session, reason)}
     if handled.news:
+        from agent_undo.ui.wording import outcomes
+
         answer = answers.to_claude(event.name, outcomes.for_claude(handled.news))
     else:
         answer = _permission(event)
@@ -130,6 +135,8 @@ def _permission(event: Event, obstacle: str = "") -> answers.Answer:
         obstacle = _SERVER_IS_SILENT
     if obstacle:
         return answers.permission("deny", f"agent-undo did nothing. {obstacle}")
+    from agent_undo.ui import tools
+
     if tools.only_reads(event.tool_input):
         return answers.permission("allow", "It only reads agent-undo's history.")
     return {}
@@ -148,6 +155,8 @@ def _tell_once(session: str, reason: str) -> answers.Answer:
 
 
 def _status_line(dispatcher: HookDispatcher, payload: bytes, folder: str) -> bytes:
+    from agent_undo.ui.wording import entries
+
     try:
         given = json.loads(payload)
         session, cwd = given.get("session_id"), given.get("cwd")

@@ -42,8 +42,11 @@ def request(verb: str, now: float, payload: bytes) -> bytes:
     return b"\0".join((*fields, payload))
 
 
-def ask(folder: str, message: bytes, only_own: bool = False) -> "bytes | None":
-    """The reply, or None if no server gave a whole one. `only_own` asks just this Claude Code's server."""
+def ask(folder: str, message: bytes, only_own: bool = False, preload: str = "") -> "bytes | None":
+    """The reply, or None if no server gave a whole one.
+
+    `only_own` asks just this Claude Code's server. The module `preload` is imported while one is silent.
+    """
     try:
         here = posix.open(".", posix.O_RDONLY)
     except OSError:
@@ -52,7 +55,7 @@ def ask(folder: str, message: bytes, only_own: bool = False) -> "bytes | None":
         # A socket's path is limited to about 100 bytes, so connect from inside its folder.
         posix.chdir(folder)
         for name in _own(".") if only_own else sorted(posix.listdir(".")):
-            reply = _exchange(name, message)
+            reply = _exchange(name, message, preload)
             if reply.endswith(DONE):
                 return reply[:-1].lstrip(TAKEN)
     except (FileNotFoundError, NotADirectoryError, PermissionError):
@@ -75,20 +78,21 @@ def _own(folder: str) -> "list[str]":
     return [name for name in posix.listdir(folder) if name.endswith(f"-{_env(b'CLAUDE_PID')}")]
 
 
-def _exchange(name: str, message: bytes) -> bytes:
+def _exchange(name: str, message: bytes, preload: str) -> bytes:
     """What the server sent. It drops a request whose hook is no longer there."""
     connection = _socket.socket(_socket.AF_UNIX)
     try:
         was_silent = posix.stat(name).st_mtime == _GIVEN_UP
+        began = time.monotonic()
         connection.settimeout(PATIENCE)
         connection.connect(name)
         if was_silent:
             return b""  # if it is back, this knock makes it say so
         connection.sendall(message)
         connection.shutdown(_socket.SHUT_WR)
-        return connection.recv(1) and _reply(connection, name)
+        return _reply(connection, name, began, preload)
     except _socket.timeout:
-        if _is_silent(name):
+        if _stillness(name) >= PATIENCE:
             _give_up(name)
         return b""
     except OSError:
@@ -97,25 +101,30 @@ def _exchange(name: str, message: bytes) -> bytes:
         connection.close()
 
 
-def _reply(connection: _socket.socket, name: str) -> bytes:
-    deadline = time.monotonic() + TIMEOUT
+def _reply(connection: _socket.socket, name: str, began: float, preload: str) -> bytes:
     connection.settimeout(BEAT)
-    pieces = []
+    pieces: list[bytes] = []
     while True:
         try:
             pieces.append(connection.recv(65536))
             if not pieces[-1]:
                 return b"".join(pieces)
         except _socket.timeout:
-            if _is_silent(name) or time.monotonic() > deadline:
+            waited = time.monotonic() - began
+            still = min(waited, _stillness(name))
+            # One that is busy with other work has not taken the request, and need not be waited for.
+            if still >= PATIENCE or waited >= (TIMEOUT if pieces else PATIENCE):
                 raise
+            if preload and still > 2 * BEAT:
+                __import__(preload)
 
 
-def _is_silent(name: str) -> bool:
+def _stillness(name: str) -> float:
+    """Seconds since the server last touched its socket."""
     try:
-        return abs(time.time() - posix.stat(name).st_mtime) >= PATIENCE
+        return abs(time.time() - posix.stat(name).st_mtime)
     except OSError:
-        return False
+        return TIMEOUT
 
 
 def _give_up(name: str) -> None:
