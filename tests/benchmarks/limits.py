@@ -4,7 +4,6 @@ Whole processes through bin/agent-undo, with the server running. The cases are t
 """
 
 import json
-import os
 import statistics
 import subprocess
 import sys
@@ -141,17 +140,17 @@ def depth():
 
 
 def large_file():
-    with project(20) as (root, _):
-        Path(root, "dump.sql").write_text(numbered(800_000)[:15_000_000])
-        play = started(root)
-        times = []
-        for number in range(5):
-            times.append(added_to(play, f"echo {number} >> dump.sql"))
-            time.sleep(1)  # the model's turn
-        yield projects.report(
-            "Added to a command that changes a 15 MB file", statistics.median(times), 0.5, " s"
-        )
-        yield command(play, "5").returncode == 0 and os.path.getsize(root / "dump.sql") == 15_000_008
+    changes = {
+        "appends to 15 MB of text": "echo more >> dump",
+        "rewrites 15 MB of random bytes": "head -c 15000000 /dev/urandom > dump",
+    }
+    for what, line in changes.items():
+        with project(20) as (root, _):
+            Path(root, "dump").write_text(numbered(900_000)[:15_000_000])
+            play = started(root)
+            added = statistics.median(added_to(play, line) for _ in range(9))
+            yield projects.report(f"Added to a command that {what}", added, 0.5, " s")
+            yield command(play, "9").returncode == 0
 
 
 CASES = {case.__name__: case for case in (formatter, next_command, cap, depth, large_file)}

@@ -69,14 +69,15 @@ def test_a_reason_goes_only_to_the_commands_that_take_one(server):
     assert b'"why":"asked"' in Project(str(server.play.root)).steps.raw()
 
 
-def test_the_status_line_waits_for_an_entry_that_the_daemon_left_to_the_background(server, monkeypatch):
-    play = launch(server.play, monkeypatch)
+def test_the_status_line_waits_for_an_entry_that_the_daemon_left_to_the_background(play, monkeypatch):
+    launch(play, monkeypatch).prompt()
     given = json.dumps({"session_id": play.session}).encode()
-    with locked(Project(str(play.root)).lock_file("finish"), 0):  # keeps the background from it
-        play.bash("seq 400 | xargs touch")
+    finishing = Project(str(play.root)).lock_file("finish")
+    with serving(play, [LAUNCHER, "serve"]), locked(finishing, 0):  # so the background never gets to it
+        play.bash("seq 1000 | xargs touch")
         shown = subprocess.run([LAUNCHER, "statusline"], input=given, cwd=play.root, capture_output=True)
 
-    assert b"400 files" in shown.stdout
+    assert b"1,000 files" in shown.stdout
 
 
 def test_the_daemon_brings_the_index_up_to_date_when_the_turn_ends(server):
