@@ -53,9 +53,16 @@ class Tidying:
                     retention.remove(project, if_unused=True)
                 elif thorough:
                     self._note_room(project, retention.trim_steps(project) & retention.compact(project))
-                elif retention.is_scattered(project) or (
-                    store_size() > limit and not retention.is_packed(project)
-                ):
+                elif retention.is_scattered(project):
+                    self._note_room(project, retention.compact(project))
+                elif store_size() > limit:
+                    self._note_room(project, retention.compact(project, sparingly=True))
+
+    def pack(self) -> None:
+        """Be rid of the copies that a project holds twice."""
+        for project in all_projects():
+            with self.tending(project):
+                if not retention.is_packed(project):
                     self._note_room(project, retention.compact(project))
 
     def weigh(self, limit: int) -> tuple[int, Worth]:
@@ -76,7 +83,7 @@ class Tidying:
         for root, history in self._history.items():
             if count := sum(worth <= horizon for worth, _ in history):
                 with self.tending(project := Project(root)):
-                    self._note_room(project, retention.compact(project, horizon))
+                    self._note_room(project, retention.compact(project, horizon, sparingly=True))
                     self.dropped += 0 if root in self.cramped else count
         return self.dropped > before
 

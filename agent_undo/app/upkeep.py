@@ -104,20 +104,25 @@ def _shrink(tidying: Tidying, idle: list[SessionView], limit: int) -> growth.Mea
     """Bring the store under the limit, as far as that can be done. The idle sessions come oldest first."""
     needed = 0
     rounds = 0
-    while True:
-        growth.restart()
+    has_packed = False
+    while rounds < _MOST_ROUNDS:
+        growth.restart()  # what is written from here on brings another clean-up, if it has to
         size = store_size()
-        if size <= limit or rounds == _MOST_ROUNDS:
-            return growth.Measurement(size, limit, needed)
+        if size <= limit:
+            break
         if idle:
             going = _enough_for(size - limit, idle)
             tidying.remove((view.project, view.session) for view in going)
             idle = idle[len(going) :]
-        else:
-            rounds += 1
-            needed, horizon = tidying.weigh(limit)
-            if not tidying.drop_contents(horizon):
-                return growth.Measurement(size, limit, needed)
+            continue
+        rounds += 1
+        needed, horizon = tidying.weigh(limit)
+        if not tidying.drop_contents(horizon):
+            if has_packed:
+                break
+            tidying.pack()
+            has_packed = True
+    return growth.Measurement(store_size(), limit, needed)
 
 
 def _enough_for(excess: int, idle: list[SessionView]) -> list[SessionView]:

@@ -118,32 +118,42 @@ def _nothing_storing(project: Project) -> Iterator[None]:
         yield
 
 
-def free_whole_files(project: Project, horizon: Worth = WORTHLESS) -> None:
-    """Delete the loose objects and the packs that hold nothing worth more than this. It needs no room."""
+def free_whole_files(project: Project, horizon: Worth = WORTHLESS) -> dict[Path, list[str]]:
+    """Delete the loose objects and the packs that hold nothing worth more than this. It needs no room.
+
+    Returns the packs in which only some objects should go, with all that they hold.
+    """
     with holding([project.lock_file("compact")], 600):
         contents = {path: _names_in(project, path) for path in _object_files(project)}
         journaled = JournaledBlobs(project)
         worth = journaled.worth()
+        live = _above(horizon, worth)
         with _nothing_storing(project):
-            live = _above(horizon, worth) | in_use(project) | journaled.names()
-            unneeded = [path for path, names in contents.items() if names and live.isdisjoint(names)]
+            live |= in_use(project) | journaled.names()
+            unneeded = {path for path, names in contents.items() if names and live.isdisjoint(names)}
             _delete(project, unneeded, worth.keys() - live, worth)
+    return {path: names for path, names in contents.items() if path not in unneeded and set(names) - live}
 
 
-def compact(project: Project, horizon: Worth = WORTHLESS) -> bool:
+def compact(project: Project, horizon: Worth = WORTHLESS, sparingly: bool = False) -> bool:
     """Pack what is in use and the history worth more than `horizon`, and delete all else.
 
+    Packing is slow and takes room, so `sparingly` rewrites only the packs that something must leave.
     Calls wait only while files are deleted. Returns False if there was no room for the pack.
     """
-    free_whole_files(project, horizon)
+    mixed = free_whole_files(project, horizon)
+    if sparingly and not mixed:
+        return True
     with holding([project.lock_file("compact")], 600):
-        old = _object_files(project)
+        old = list(mixed) if sparingly else _object_files(project)
         with project.locked():
             live = in_use(project)
         journaled = JournaledBlobs(project)
         worth = journaled.worth()
         live |= _above(horizon, worth)
         sizes = object_sizes(project)
+        if sparingly:
+            sizes = {name: sizes[name] for names in mixed.values() for name in names if name in sizes}
         needed = sum(size + _ROOM_PER_OBJECT for name, size in sizes.items() if name in live)
         if shutil.disk_usage(project.folder).free < needed + _SPARE_ROOM:
             return sizes.keys() <= live
@@ -179,7 +189,7 @@ def _above(horizon: Worth, worth: dict[str, Worth]) -> set[str]:
     return {name for name, own in worth.items() if own > horizon}
 
 
-def _delete(project: Project, paths: list[Path], dropping: set[str], named: Collection[str]) -> None:
+def _delete(project: Project, paths: Iterable[Path], dropping: set[str], named: Collection[str]) -> None:
     """Delete these objects' files, and note which blobs of history go with them."""
     dropped = {name for name in project.objects.dropped() if name in named} | dropping
     with if_room():
@@ -225,7 +235,9 @@ def _pack(project: Project, names: set[str]) -> str:
         return ""
     base = str(project.git.folder / "objects/pack/pack")
     listing = "".join(f"{name}\n" for name in names)
-    done = project.git.run("pack-objects", "-q", base, stdin=listing.encode(), deadline=LONG_DEADLINE)
+    # The limit on memory leaves a large blob few others to be tried against, each of which is slow.
+    options = ("-q", "--window-memory=16m")
+    done = project.git.run("pack-objects", *options, base, stdin=listing.encode(), deadline=LONG_DEADLINE)
     return f"pack-{done.decode().strip()}"
 
 

@@ -126,7 +126,7 @@ def cap():
         yield projects.report(
             "The store after 23 versions of 5 MiB, under a cap of 30", samples[-1][1], 30, " MiB"
         )
-        print(f"| Its peak, while it is being repacked | {max(size for _, size in samples):.0f} MiB | | |")
+        print(f"| Its peak on the way | {max(size for _, size in samples):.0f} MiB | | |")
         yield command(play, "23").returncode == 0
 
 

@@ -133,6 +133,29 @@ def test_the_cap_does_not_make_a_copy_of_a_removed_secret_public(capped):
     assert secret not in capped.run("show 12", seen_by_claude=True).text
 
 
+def test_holding_the_cap_rewrites_only_the_pack_that_something_must_leave(capped):
+    capped.save("stays", "packed with the first version\n")
+    capped.bash("rm stays")
+    capped.run("1")
+    capped.run("gc")
+    churn(capped, range(1, 11))
+    upkeep.collect_in_background()
+    (pack,) = project_of(capped).git.folder.glob("objects/pack/*.pack")
+
+    assert (pack.stat().st_size < 1000, store_size() <= CAP) == (True, True)
+    assert (capped.run("11").status, capped.run("recover stays --to copy").status) == (0, 0)
+
+
+def test_copies_that_are_held_twice_do_not_keep_the_store_over_the_cap(capped):
+    churn(capped, range(1, 3))
+    capped.run("gc")
+    churn(capped, range(3))
+    assert store_size() > CAP
+    upkeep.collect_in_background()
+
+    assert (store_size() <= CAP, any(dropped(capped))) == (True, False)
+
+
 def test_ended_sessions_go_before_a_running_one_loses_anything(capped, make_play, home):
     ended = make_play(root=home / "ended")
     churn(ended, range(20, 24))
