@@ -96,7 +96,7 @@ class Reverter:
             # What it overwrote has been put back, so only the file that moved is missing.
             change = Change(0, origin.source, in_place, origin.before, ignored=origin.ignored)
             return Reverted(replace(change, folders=origin.folders), [change.after], forced=overwrites)
-        is_gone = not now.blob or track.is_overwritten(origin)
+        is_gone = not now.blob or track.files_over(origin) > 0
         if is_gone and not self._overrules:
             raise self._changed_since(origin, track)
         change = replace(origin.inverse(), replaced=in_place)

@@ -61,7 +61,7 @@ class Track:
         last = self.versions[-1].link
         if not (last and last.whole.source == self.path and origin.id in self._index):
             return []
-        if last.whole.left.blob or self.is_overwritten(origin):
+        if self.files_over(origin) != (-1 if last.whole.left.blob else 0):
             return []
         # Whatever had this name between a removal and the rename was another file.
         for version in self.since(origin)[:-1]:
@@ -69,15 +69,18 @@ class Track:
                 return []
         return [version.link for version in self.versions if version.link]
 
-    def is_overwritten(self, origin: Change) -> bool:
-        """Whether a later rename has put another file in the place of this change's, and is not undone."""
-        depth = 0
+    def files_over(self, origin: Change) -> int:
+        """How many files later renames have put in the place of this change's.
+
+        It is -1 if this change's file had itself replaced one, and was moved back.
+        """
+        count = 0
         for rename in (version.link.whole for version in self.since(origin)[1:] if version.link):
             if rename.path == self.path and rename.replaced.blob not in ("", rename.after.blob):
-                depth += 1
-            elif rename.source == self.path and rename.left.blob:
-                depth = max(0, depth - 1)
-        return depth > 0
+                count += 1
+            elif rename.source == self.path and rename.left.blob not in ("", rename.before.blob):
+                count -= 1
+        return count
 
     def shortcut(self, origin: Change) -> list[State] | None:
         index = self._index.get(origin.id)
