@@ -124,6 +124,16 @@ def tracked(work_tree: str, paths: Sequence[str]) -> list[str]:
     return []
 
 
+def blobs_on_branches(work_tree: str) -> dict[str, set[str]]:
+    """The blobs at the tips of HEAD and the branches, by path. Of files that are alike, one is given."""
+    question = ("rev-list", "--objects", "--no-walk", "--missing=allow-any", "--branches", "HEAD", "--")
+    blobs: dict[str, set[str]] = {}
+    for row in (_ask(work_tree, *question) or b"").split(b"\n"):
+        blob, _, path = os.fsdecode(row).partition(" ")
+        blobs.setdefault(path, set()).add(blob)
+    return blobs
+
+
 def committed(work_tree: str, path: str) -> bytes:
     """A file as the last commit has it, with no filter run; empty if it has none."""
     return _ask(work_tree, "cat-file", "blob", f"HEAD:{path}") or b""

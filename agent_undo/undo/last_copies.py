@@ -59,9 +59,9 @@ class LastCopies:
         part = target.part
         sources = self._provenance.sources(target)
         is_from_beyond = part.carried_in or bool(part.copy_of and self._is_gone(part.copy_of))
-        if not (sources or is_from_beyond):
+        if not (is_from_beyond or (sources and not self._is_a_checkout(part.change))):
             return None
-        lost = self._provenance.added_by(move.change.inverse()) - self._spared
+        lost = (self._provenance.added_by(move.change.inverse()) & self._overwritten) - self._spared
         versions = {source.before for source in sources}
         if not is_from_beyond:
             lost &= Lines().union(*map(self._provenance.not_the_agents, versions))
@@ -88,20 +88,40 @@ class LastCopies:
             else:
                 yield lines_of(disk.state_at(self._workspace.project, each)[1])
         yield self._written
-        if any(source.path == path for source in sources) and not path.startswith("/"):
-            # What a checkout put back can be checked out again.
+        yield self._taken_again
+        if any(source.path == path for source in sources) and path in self._committed:
             yield lines_of(git.committed(self._workspace.project.root, path))
+
+    def _is_a_checkout(self, change: Change) -> bool:
+        """Whether the change left the file as a branch has it, so that git has a copy."""
+        return change.after.blob in self._committed.get(change.path, ())
+
+    @cached_property
+    def _committed(self) -> dict[str, set[str]]:
+        return git.blobs_on_branches(self._workspace.project.root)
+
+    @cached_property
+    def _overwritten(self) -> Lines:
+        return Lines().union(*(self._provenance.lines(write.before) for write in self._writes.values()))
 
     @cached_property
     def _written(self) -> Lines:
         return Lines().union(*(self._provenance.lines(write.after) for write in self._writes.values()))
+
+    @cached_property
+    def _taken_again(self) -> Lines:
+        """The lines that go because the plan puts the agent's removal of them back."""
+        redone = (move.change for move in self._plan.moves if move.applies)
+        sides = (side for change in redone for side in change.by_path() if side.path != change.source)
+        return Lines().union(*(self._provenance.added_by(side.inverse()) for side in sides))
 
     def _is_gone(self, path: str) -> bool:
         return disk.state_at(self._workspace.project, path, limit=0)[0].absent
 
     def _blocker(self, source: Change) -> Iterator[Blocker]:
         """The agent's change that took the original away, if undoing it would bring that back."""
-        if target := self._parts.get(source.id):
+        target = self._parts.get(source.id)
+        if target and source.path != target.part.change.source:
             hunks = frozenset(index for index in target.hunks if self._is_applied((source.id, index)))
             if hunks:
                 ref = target.ref(target.hunks)

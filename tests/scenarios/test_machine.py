@@ -62,6 +62,7 @@ class Session(RuleBasedStateMachine):
         self.written = {}  # the lines that each hunk or new file brought
         self.snapshots = {0: self.files()}  # as each turn stopped
         self.left = {0: self.files(), 1: self.files()}  # as the agent's last call of each turn left them
+        self.stashed = set()  # the turns that ended between a stash and its pop
         self.undisturbed = True
         play.prompt()
         tally["sequences"] += 1
@@ -156,11 +157,13 @@ class Session(RuleBasedStateMachine):
     def agent_stashes_and_pops(self, waits):
         if not self.has_repository:
             self.commit_the_base()
-        steady, before = set(self.steady), self.lines()
+        steady, before = set(self.steady), self.files()
         with self.call(command="git stash"):
             self.play.sh("git stash")
-        self.shared.update(self.lines() - before, before - self.lines())
+        for name, file in before.items() ^ self.files().items():
+            self.shared.update(lines_in({name: file}))
         if waits:
+            self.stashed.add(self.turn)
             self.next_turn()
         with self.call(command="git stash pop"):
             self.play.sh("git stash pop", check=False)
@@ -170,7 +173,9 @@ class Session(RuleBasedStateMachine):
     def commit_the_base(self):
         self.has_repository = True
         self.play.sh("git init -q --template=")
-        files = (f"M 644 inline {name}\ndata {len(data)}\n{data.decode()}" for name, (data, _) in self.base.items())
+        files = (
+            f"M 644 inline {name}\ndata {len(data)}\n{data.decode()}" for name, (data, _) in self.base.items()
+        )
         commit = "commit refs/heads/main\ncommitter t <t@example.invalid> 1 +0000\ndata 0\n"
         tracked = "".join(file for file in files if SECRET not in file)
         self.play.sh(f"printf '%s' '{commit}{tracked}' | git fast-import && git reset -q")
@@ -191,6 +196,11 @@ class Session(RuleBasedStateMachine):
         assert len(entries) == self.entries + 1
         assert self.files() == before or [part["path"] for part in entries[0]["parts"]][:1] == [name]
         self.recorded(lines_in(before))
+        # A save from just before the call is among its uncertain parts, which the user may name.
+        for part in entries[0]["parts"]:
+            self.steady -= lines_in(
+                {name: file for name, file in before.items() if name == part["path"]}
+            ).keys()
         self.undisturbed = False
 
     # The user
@@ -249,7 +259,10 @@ class Session(RuleBasedStateMachine):
     def goto(self, which, partial, and_back):
         turn = which % (self.turn + 1)
         said, reached = self.step(f"goto t{turn} {'--partial' * partial}", and_back)
-        assert not self.undisturbed or reached == self.left[turn], said
+        if turn in self.stashed and any("last copy" in left["detail"] for left in said["left"]):
+            self.undisturbed &= and_back or not said["done"]
+        else:
+            assert not self.undisturbed or reached == self.left[turn], said
 
     @rule(which=picks, flag=st.sampled_from(["--force", "--exact"]))
     def overrule_and_think_again(self, which, flag):
@@ -264,7 +277,9 @@ class Session(RuleBasedStateMachine):
         self.steady -= self.shared - self.lines().keys()
 
     @precondition(lambda self: self.entries)
-    @rule(which=picks, form=st.sampled_from(["show {}", "show {} --patch", "{} --dry-run", "list", "diff t0"]))
+    @rule(
+        which=picks, form=st.sampled_from(["show {}", "show {} --patch", "{} --dry-run", "list", "diff t0"])
+    )
     def claude_looks(self, which, form):
         said = self.play.run(form.format(which % self.entries + 1), seen_by_claude=True, is_claude=True)
         assert SECRET not in said.text

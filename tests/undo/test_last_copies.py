@@ -212,3 +212,12 @@ def test_work_that_a_checkout_threw_away_comes_back(committed):
     lost = committed.read("a.py")
     committed.bash("git checkout a.py")
     does(committed, "3", {"a.py": lost})
+
+
+def test_a_switch_of_branch_and_back_is_undone_turn_by_turn(committed):
+    committed.sh("git checkout -qb other && git commit -qam other && git checkout -q main")
+    for branch in ("other", "main", "other"):
+        committed.prompt()
+        committed.bash(f"git checkout -q {branch}")
+    does(committed, "goto t3", {"a.py": TEXT})
+    does(committed, "goto t2", {"a.py": AGENTS})

@@ -91,6 +91,8 @@ def _sentence(result: Outcome, item: SkippedView, command: str) -> str:
     if cause is Cause.UNCERTAIN:
         skipped = f"skipped {where}: {item.detail}."
         return f"{skipped} To undo it anyway: {again}" if again else skipped
+    if cause is Cause.UNRECORDED and not item.path and _is_partly_done(result, item.ref):
+        return f"{where} may have changed more: it was not fully recorded, as {item.detail}."
     if cause is Cause.UNRECORDED:
         return f"{cannot}: it was not recorded, as {item.detail}."
     if cause is Cause.HARD_LINK:
@@ -99,6 +101,10 @@ def _sentence(result: Outcome, item: SkippedView, command: str) -> str:
         otherwise = f"or: {again}" if again else "and try again."
         return f"{cannot}: {item.detail}. Move that away, {otherwise}"
     return f"{cannot}: {_obstacle(item)}."
+
+
+def _is_partly_done(result: Outcome, entry: str) -> bool:
+    return any(done.ref.partition(".")[0] == entry for done in result.done)
 
 
 def _to_type(result: Outcome, step: NextStep, command: str) -> str:
