@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import signal
 import socket
 import subprocess
@@ -131,6 +132,7 @@ def test_a_server_that_dies_or_hangs_in_mid_call_costs_no_entry(launched, fate):
             launched.sh("rm a.txt")
             with contextlib.closing(Project(str(launched.root))) as project, project.locked():
                 server.process.send_signal(fate)
+                os.waitpid(server.process.pid, os.WUNTRACED)  # or it may yet take the lock
         launched.bash("touch b.txt")
 
     assert [(part["ref"], part["change"]) for part in launched.parts()] == [

@@ -31,13 +31,9 @@ def launched(play, monkeypatch):
     return launch(play, monkeypatch)
 
 
-@contextlib.contextmanager
-def stopped(process):
+def stop(process):
     process.send_signal(signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        process.send_signal(signal.SIGCONT)
+    os.waitpid(process.pid, os.WUNTRACED)  # a signal takes a moment to reach every thread
 
 
 @contextlib.contextmanager
@@ -68,6 +64,17 @@ def folder():
     return next(places.runtime().glob("sockets/*"))
 
 
+def hook_of(request):
+    """A connection on which the request has been sent."""
+    hook = socket.socket(socket.AF_UNIX)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder())
+        hook.connect(os.listdir()[0])
+    hook.sendall(request)
+    hook.shutdown(socket.SHUT_WR)
+    return hook
+
+
 def own_call(play):
     answer = play.hook("PreToolUse", tool_name=TOOL, tool_input={}, tool_use_id="id")["hookSpecificOutput"]
     return answer["permissionDecision"], answer["permissionDecisionReason"]
@@ -77,19 +84,36 @@ def test_a_stopped_server_is_waited_for_once_and_asked_again_when_it_wakes(launc
     with serving(launched, [LAUNCHER, "serve"]) as server:
         launched.prompt("first")
         with held(launched):  # so that it is not stopped with the lock
-            server.process.send_signal(signal.SIGSTOP)
-        with stopped(server.process):
-            launched.prompt("second")
-            assert wire.own_server_is_silent(str(folder()))
-            launched.bash("rm a")
-            assert own_call(launched)[0] == "deny"
-            launched.stop()
+            stop(server.process)
+        launched.prompt("second")
+        assert wire.own_server_is_silent(str(folder()))
+        launched.bash("rm a")
+        assert own_call(launched)[0] == "deny"
+        launched.stop()
+        server.process.send_signal(signal.SIGCONT)
         until(lambda: not wire.own_server_is_silent(str(folder())))
         assert own_call(launched)[0] == "allow"
         launched.bash("touch b")
 
     assert (listed(launched), gaps(launched)) == ([["a"], ["b"]], ["", ""])
     assert [turn["prompt"] for turn in launched.json("turns")["turns"]] == ["first", "second"]
+
+
+def test_a_server_that_wakes_with_a_request_in_hand_drops_it(launched):
+    with serving(launched, [LAUNCHER, "serve"]) as server:
+        launched.prompt("first")
+        request = wire.request("hook", time.time(), json.dumps(launched.payload("Stop")).encode())
+        with held(launched, urgent=True), contextlib.closing(hook_of(request)) as hook:
+            assert hook.recv(1) == wire.TAKEN
+            stop(server.process)
+        launched.prompt("second")
+        with launched.call("Bash", {"command": "rm a"}):
+            server.process.send_signal(signal.SIGCONT)
+            until(lambda: not wire.own_server_is_silent(str(folder())))
+            until(lambda: wire.ask(str(folder()), wire.request("ping", time.time(), b"")))
+            launched.sh("rm a")
+
+    assert (listed(launched), gaps(launched)) == ([["a"]], [""])  # a late Stop would have closed the call
 
 
 def test_a_server_that_was_given_up_on_is_sent_nothing(tmp_path, monkeypatch):

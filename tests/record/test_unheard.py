@@ -256,6 +256,7 @@ def test_the_only_copy_that_a_missed_call_moved_in_is_not_removed(told, home):
     later()
     with no_hooks(told):
         told.bash("mv ~/draft draft")
+    assert listed(told) == [["x"], ["draft?"]]
     told.run("goto t0 --uncertain")
 
     assert not (told.root / "x").exists()
