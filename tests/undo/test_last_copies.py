@@ -208,7 +208,7 @@ def test_undoing_a_pop_alone_would_cost_the_users_stashed_lines(committed):
 
 def test_work_that_a_checkout_threw_away_comes_back(committed):
     committed.change("a.py", "line number 9\n", "mine\n")
-    committed.bash("sed -i s/15/fifteen/ a.py")
+    committed.bash("perl -pi -e s/15/fifteen/ a.py")
     lost = committed.read("a.py")
     committed.bash("git checkout a.py")
     does(committed, "3", {"a.py": lost})

@@ -25,7 +25,7 @@ def begun(play):
         ("rm a.py", "echo mine > a.py; chmod 640 a.py"),
         ("echo more >> a.py", "rm a.py"),
         ("chmod 755 a.py", "chmod 600 a.py"),
-        ("sed -i 3d a.py; chmod 755 a.py", "echo mine > a.py; chmod 600 a.py"),
+        ("sed -i~ 3d a.py; rm a.py~; chmod 755 a.py", "echo mine > a.py; chmod 600 a.py"),
         ("mv a.py c.py", "rm c.py"),
         ("mv a.py b.py", "rm b.py"),
     ],
