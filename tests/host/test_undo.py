@@ -230,3 +230,14 @@ def test_under_tmux_the_review_opens_beside_claude_code_and_claude_hears_of_its_
         tui.wait("next done")
 
         assert "undid your change 1.1" in conversation(tui.requests)
+
+
+def test_claude_undoes_a_formatter_at_once_though_its_entry_is_finished_in_the_background(host):
+    names = [f"src/{number}.py" for number in range(400)]
+    for name in names:
+        host.write(name, f"old {name}\n")
+    script = [bash("sed -i s/old/new/ src/*.py"), tool(UNDO_TOOL, ref="1"), "done"]
+    result = host.run("go", script, allow=WITH_UNDO)
+
+    assert "in 400 files" in answers(result)[-1]
+    assert [name for name in names if host.read(name) != f"old {name}\n"] == []
