@@ -37,7 +37,7 @@ def subagents_folder(session_transcript: str) -> str:
 
 def transcript_of(session_transcript: str, agent: str | None) -> str:
     """The file that holds this agent's rows. The main agent is None."""
-    if not agent:
+    if not (agent and session_transcript):
         return session_transcript
     folder = subagents_folder(session_transcript)
     name = f"agent-{agent}.jsonl"

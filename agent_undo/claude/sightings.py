@@ -112,5 +112,7 @@ class Reading:
 
 def transcripts(session_transcript: str) -> dict[str, str]:
     """A session's transcripts by their agents. The main agent is ""."""
+    if not session_transcript:
+        return {}
     found = Path(outcomes.subagents_folder(session_transcript)).rglob("agent-*.jsonl")
     return {"": session_transcript, **{path.stem.removeprefix("agent-"): str(path) for path in found}}

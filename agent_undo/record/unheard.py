@@ -42,7 +42,7 @@ def account(
     if not session.read_from and session.transcript:
         _choose_start(session, event)
     offsets = dict(session.read_to)
-    if session.transcript and (notes or looks or (event and _is_due(transaction, session, event))):
+    if notes or looks or (event and _is_due(transaction, session, event)):
         notes = [*notes, *_sighted(transaction, session, notes, event)]
     opened = []
     for note in sorted(notes, key=lambda note: note.time):

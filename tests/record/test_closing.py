@@ -178,6 +178,14 @@ def test_a_call_that_only_its_batch_tells_of_is_listed_once(busy):
     assert gaps(busy) == [NO_HOOKS]
 
 
+def test_a_batch_tells_of_a_call_though_no_transcript_is_named(play):
+    play.transcript = ""
+    play.prompt()
+    end_batch(play, unheard("Bash", command="make"))
+
+    assert gaps(play) == [NO_HOOKS]
+
+
 def test_a_batchs_reads_and_invalid_calls_are_no_gaps(busy):
     end_batch(busy, unheard("Read", file_path="a"))
     refusal = "<tool_use_error>String to replace not found in file.</tool_use_error>"
