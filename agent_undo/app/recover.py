@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from agent_undo.app import permissions, references
 from agent_undo.app.context import Caller, Context, writing
@@ -12,6 +13,7 @@ from agent_undo.model import ABSENT, Change, State
 from agent_undo.store.lineage import Link, lineages, was_ignored
 from agent_undo.store.records import Verb
 from agent_undo.undo import disk
+from agent_undo.undo.databases import LOGS
 from agent_undo.undo.plan import Options
 from agent_undo.undo.state import UndoState, undo_state
 from agent_undo.undo.timeline import Timeline
@@ -46,10 +48,30 @@ def recover(
         # No rename leads to a copy, so the store's mark is what keeps it private.
         marked = private if place != key else was_ignored(links)
         restore = Change(0, place, ABSENT, version, ignored=marked, folders=folders)
-        plan = planner(context, state, Options()).for_reverts((), [restore])
+        logs = [
+            replace(restore, path=place + suffix, after=log)
+            for suffix, log in _logs_of(context, state, key, links, at)
+        ]
+        plan = planner(context, state, Options()).for_reverts((), [restore, *logs])
         # The file may have appeared since the check above.
         plan.moves = [move for move in plan.moves if move.change.before.absent]
         return apply_plan(context, new_step(context, Verb.RECOVER), plan, dry_run)
+
+
+def _logs_of(
+    context: Context, state: UndoState, key: str, links: Sequence[Link], at: str | None
+) -> Iterator[tuple[str, State]]:
+    """The logs that stood beside a database, by their suffixes. They hold its latest rows."""
+    known = lineages(context.project, context.steps, context.session.id, [key + suffix for suffix in LOGS])
+    remover = links[-1].author if links else None
+    for path, own in known.items():
+        log = ABSENT
+        if at:
+            log = _version_at(context, state, path, own, at)
+        elif remover and own[-1].author and own[-1].author.entry == remover.entry:
+            log = _last_seen(context, path, own)
+        if log.blob:
+            yield path.removeprefix(key), log
 
 
 def _last_seen(context: Context, key: str, links: Sequence[Link]) -> State:

@@ -19,7 +19,7 @@ from agent_undo.store import format, sessions
 from agent_undo.store.lineage import lineages
 from agent_undo.store.records import Entry, Mark, Part, Turn, Verb
 from agent_undo.undo import timeline
-from agent_undo.undo.plan import Cause, Options, Plan, Skipped
+from agent_undo.undo.plan import Cause, Options, Plan, Skipped, gaps_in
 from agent_undo.undo.state import UndoState
 from agent_undo.undo.targets import Target, paths_in
 from agent_undo.undo.timeline import Timeline
@@ -136,8 +136,7 @@ def plan_goto(context: Context, turn: int, way: GotoOptions) -> Plan:
     plan = planner(context, state, options).for_targets(undo, redo, restores)
     plan.skipped = [left for left in plan.skipped if left.cause not in (Cause.REVERTED, Cause.CANCELS_OUT)]
     plan.skipped += [Skipped(each.ref(each.hunks), each.part.change.path, Cause.REVERTED) for each in spared]
-    later = (entry for entry in session.entries.values() if entry.gap and entry.turn > turn)
-    plan.skipped += [Skipped(str(entry.number), "", Cause.UNRECORDED, entry.gap) for entry in later]
+    plan.skipped += gaps_in(entry for entry in session.entries.values() if entry.turn > turn)
     return plan
 
 

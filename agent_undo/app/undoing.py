@@ -12,7 +12,8 @@ from agent_undo.app.reasons import check_reason
 from agent_undo.app.references import Filter
 from agent_undo.errors import Refused, UsageError
 from agent_undo.store.records import Verb
-from agent_undo.undo.plan import Cause, Options, Skipped
+from agent_undo.undo.next_steps import names_one_part
+from agent_undo.undo.plan import Options, gaps_in
 from agent_undo.undo.reversal import reversal
 from agent_undo.undo.state import UndoState
 from agent_undo.undo.targets import Target, by_change, paths_of
@@ -31,8 +32,8 @@ def undo(
     check_reason(why)
     with writing(caller) as context:
         targets = references.select(context, refs, only)
-        entries = (entry for ref in refs for entry in references.entries_of(context.session, ref))
-        gaps = [Skipped(str(entry.number), "", Cause.UNRECORDED, entry.gap) for entry in entries if entry.gap]
+        whole = (ref for ref in refs if not names_one_part(ref))
+        gaps = gaps_in(entry for ref in whole for entry in references.entries_of(context.session, ref))
         if not targets and not gaps:
             raise Refused("No recorded change matches.", "/agent-undo lists them.")
         options = replace(options, delete_created=options.delete_created or context.settings.delete_created)

@@ -11,7 +11,9 @@ from dataclasses import replace
 
 from agent_undo.model import ABSENT, Change, is_within, parents
 from agent_undo.record.attribution import UNPLACED
+from agent_undo.record.operands import named_together
 from agent_undo.record.parts import as_rename
+from agent_undo.record.scratch_files import ScratchFiles
 from agent_undo.scan.reader import rounding, tick
 from agent_undo.store.calls import CallInfo, Operand
 from agent_undo.store.coverage import Coverage
@@ -21,20 +23,23 @@ from agent_undo.store.records import Part
 from agent_undo.system import files
 from agent_undo.system.naming import Named
 
-# These give a copy its original's time, as a move does.
+# These programs give a copy its original's time, as a move does.
 _KEEPS_TIMES = re.compile(
-    r"\b(cp|rsync|scp|ditto|install|tar|unzip|gunzip|gzip|xz|7z|curl|wget|npm|npx|pnpm|yarn|pip3?|uv|cargo)\b"
+    r"(?:^|[;&|(\n]|\b(?:do|then|sudo|xargs|make|docker)\s|\s-m\s|\s-exec\s)[ \t]*(?:[\w./-]*/)?"
+    r"(?:cp|rsync|scp|ditto|install|tar|unzip|gunzip|gzip|xz|7z|curl|wget|npm|npx|pnpm|yarn|pip3?|uv|cargo)"
+    r"(?:\s|$)"
 )
+_MOVES_THE_UNNAMED = re.compile(r"\bmv\s[^;&|\n]{0,1000}[$`]|(?:xargs|-exec)\s[^;&|\n]{0,100}\bmv\s")
 
 
 def traced(parts: Sequence[Part], call: CallInfo, project: Project, coverage: Coverage) -> tuple[Part, ...]:
     """The parts, with what is known of where their contents came from."""
-    if call.path:
+    if call.path or not parts:
         return tuple(parts)
     tracer = _Tracer(call, project, coverage)
     parts = [tracer.trace(part) for part in parts]
-    sources = {part.change.source for part in parts}
-    # A source that was too large to store had been seen to go.
+    sources = {part.change.source for part in parts} | tracer.moved_folders
+    # An ignored folder, or a file that was too large to store, had been seen to go.
     return tuple(part for part in parts if not (part.change.path in sources and _went_unstored(part.change)))
 
 
@@ -47,10 +52,13 @@ class _Tracer:
         self._call = call
         self._project = project
         self._coverage = coverage
-        self._keeps_times = bool(_KEEPS_TIMES.search(call.command))
+        self._keeps_times = _KEEPS_TIMES.search(call.command) and not _MOVES_THE_UNNAMED.search(call.command)
+        self._scratch = ScratchFiles(project.db)
+        self.moved_folders: set[str] = set()
         self._named = Named(call.command if call.operands else "", call.cwd)
-        self._gone = {each.path: each for each in call.operands if not self._stamps(each.path)}
-        self._gone_names = set(map(os.path.basename, self._gone))
+        self._operands = {each.path: each for each in call.operands}
+        self._gone = {path: each for path, each in self._operands.items() if not self._stamps(path)}
+        self._heirs = self._heirs_of_the_gone()
         self._gone_folders = [each for each in self._gone.values() if each.is_folder]
         self._copied_folders = [each for each in call.operands if each.is_folder and self._is_copied(each)]
         self._by_size: dict[int, list[Operand]] = defaultdict(list)
@@ -67,6 +75,9 @@ class _Tracer:
             return part
         is_older = found.st_mtime + rounding(found.st_mtime) < self._call.opened
         if went := self._moved_alone(change, found) or self._moved_in_a_folder(change):
+            operand = self._operands.get(went.path)
+            if self._is_scratch(operand) if operand else self._scratch.holds(went.path, found.st_mtime):
+                return part
             was_edited = went.folders and not is_older
             is_stored = change.before.known and (change.after.known or is_stand_in(change.after))
             if was_edited or not is_stored or not self._may_return(went.path):
@@ -100,6 +111,7 @@ class _Tracer:
         """The going of this file, if a folder above it is an operand."""
         for folder in reversed(list(parents(change.path))) if self._gone_folders else ():
             if source := self._folder_that_became(folder):
+                self.moved_folders.add(source)
                 inner = (each for each in change.folders if is_within(each[0], folder))
                 folders = tuple((source + path[len(folder) :], mode) for path, mode in inner)
                 return replace(self._going(source + change.path[len(folder) :], change), folders=folders)
@@ -121,11 +133,26 @@ class _Tracer:
         return not (files.under_version_control(source) or self._coverage.is_excluded(source))
 
     def _took_the_place_of_one_gone(self, path: str) -> bool:
-        """Whether an operand has gone without a trace, and this may be it, moved and then edited."""
-        if not self._gone:
-            return False
-        way = (path, *parents(path))
-        return self._is_named(path) or not self._gone_names.isdisjoint(map(os.path.basename, way))
+        """Whether an operand has gone without a trace, and this may be it, copied or moved and edited."""
+        way = (path, *parents(path), "") if self._heirs else ()
+        names = (name for each in way for name in (self._project.locate(each), os.path.basename(each)))
+        return any(heir in self._gone for name in names for heir in self._heirs.get(name, ()))
+
+    def _heirs_of_the_gone(self) -> dict[str, list[str]]:
+        """The operands that have gone, by their own names and by the paths that were named with them."""
+        heirs: dict[str, list[str]] = defaultdict(list)
+        gone = [each for each in self._gone.values() if not self._is_scratch(each)]
+        for operand in gone:
+            heirs[os.path.basename(operand.path)].append(operand.path)
+        for named in named_together(self._call) if gone else ():
+            own = [each for each in gone if self._project.locate(each.path) in named]
+            for location in named if own else ():
+                is_folder = os.path.isdir(location)  # which a file enters under its own name
+                heirs[location] += (each.path for each in own if each.is_folder or not is_folder)
+        return heirs
+
+    def _is_scratch(self, operand: Operand) -> bool:
+        return self._scratch.holds(operand.path, operand.modified / 1e9)
 
     def _original(self, path: str, found: os.stat_result) -> str:
         """The operand, or the file in one, that this seems to be a copy of."""
@@ -148,8 +175,7 @@ class _Tracer:
                 yield "/".join((operand.path, *names[depth:]))
 
     def _is_copied(self, operand: Operand) -> bool:
-        """Whether a copy of it is worth knowing of. One of the agent's own scratch files is not."""
-        return operand.path not in self._gone and not operand.is_fresh
+        return operand.path not in self._gone and not self._is_scratch(operand)
 
     def _namesakes(self, operands: list[Operand], path: str) -> list[Operand]:
         """Those with this file's name, or all if the command spells the new name out."""

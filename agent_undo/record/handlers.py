@@ -144,8 +144,7 @@ def _before_call(transaction: RecordTransaction, event: Event) -> None:
     else:
         transaction.observe()
         transaction.snapshot.store_backlog()
-        began = transaction.session(event.session).prompted
-        call.note_operands(operands_of(transaction.project, transaction.snapshot, call.info, began))
+        call.note_operands(operands_of(transaction.project, transaction.snapshot, call.info))
     call.note_opening_scan(finished=time.time())
     transaction.work.calls.append(call)
 

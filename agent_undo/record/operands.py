@@ -16,18 +16,27 @@ from agent_undo.store.project import Project
 from agent_undo.system import files
 from agent_undo.system.naming import paths_named
 
-_MOVES_OR_COPIES = re.compile(r"(?<![a-z])(mv|cp|move|rename|copy|copyfile|copytree|rsync|ditto)(?![a-z])")
+_MOVES = re.compile(r"(?<![a-z])(mv|cp|rm|move|rename|copy|copyfile|copytree|rsync|ditto)(?![a-z])")
+_BETWEEN_PIPELINES = re.compile(r"&&|\|\||;|(?<!\\)\n")
+_ONLY_REMOVES = re.compile(r"[\s(]*(rm|rmdir)\s")
+_MOST_PIPELINES = 100
 _MOST = 2000  # paths that are looked at
 
 
-def operands_of(
-    project: Project, snapshot: Snapshot, call: CallInfo, turn_began: float
-) -> tuple[Operand, ...]:
+def named_together(call: CallInfo) -> list[set[str]]:
+    """The paths that each of the command's pipelines names, but for those that only remove."""
+    if call.tool.startswith("mcp__"):
+        return [paths_named(call.command, call.cwd)]
+    pipelines = _BETWEEN_PIPELINES.split(call.command, _MOST_PIPELINES)
+    return [paths_named(each, call.cwd, call.command) for each in pipelines if not _ONLY_REMOVES.match(each)]
+
+
+def operands_of(project: Project, snapshot: Snapshot, call: CallInfo) -> tuple[Operand, ...]:
     """What the command names and the snapshot does not hold. Call it before the command runs."""
-    if not _MOVES_OR_COPIES.search(f"{call.tool} {call.command}"):
+    if not _MOVES.search(f"{call.tool} {call.command}"):
         return ()
     operands = {}
-    for location in islice(_expanded(paths_named(call.command, call.cwd)), _MOST):
+    for location in islice(_expanded(set().union(*named_together(call))), _MOST):
         with suppress(OSError):
             found = os.lstat(location)
             path = project.key(files.identity(location))
@@ -38,7 +47,6 @@ def operands_of(
                     size=found.st_size,
                     modified=found.st_mtime_ns,
                     inode=found.st_ino,
-                    is_fresh=found.st_mtime > turn_began,
                 )
     return tuple(operands.values())
 

@@ -11,6 +11,7 @@ from agent_undo.record.arrivals import traced
 from agent_undo.record.attribution import Attribution
 from agent_undo.record.closed import Closed
 from agent_undo.record.parts import parts_of
+from agent_undo.record.scratch_files import note_times
 from agent_undo.scan.reader import ObservedChange, rounding, tick
 from agent_undo.scan.scanner import TooLarge
 from agent_undo.scan.snapshot import Snapshot
@@ -128,6 +129,8 @@ class RecordTransaction:
     ) -> Entry | None:
         """Queue a call's entry. One that changed nothing has none, unless it went unrecorded."""
         parts = traced(parts_of(claims), call.info, self.project, self.snapshot.coverage)
+        if not background:
+            note_times(self.project.db, call, time)
         gap = "" if background else call.gap
         if not parts and not gap:
             return None

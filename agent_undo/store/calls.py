@@ -28,7 +28,6 @@ class Operand:
     size: int
     modified: int  # in nanoseconds
     inode: int
-    is_fresh: bool = False  # it was written in this turn
 
 
 @dataclass(frozen=True)

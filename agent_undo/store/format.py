@@ -261,7 +261,6 @@ _OPERAND = Fields(
     Key("size", INTEGER),
     Key("modified", INTEGER),
     Key("inode", INTEGER),
-    Key("is_fresh", FLAG),
     identity=lambda stored: stored["path"],
 )
 _CALL_INFO = Fields(
@@ -377,6 +376,8 @@ ADDED_ROOTS = Note("added", ByName(NUMBER))  # when a session was given each
 SETTINGS = Note("settings", _SETTINGS)  # the last good ones
 OWN_WRITES = Note("own writes", ByName(_STATE))  # keeps a scan from taking our writes for a call's
 INTERRUPTED: Note[tuple[Interrupted, ...]] = Note("interrupted", ListOf(_INTERRUPTED))
+_SPAN = Mapped(lambda pair: (float(pair[0]), float(pair[1])), list)
+CALL_TIMES: Note[tuple[tuple[float, float], ...]] = Note("call times", ListOf(_SPAN))
 CALLERS: Note[tuple[CallOrigin, ...]] = Note("tickets", ListOf(_CALL_ORIGIN))
 
 

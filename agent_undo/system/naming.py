@@ -18,13 +18,15 @@ def words_of(command: str) -> set[str]:
     return set(_WORD.findall(command))
 
 
-def paths_named(command: str, cwd: str) -> set[str]:
-    """Where the command's words would lead, if they were paths."""
+def paths_named(command: str, cwd: str, within: str = "") -> set[str]:
+    """Where the command's words would lead, if they were paths. It may be one `within` a longer script."""
     phrases = {"".join(groups).replace("\\ ", " ") for groups in _QUOTED.findall(command)}
     # An MCP call's arguments come one a line.
     found = {*words_of(command), *phrases, *command.split("\n")}
     words = {_from_home(word) for word in found if 0 < len(word) < 1024 and not _NOT_IN_A_PATH.search(word)}
-    inner = (os.path.join(cwd, _from_home(folder)) for folder in _CHANGES_FOLDER.findall(command)[:8])
+    inner = (
+        os.path.join(cwd, _from_home(folder)) for folder in _CHANGES_FOLDER.findall(within or command)[:8]
+    )
     paths = {os.path.normpath(os.path.join(folder, word)) for folder in {cwd, *inner} for word in words}
     # An absolute path may lead through a link to the project.
     absolute = [os.path.split(word) for word in words if word.startswith("/")][:200]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -16,7 +16,7 @@ from agent_undo.undo.plan import Cause, FileConflict, Plan, Skipped, writes_of
 from agent_undo.undo.workspace import Workspace
 
 _MAGIC = b"SQLite format 3\0"
-_LOGS = ("-wal", "-journal")
+LOGS = ("-wal", "-journal")
 _INDEX = "-shm"  # SQLite builds it anew from the log
 _EMPTY = name_of(b"")
 
@@ -25,11 +25,23 @@ _Moment = dict[str, State]
 
 def database_beside(path: str) -> str:
     """The database that a side file of this name would belong to; empty if it is no such name."""
-    return path.rpartition("-")[0] if path.endswith((*_LOGS, _INDEX)) else ""
+    return path.rpartition("-")[0] if path.endswith((*LOGS, _INDEX)) else ""
 
 
 def files_of(database: str) -> list[str]:
-    return [database + suffix for suffix in ("", *_LOGS, _INDEX)]
+    return [database + suffix for suffix in ("", *LOGS, _INDEX)]
+
+
+def checkpointed(erased: Iterable[Change], history: Iterable[Change], now: Mapping[str, State]) -> set[int]:
+    """The ids of the changes to side files that have gone into their database, and only look erased."""
+    beside = {change.id: database for change in erased if (database := database_beside(change.path))}
+    own = sorted((each for each in history if each.path in beside.values()), key=lambda each: each.id)
+    found = set()
+    for change_id, database in beside.items():
+        then = next((each.before for each in own if each.path == database and each.id > change_id), None)
+        if then and then.blob and now.get(database, then) != then:
+            found.add(change_id)
+    return found
 
 
 class Databases:
@@ -55,7 +67,8 @@ class Databases:
             links = self._links(database)
             origin = min(move.reverses for move in plan.moves if set(move.change.paths) & set(paths))
             moments = self._moments(links)
-            if origin and origin in moments:
+            # Not even --force removes a new database that has changed since.
+            if origin and origin in moments and moments[origin].get(database) != ABSENT:
                 for path, state in moments[origin].items():
                     ignored = was_ignored(link for link in links if link.change.path == path)
                     if state.known:
@@ -126,7 +139,7 @@ class Databases:
         """The changes to the database's files, in order; none if it never had a log beside it."""
         paths = files_of(database)
         known = lineages(self._project, self._steps, self._session, paths, self._since)
-        if not any(database + suffix in known for suffix in _LOGS):
+        if not any(database + suffix in known for suffix in LOGS):
             return []
         return sorted((link for links in known.values() for link in links), key=lambda link: link.change.id)
 

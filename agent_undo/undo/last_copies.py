@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from agent_undo.model import Change
 from agent_undo.store.history import HunkId
 from agent_undo.store.lineage import Sightings
 from agent_undo.store.records import Move
+from agent_undo.store.stat_cache import StatCache
 from agent_undo.system import git
 from agent_undo.undo import disk
 from agent_undo.undo.contents import Lines, lines_of
@@ -26,6 +28,7 @@ class LastCopies:
         plan: Plan,
         workspace: Workspace,
         sightings: Sightings,
+        outside: Iterable[Change],
         parts: Mapping[int, Target],
         is_applied: Callable[[HunkId], bool],
     ) -> None:
@@ -36,7 +39,12 @@ class LastCopies:
         self._writes = writes_of(plan.moves)
         self._moves = [move for move in plan.moves if self._may_cost_lines(move)]
         blobs = {parts[move.part].part.change.after.blob for move in self._moves}
-        self._provenance = Provenance(workspace, sightings, parts, blobs)
+        holding = StatCache(workspace.project.db).holding(blobs) if blobs else {}
+        holders: dict[str, list[str]] = defaultdict(list)
+        for path in sorted(holding, key=self._writes.__contains__):  # those that stay come first
+            holders[holding[path]].append(path)
+        self._provenance = Provenance(workspace, sightings, parts, holders, outside if blobs else ())
+        self._on_disk: dict[str, Lines] = {}
         self._spared = set[bytes]()
 
     def endangered(self) -> dict[int, Skipped]:
@@ -59,7 +67,7 @@ class LastCopies:
         part = target.part
         sources = self._provenance.sources(target)
         is_from_beyond = part.carried_in or bool(part.copy_of and self._is_gone(part.copy_of))
-        if not (is_from_beyond or (sources and not self._is_a_checkout(part.change))):
+        if not (is_from_beyond or (sources and not self._is_in_git(part.change, sources))):
             return None
         lost = (self._provenance.added_by(move.change.inverse()) & self._overwritten) - self._spared
         versions = {source.before for source in sources}
@@ -83,18 +91,25 @@ class LastCopies:
     def _what_remains(self, path: str, sources: Sequence[Change]) -> Iterator[Lines]:
         """The lines of the files that may hold a copy once the plan is done, the likeliest first."""
         for each in dict.fromkeys((path, *(source.path for source in sources))):
-            if each in self._writes:
-                yield self._provenance.lines(self._writes[each].after)
-            else:
-                yield lines_of(disk.state_at(self._workspace.project, each)[1])
+            yield self._lines_left_at(each)
         yield self._written
         yield self._taken_again
         if any(source.path == path for source in sources) and path in self._committed:
             yield lines_of(git.committed(self._workspace.project.root, path))
 
-    def _is_a_checkout(self, change: Change) -> bool:
-        """Whether the change left the file as a branch has it, so that git has a copy."""
-        return change.after.blob in self._committed.get(change.path, ())
+    def _lines_left_at(self, path: str) -> Lines:
+        if path not in self._on_disk:
+            if path in self._writes:
+                self._on_disk[path] = self._provenance.lines(self._writes[path].after)
+            else:
+                self._on_disk[path] = lines_of(disk.state_at(self._workspace.project, path)[1])
+        return self._on_disk[path]
+
+    def _is_in_git(self, change: Change, sources: Sequence[Change]) -> bool:
+        """Whether a branch has these contents, for this file or for an original that is still there."""
+        paths = (change.path, *(source.path for source in sources))
+        committed = (path for path in paths if change.after.blob in self._committed.get(path, ()))
+        return any(path == change.path or self._lines_left_at(path) for path in committed)
 
     @cached_property
     def _committed(self) -> dict[str, set[str]]:

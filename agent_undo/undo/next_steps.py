@@ -12,7 +12,7 @@ from agent_undo.model import parents
 from agent_undo.store.records import Part, Verb
 from agent_undo.undo.plan import Cause, Options, Skipped
 
-_SETTLED = (Cause.ALREADY, Cause.REVERTED, Cause.UNRECORDED, Cause.CANCELS_OUT)
+_SETTLED = (Cause.ALREADY, Cause.REVERTED, Cause.UNRECORDED, Cause.CANCELS_OUT, Cause.CHECKPOINTED)
 
 
 class Option(Enum):

@@ -8,7 +8,7 @@ from enum import Enum
 
 from agent_undo.model import Change, RenameGraph
 from agent_undo.patch.reverse import Conflict, Reason
-from agent_undo.store.records import Move, Part
+from agent_undo.store.records import Entry, Move, Part
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,7 @@ class Cause(Enum):
     CANNOT = "cannot"
     LAST_COPY = "last-copy"
     CANCELS_OUT = "cancels-out"
+    CHECKPOINTED = "checkpointed"
 
     @property
     def is_refusal(self) -> bool:
@@ -61,7 +62,7 @@ class Cause(Enum):
     @property
     def is_conflict(self) -> bool:
         """Whether it holds up the rest of its file. What went unrecorded does not: no try would do better."""
-        return self.is_refusal and self is not Cause.UNRECORDED
+        return self.is_refusal and self not in (Cause.UNRECORDED, Cause.CHECKPOINTED)
 
 
 @dataclass(frozen=True)
@@ -169,6 +170,12 @@ class Plan:
         by_path = {path: move for move in reversed(self.moves) for path in move.change.paths}
         self.skipped += [replace(item, ref=by_path[path].ref) for path, item in reasons.items()]
         self.give_up(reasons)
+
+
+def gaps_in(entries: Iterable[Entry]) -> list[Skipped]:
+    """What these calls may have changed beside their parts. An Edit with its part has no other."""
+    open_ended = (entry for entry in entries if entry.gap and not (entry.is_edit and entry.parts))
+    return [Skipped(str(entry.number), "", Cause.UNRECORDED, entry.gap) for entry in open_ended]
 
 
 def writes_of(moves: Iterable[Move]) -> dict[str, Change]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,7 +13,7 @@ from agent_undo.store.history import HunkId, Session
 from agent_undo.store.lineage import Link, Sightings, lineages_across_renames
 from agent_undo.store.objects import Damaged
 from agent_undo.store.project import Project
-from agent_undo.store.records import Move
+from agent_undo.store.records import Move, Outside
 from agent_undo.undo import aliases, cautions, obstacles
 from agent_undo.undo.blockers import Blockers
 from agent_undo.undo.cancelling import cancelling
@@ -84,8 +84,8 @@ class Planner:
         databases = self._databases(workspace)
         for restore in restores:
             _restore(plan, workspace, restore)
-        for restore in list(databases.completions(plan)) if self.options.force and not restores else ():
-            _restore(plan, workspace, restore)
+        if self.options.force and not restores:
+            _complete_databases(plan, workspace, databases)
         plan.skipped[:0] = skipped
         plan.give_up(_held_up(plan.skipped))
         while reasons := obstacles.find(self.project, plan, self.options) or databases.troubles(plan):
@@ -99,7 +99,12 @@ class Planner:
         if self.is_redo:
             return {}
         sightings = Sightings(self.project, self.state.steps, self.session.id, self._began)
-        return LastCopies(plan, workspace, sightings, self._parts, self.state.is_applied).endangered()
+        copies = LastCopies(plan, workspace, sightings, self._outside(), self._parts, self.state.is_applied)
+        return copies.endangered()
+
+    def _outside(self) -> Iterator[Change]:
+        for record in self.project.journal(self.session.id).read_only(Outside):
+            yield from record.changes
 
     def _why_skipped(self, target: Target, reverts: Sequence[Revert]) -> Skipped | None:
         part = target.part
@@ -159,6 +164,8 @@ class Planner:
                 result = reverter.revert(revert, more_to_come=to_come[origin.path] > 0, must_go=must_go)
             except (CannotRevert, Damaged) as error:
                 item = _skipped(revert, error, workspace)
+                if item.cause is Cause.REVERTED and is_side_file(origin.path):
+                    item = replace(item, cause=Cause.CHECKPOINTED, detail=database_beside(origin.path))
                 plan.skipped.append(item)
                 if item.cause.is_conflict:
                     held_up.update((*origin.paths, item.path))
@@ -241,6 +248,14 @@ def _skipped(revert: Revert, error: CannotRevert | Damaged, workspace: Workspace
     origin = revert.origin
     path = origin.path if item.cause is Cause.SAME_FILE else workspace.home_of(origin).path
     return replace(item, ref=revert.ref, path=path, ignored=origin.ignored)
+
+
+def _complete_databases(plan: Plan, workspace: Workspace, databases: Databases) -> None:
+    restores = list(databases.completions(plan))
+    for restore in restores:
+        _restore(plan, workspace, restore)
+    paths = {restore.path for restore in restores}
+    plan.skipped = [item for item in plan.skipped if item.path not in paths or item.cause.is_conflict]
 
 
 def _restore(plan: Plan, workspace: Workspace, restore: Change) -> None:

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from agent_undo.model import Change, State
 from agent_undo.store.lineage import Link, Sightings
-from agent_undo.store.stat_cache import StatCache
 from agent_undo.undo.contents import Lines, lines_of
 from agent_undo.undo.targets import Target
 from agent_undo.undo.workspace import Workspace
 
 _FEWEST_LINES = 3  # fewer may be alike by chance, unless one call took and put them
+_ENOUGH = 8  # sources of the same contents, or of one line; more would tell nothing new
 _MOST_BYTES = 32 << 20  # of one turn's deleted files
 
 
@@ -20,17 +20,24 @@ class _Takings:
     """The lines that some changes took out of their files."""
 
     def __init__(self) -> None:
-        self._takers: dict[bytes, list[Change]] = defaultdict(list)
+        self._takers: dict[bytes, list[int]] = defaultdict(list)
+        self._changes: dict[int, Change] = {}
+        self._listed = Counter[int]()
         self.size: dict[int, int] = {}
 
     def add(self, change: Change, taken: Lines) -> None:
+        self._changes[change.id] = change
         self.size[change.id] = len(taken)
         for line in taken:
-            self._takers[line].append(change)
+            if len(self._takers[line]) < _ENOUGH:
+                self._takers[line].append(change.id)
+                self._listed[change.id] += 1
 
     def mostly_in(self, lines: Lines) -> list[Change]:
-        found = Counter(change for line in lines for change in self._takers.get(line, ()))
-        return [change for change, count in found.items() if 2 * count >= self.size[change.id]]
+        found = Counter(taker for line in lines for taker in self._takers.get(line, ()))
+        return [
+            self._changes[taker] for taker, count in found.most_common() if 2 * count >= self._listed[taker]
+        ]
 
 
 class Provenance:
@@ -39,25 +46,27 @@ class Provenance:
         workspace: Workspace,
         sightings: Sightings,
         parts: Mapping[int, Target],
-        blobs: Collection[str],
+        holders: Mapping[str, Sequence[str]],
+        outside: Iterable[Change],
     ) -> None:
-        """It answers for the `parts` of one session that brought one of these `blobs`."""
+        """It answers for one session's `parts`. `holders` has the paths that hold each of their blobs."""
         self._workspace = workspace
         self._sightings = sightings
         self._parts = parts
-        self._holders: dict[str, list[str]] = defaultdict(list)
-        for path, blob in StatCache(workspace.project.db).holding(blobs).items():
-            self._holders[blob].append(path)
+        self._holders = holders
+        self._deleted_outside = [change for change in outside if _is_a_loss(change)]
         self._commands: dict[str, list[Change]] = defaultdict(list)  # by path
         self._deletions: dict[int, list[Change]] = defaultdict(list)  # by turn
-        for target in parts.values():
+        for _, target in sorted(parts.items()):
             change = target.part.change
             if change.before.blob and not (change.source or target.entry.is_edit):
                 self._commands[change.path].append(change)
-                if change.after.absent and not change.ignored:
+                if _is_a_loss(change):
                     self._deletions[target.entry.turn].append(change)
-        self._takings: dict[int | str, _Takings] = {}
+        self._takings: dict[int | str | None, _Takings] = {}
         self._makings: dict[str, tuple[Lines, list[State]]] = {}
+        self._alike: dict[str, list[Change]] = {}
+        self._theirs: dict[str, Lines] = {}
 
     def lines(self, state: State) -> Lines:
         return lines_of(self._workspace.text_of(state))
@@ -71,29 +80,38 @@ class Provenance:
         A file that has the same contents, and has not changed, is given as a change that did nothing.
         """
         change = target.part.change
-        blob = change.after.blob
-        leaving = (link.change for link in self._sightings.of(blob) if link.change.before.blob == blob)
-        unchanged = (Change(0, path, change.after, change.after) for path in self._holders.get(blob, ()))
-        sources = [each for each in (*leaving, *unchanged) if each.path != change.path]
+        sources = [each for each in self._with_contents(change.after) if each.path != change.path]
         if change.before.absent or not target.entry.is_edit:
             sources += self._deleted_for(target)
-        commands = self._commands.get(change.path, ())
-        if not target.entry.is_edit and any(each.id < change.id for each in commands):
+            sources += self._deleted_after(change)
+        commands = self._commands.get(change.path)
+        if commands and commands[0].id < change.id and not target.entry.is_edit:
             takers = self._taken(change.path, commands).mostly_in(self.added_by(change))
             sources += (each for each in takers if each.id < change.id)
         return sources
 
+    def _with_contents(self, state: State) -> list[Change]:
+        if state.blob not in self._alike:
+            seen = (link.change for link in self._sightings.of(state.blob))
+            leaving = [change for change in seen if change.before.blob == state.blob]
+            holders = self._holders.get(state.blob, ())
+            unchanged = (Change(0, path, state, state) for path in holders[:_ENOUGH])
+            self._alike[state.blob] = [*leaving[-_ENOUGH:], *unchanged]
+        return self._alike[state.blob]
+
     def not_the_agents(self, state: State) -> Lines:
         """The lines of this version that were there before the session, or that someone else wrote."""
-        theirs = set[bytes]()
-        met = {"", state.blob}
-        queue = [state]
-        while queue:
-            lines, earlier = self._making_of(queue.pop())
-            theirs |= lines
-            queue += (each for each in earlier if each.blob not in met)
-            met.update(each.blob for each in earlier)
-        return self.lines(state) & theirs
+        if state.blob not in self._theirs:
+            theirs = set[bytes]()
+            met = {"", state.blob}
+            queue = [state]
+            while queue:
+                lines, earlier = self._making_of(queue.pop())
+                theirs |= lines
+                queue += (each for each in earlier if each.blob not in met)
+                met.update(each.blob for each in earlier)
+            self._theirs[state.blob] = self.lines(state) & theirs
+        return self._theirs[state.blob]
 
     def _making_of(self, state: State) -> tuple[Lines, list[State]]:
         """The lines that others put in this version, and the versions that its other lines came from."""
@@ -131,7 +149,17 @@ class Provenance:
                 if is_sure and each.path != change.path:
                     yield each
 
-    def _taken(self, key: int | str, changes: Iterable[Change]) -> _Takings:
+    def _deleted_after(self, change: Change) -> Iterator[Change]:
+        """The user's deletions of files that this change had copied most of."""
+        if self._deleted_outside:
+            takings = self._taken(None, self._deleted_outside)
+            for each in takings.mostly_in(self.added_by(change)):
+                if each.id > change.id and takings.size[each.id] >= _FEWEST_LINES:
+                    maker = self._maker(each.before.blob)
+                    if each.path != change.path and not (maker and maker.change.id >= change.id):
+                        yield each
+
+    def _taken(self, key: int | str | None, changes: Iterable[Change]) -> _Takings:
         if key not in self._takings:
             takings = self._takings[key] = _Takings()
             budget = _MOST_BYTES
@@ -141,3 +169,7 @@ class Provenance:
                     budget -= len(data)
                     takings.add(change, lines_of(data) - self.lines(change.after))
         return self._takings[key]
+
+
+def _is_a_loss(change: Change) -> bool:
+    return bool(change.before.blob) and change.after.absent and not change.ignored

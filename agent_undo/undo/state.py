@@ -13,6 +13,7 @@ from agent_undo.store.history import HunkId, Steps
 from agent_undo.store.project import Project
 from agent_undo.store.records import Entry, Move, Outside, Part, Step, Verb
 from agent_undo.undo.current import CurrentFiles
+from agent_undo.undo.databases import checkpointed, database_beside
 from agent_undo.undo.erasure import erased
 from agent_undo.undo.outside_reverts import outside_reverts
 from agent_undo.undo.plan import Revert
@@ -126,6 +127,7 @@ def undo_state(context: Sources, paths: Iterable[str]) -> UndoState:
         *refills(context.project, changes.values(), evidence.outside, evidence.recoveries, now),
     ]
     gone = erased(changes, reverts, now)
+    gone -= checkpointed((changes[each] for each in gone), evidence.outside, now)
     memo.question = question
     memo.now = now
     memo.answer = UndoState(context.steps, gone, evidence.moves.values())
@@ -170,6 +172,7 @@ def _gather(context: Sources, paths: Iterable[str]) -> _Evidence:
                     reached.update(move.change.paths)
                 else:
                     evidence.recoveries.append(move.change)
+        reached.update(filter(None, map(database_beside, fresh)))
         fresh = reached - evidence.paths
     evidence.recorded = dict(sorted(evidence.recorded.items()))
     return evidence

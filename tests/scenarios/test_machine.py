@@ -194,7 +194,7 @@ class Session(RuleBasedStateMachine):
         self.next_turn()
         entries = self.play.json("list --all")["entries"]
         assert len(entries) == self.entries + 1
-        assert self.files() == before or [part["path"] for part in entries[0]["parts"]][:1] == [name]
+        assert self.files() == before or name in [part["path"] for part in entries[0]["parts"]]
         self.recorded(lines_in(before))
         # A save from just before the call is among its uncertain parts, which the user may name.
         for part in entries[0]["parts"]:

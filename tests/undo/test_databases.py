@@ -114,3 +114,29 @@ def test_a_file_that_is_only_named_like_a_side_file_is_undone(play):
     play.bash("echo c >> work; echo d >> work-journal")
     assert play.run("1.2").status == 0
     assert (play.read("work"), play.read("work-journal")) == ("a\nc\n", "b\n")
+
+
+def test_a_change_that_has_gone_from_the_log_into_the_database_is_not_called_put_back(play):
+    with_database(play)
+    play.bash(sql("DELETE FROM notes", "os._exit(0)"))
+    play.sh(sql("SELECT 1 FROM notes"))
+
+    assert not any(part["undone"] for part in play.parts())
+    refuses(play, "1", "written into the database dev.db")
+    assert play.run("recover dev.db --at t0 --to old.db").status == 0
+
+
+def test_force_leaves_a_new_database_that_the_user_has_written_to(play):
+    play.prompt()
+    play.bash(sql("PRAGMA journal_mode=wal; CREATE TABLE notes(n)", "os._exit(0)"))
+    play.sh(sql("INSERT INTO notes VALUES (9)", "os._exit(0)"))
+    play.run("1 --delete-created --force")
+    assert rows(play) == 1
+
+
+def test_a_database_is_recovered_with_its_log(play):
+    with_database(play)
+    play.sh(sql("INSERT INTO notes VALUES (4)", "os._exit(0)"))
+    play.bash("rm dev.db*")
+    assert play.run("recover dev.db").status == 0
+    assert rows(play) == 4

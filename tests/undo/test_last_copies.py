@@ -221,3 +221,65 @@ def test_a_switch_of_branch_and_back_is_undone_turn_by_turn(committed):
         committed.bash(f"git checkout -q {branch}")
     does(committed, "goto t3", {"a.py": TEXT})
     does(committed, "goto t2", {"a.py": AGENTS})
+
+
+@pytest.mark.parametrize(
+    ("command", "copy"),
+    [
+        ("cp -r data keep && rm -rf data", "keep/notes.txt"),
+        ("cp -r ../away lib && rm -r ../away", "lib/notes.txt"),
+        ("cp -r ../away/. . && rm -r ../away", "notes.txt"),
+        ("cat ../away/notes.txt ../away/deep/more.txt > all.txt && rm -r ../away", "all.txt"),
+        ('mkdir install; for f in ../aw*/*.txt; do mv "$f" install/; done', "install/notes.txt"),
+        ('mv "$PWD/data/notes.txt" . && echo now run npm', "notes.txt"),
+        ('cp a.py b.py; D=../away; mv "$D/notes.txt" notes.tar', "notes.tar"),
+    ],
+)
+def test_the_only_copy_stays_however_it_was_brought_in(begun, command, copy):
+    begun.bash(command)
+    assert f"{copy} stays: it holds the last copy" in begun.run("goto t0").text
+    assert begun.read(copy).startswith("my notes\n")
+
+
+@pytest.mark.parametrize("command", ["cp draft.py new.py; echo more >> new.py", "cat draft.py >> a.py"])
+def test_a_copy_with_more_lines_outlives_an_original_that_the_user_deleted(begun, command):
+    begun.bash(command)
+    begun.sh("rm draft.py")
+    assert "last copy of what was in draft.py" in begun.run("goto t0").text
+    assert any(DRAFT.encode() in data for data, _ in begun.tree().values())
+
+
+@pytest.mark.parametrize(
+    "commands",
+    [
+        ["echo s > ../s.py", "sed s/3/x/ a.py > t && mv t a.py && rm ../s.py"],
+        ["sed s/3/x/ a.py > ../a.tmp", "cp ../a.tmp a.py", "rm ../a.tmp"],
+        ["sed s/3/x/ a.py > ../a.tmp", "mv ../a.tmp a.py"],
+        ["mkdir ../app; echo a > ../app/x.js", "mv ../app/* . && rmdir ../app"],
+        ["mkdir ../app; echo a > ../app/x.js", "mv ../app ."],
+    ],
+)
+def test_the_agents_temporary_files_neither_block_an_undo_nor_return(begun, monkeypatch, commands):
+    monkeypatch.setenv("TMPDIR", str(begun.root.parent))
+    before, beside = shape(begun), sorted(begun.root.parent.iterdir())
+    for command in commands:
+        begun.bash(f"{command}; sleep 0.03")  # as long as a hook takes to start
+    arrives(begun, "goto t0", before)
+    assert sorted(begun.root.parent.iterdir()) == beside
+
+
+def test_clearing_build_output_makes_no_file_precious(begun):
+    begun.bash("rm -rf data && cp a.py b.py && echo hi > log.txt")
+    does(begun, "goto t0", {"b.py": None, "log.txt": None}, status=1)
+
+
+def test_a_whole_ignored_folder_moves_back(begun):
+    before = shape(begun)
+    begun.bash("mv data data2")
+    arrives(begun, "goto t0", before)
+
+
+def test_a_copy_of_a_committed_file_goes_though_the_original_has_changed(committed):
+    committed.bash("cp draft.py draft.bak")
+    committed.change("draft.py", "my draft", "my best draft")
+    does(committed, "2 --delete-created", {"draft.bak": None})

@@ -15,6 +15,7 @@ from agent_undo.undo.plan import Cause, FileConflict
 _IN_FULL = 5  # refusals of one cause
 _MOST_LINES = 8  # of each side of a conflict
 _NEW_FILES = (Cause.CREATED, Cause.CREATED_AND_CHANGED)
+_BY_HAND = "Delete it yourself if you do not need it."
 _FOR_A_PLAN = {
     Remedy.CONSENT: "Take the uncertain changes along",
     Remedy.PARTIAL: "Move the other files only",
@@ -75,7 +76,12 @@ def _sentence(result: Outcome, item: SkippedView, command: str) -> str:
         return f"{stays} To undo those changes and remove it: {again}" if again else stays
     if cause is Cause.LAST_COPY:
         stays = f"the new file {item.path} stays: {item.detail}."
-        return f"{stays} To bring the original back and remove it: {again}" if again else stays
+        return (
+            f"{stays} To bring the original back and remove it: {again}" if again else f"{stays} {_BY_HAND}"
+        )
+    if cause is Cause.CHECKPOINTED:
+        earlier = "`recover` with --at and --to gives an earlier version"
+        return f"{cannot}: it has since been written into the database {item.detail}. {earlier}."
     if cause is Cause.CANCELS_OUT:
         return f"{where} and another of these changes cancel out, so both are left."
     if cause is Cause.ALREADY and again:
