@@ -12,7 +12,7 @@ from collections import Counter
 from itertools import count
 from pathlib import Path
 
-from hypothesis import HealthCheck, Phase, seed, settings
+from hypothesis import HealthCheck, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -64,6 +64,7 @@ class Session(RuleBasedStateMachine):
         self.left = {0: self.files(), 1: self.files()}  # as the agent's last call of each turn left them
         self.stashed = set()  # the turns that ended between a stash and its pop
         self.undisturbed = True
+        self.unchecked = False  # what is undone may have changed since the list was last read
         play.prompt()
         tally["sequences"] += 1
 
@@ -210,6 +211,7 @@ class Session(RuleBasedStateMachine):
     def user_saves(self, which, changes):
         self.splice(pick(self.files(), which), "user", changes)
         self.undisturbed = False
+        self.unchecked = True
 
     def run(self, command):
         """As a slash command, which Claude sees."""
@@ -220,6 +222,7 @@ class Session(RuleBasedStateMachine):
         assert said["status"] in (0, 1), said
         assert said.get("done") or after == before, said
         assert not (said.get("held_back") and said["done"])
+        self.unchecked |= bool(said.get("done"))
         self.tally["commands that wrote"] += bool(said.get("done"))
         return said, before
 
@@ -293,9 +296,10 @@ class Session(RuleBasedStateMachine):
         assert self.steady <= lines.keys()
         assert {line for line, times in lines.items() if times > 1} <= self.shared
 
-    @precondition(lambda self: self.entries)
+    @precondition(lambda self: self.entries and self.unchecked)
     @invariant()
     def the_list_is_true_and_the_status_line_and_turns_agree(self):
+        self.unchecked = False
         newest = self.play.json("statusline")["entry"]
         entries = self.play.json("list --all")["entries"]
         lines = self.lines().keys() - self.shared
@@ -328,7 +332,6 @@ def test_no_line_of_the_users_is_ever_lost(make_play, home):
             settings=settings(
                 max_examples=EXAMPLES,
                 stateful_step_count=STEPS,
-                phases=[Phase.generate, Phase.shrink],
                 database=None,
                 deadline=None,
                 suppress_health_check=list(HealthCheck),
