@@ -1,7 +1,7 @@
 """One-time set-up, for bin/agent-undo. Prints the interpreter to use, or what is wrong.
 
 The work is done by a detached process that holds a lock, so that it happens once however many callers
-start together, and goes on when its caller has left. A hook never waits for it.
+start together, and goes on when its caller has left. A tool call's hook never waits for it.
 """
 
 from __future__ import annotations

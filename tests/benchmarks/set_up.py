@@ -1,4 +1,4 @@
-"""How long a hook spends on set-up: until it answers, or until it can go on to record."""
+"""How long a prompt's hook spends on set-up: until it answers, or until it can go on to record."""
 
 import statistics
 import sys
@@ -22,7 +22,7 @@ def must_install(machine):
 
 
 def is_installing(machine):
-    machine.hook("SessionStart", source="startup")
+    machine.hook("UserPromptSubmit", prompt="go")
 
 
 def is_offline(machine):
@@ -43,7 +43,7 @@ def seconds(prepare):
         machine = Machine(Path(root).resolve(), pythons.oldest())
         prepare(machine)
         began = time.time()
-        machine.hook("SessionStart", source="startup")
+        machine.hook("UserPromptSubmit", prompt="go")
         remembered = machine.runtime / "python"
         took = (remembered.stat().st_mtime if remembered.exists() else time.time()) - began
         machine.wait_for_install()

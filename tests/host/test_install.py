@@ -40,14 +40,13 @@ def test_the_client_finds_the_manifests_valid(make_host):
 
 @pytest.mark.parametrize("python", [pythons.oldest, pythons.newest])
 @pytest.mark.smoke
-def test_the_first_session_sets_it_up_and_its_call_can_be_undone(host, python):
+def test_the_very_first_call_can_be_undone(host, python):
     add_python(host, python())
     pythons.set_index(host.home, pythons.wheels(python()))
-    wait = bash("until [ -e ~/.cache/agent-undo/core-*.found ]; do sleep 0.1; done")
 
-    first = host.run("tidy up", [wait, *REMOVE])
+    first = host.run("tidy up", REMOVE)
     assert not (host.project / "a.py").exists()
-    undone = host.run("/agent-undo t1", resume=first.session_id)
+    undone = host.run("/agent-undo 1", resume=first.session_id)
 
     assert host.read("a.py") == "precious = True\n", undone.text
     assert undone.requests == []
