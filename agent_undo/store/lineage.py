@@ -81,7 +81,9 @@ def _links(
 class Sightings:
     """Where contents have stood, from the id `since` on."""
 
-    def __init__(self, project: Project, steps: Steps, session: str, since: int) -> None:
+    def __init__(self, project: Project, steps: Steps, session: str, since: int, expected: int) -> None:
+        """About `expected` blobs will be asked for."""
+        self._expected = expected
         self._search = partial(_links, project, steps, session, since=since)
         self._by_blob: dict[str, list[Link]] = {}
         self._has_all = False
@@ -89,7 +91,7 @@ class Sightings:
     def of(self, blob: str) -> list[Link]:
         """The links that put the blob at a path, or took it away, in order."""
         if blob not in self._by_blob and not self._has_all:
-            self._has_all = len(self._by_blob) >= _FEW
+            self._has_all = self._expected + len(self._by_blob) > _FEW
             found: dict[str, list[Link]] = defaultdict(list)
             for link in self._search(None if self._has_all else [blob]):
                 for side in {link.change.before.blob, link.change.after.blob}:

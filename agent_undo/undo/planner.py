@@ -98,7 +98,7 @@ class Planner:
     def _last_copies(self, plan: Plan, workspace: Workspace) -> dict[int, Skipped]:
         if self.is_redo:
             return {}
-        sightings = Sightings(self.project, self.state.steps, self.session.id, self._began)
+        sightings = Sightings(self.project, self.state.steps, self.session.id, self._began, len(plan.moves))
         copies = LastCopies(plan, workspace, sightings, self._outside(), self._parts, self.state.is_applied)
         return copies.endangered()
 
