@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import heapq
 import os
+import re
 import stat
 import time
 from collections.abc import Collection, Iterable
@@ -24,6 +25,7 @@ from agent_undo.system import files
 from agent_undo.system.dataless import DATALESS, is_dataless
 from agent_undo.system.settings import MIB
 
+_EDITS_TEMP = re.compile(r"\.tmp\.\d+\.[0-9a-f]{12,13}$")
 _RECORDED_KINDS = (stat.S_IFREG, stat.S_IFLNK, stat.S_IFDIR)
 NEVER = float("inf")
 Folders = tuple[tuple[str, int], ...]
@@ -159,7 +161,7 @@ class Scanner:
         for name, found in listing.items():
             path = join(visit.folder, name)
             is_folder = stat.S_ISDIR(found.st_mode)
-            if stat.S_IFMT(found.st_mode) not in _RECORDED_KINDS or name.startswith(files.TEMP_PREFIX):
+            if stat.S_IFMT(found.st_mode) not in _RECORDED_KINDS or _is_half_written(name):
                 continue
             if is_folder and (self._coverage.is_unseen(path) or (path in self._roots and name not in rows)):
                 continue
@@ -314,3 +316,8 @@ def _evicted_row(folder: Candidate) -> Row:
 
 def _folder_state(found: os.stat_result) -> State:
     return State(Kind.FOLDER, mode=stat.S_IMODE(found.st_mode))
+
+
+def _is_half_written(name: str) -> bool:
+    """Whether it is the file that we, or an Edit, fill and then rename over the real one."""
+    return name.startswith(files.TEMP_PREFIX) or (".tmp." in name and bool(_EDITS_TEMP.search(name)))

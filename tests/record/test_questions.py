@@ -13,6 +13,7 @@ from tests.record.staging import (
     interrupt,
     later,
     listed,
+    project_of,
     signal_start,
     start,
 )
@@ -244,3 +245,21 @@ def test_a_deletion_that_a_later_save_makes_undatable_is_uncertain(play):
     play.save("c", "mine\n")
 
     assert listed(play) == [["a?"]]
+
+
+def test_the_temporary_file_of_an_edit_is_nobodys_change(watched):
+    edited = SAVED.replace("number 20", "twenty")
+    temporary = watched.root / "a.tmp.14935.6d2edb3beb51"
+    ask(watched, call := start(watched, "true"))
+    watched.save("a", SAVED)
+    deny(watched, call)
+    with watched.call("Edit", {"file_path": str(watched.root / "a")}):
+        temporary.write_text(edited)
+        watched.dispatcher.keep_watch()
+        watched.bash("true")
+        temporary.rename(watched.root / "a")
+    watched.prompt()
+
+    assert watched.run("1").status == 0
+    assert watched.read("a") == SAVED
+    assert temporary.name not in project_of(watched).journal(watched.session).raw().decode()
