@@ -82,6 +82,12 @@ def is_held_up(project: Project) -> bool:
     return bool(project.db.execute(query, (len(header), header)).fetchall())
 
 
+def queued_records(project: Project) -> list[Record]:
+    """What the journals still lack. Hold the project's lock."""
+    lines = project.db.execute("SELECT line FROM outbox ORDER BY rowid").fetchall()
+    return [record for (line,) in lines if (record := _decode(project, line))]
+
+
 def _job(project: Project) -> BackgroundJob:
     return BackgroundJob(project.lock_file("finish"), ("finish-storing", project.root))
 

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from agent_undo.model import Change
+from agent_undo.record import outbox
 from agent_undo.record.transaction import RecordTransaction
 from agent_undo.scan.reader import STAMPS_LAG
 from agent_undo.store.calls import Call, Claim
 from agent_undo.store.history import Steps
 from agent_undo.store.lineage import lineages
 from agent_undo.store.project import Project
+from agent_undo.store.records import Entry, Outside
 from agent_undo.system import files
 from agent_undo.system.naming import Named
 
@@ -24,8 +26,7 @@ def reclaim(transaction: RecordTransaction, calls: Sequence[Call]) -> None:
     """
     project = transaction.project
     since = min(call.started for call in calls)
-    chains = lineages(project, Steps(project.steps), calls[0].info.session, since=int(since * 1e6))
-    outside = [link.change for chain in chains.values() for link in chain if not (link.author or link.move)]
+    outside = _made_outside(project, calls[0].info.session, int(since * 1e6))
     claims = [claim for change in outside if (claim := _dated(project, change, calls))]
     holders = [call for call in transaction.work.calls if call.ended and call not in calls]
     for holder in holders:
@@ -33,6 +34,20 @@ def reclaim(transaction: RecordTransaction, calls: Sequence[Call]) -> None:
     taken = transaction.offer(calls, sorted(claims, key=lambda claim: claim.change.id))
     for holder in holders:
         holder.claims = [claim for claim in holder.claims if claim.change.id not in taken]
+
+
+def _made_outside(project: Project, session: str, since: int) -> list[Change]:
+    """The changes from this id on that no call holds, in the journals and on their way there."""
+    chains = lineages(project, Steps(project.steps), session, since=since)
+    links = [link for chain in chains.values() for link in chain]
+    held = {link.change.id for link in links if link.author or link.move}
+    found = {link.change.id: link.change for link in links}
+    for record in outbox.queued_records(project):
+        if isinstance(record, Outside):
+            found.update((change.id, change) for change in record.changes if change.id >= since)
+        elif isinstance(record, Entry):
+            held.update(part.change.id for part in record.parts)
+    return [change for change in found.values() if change.id not in held]
 
 
 def _dated(project: Project, change: Change, calls: Sequence[Call]) -> Claim | None:

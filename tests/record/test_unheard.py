@@ -261,3 +261,19 @@ def test_the_only_copy_that_a_missed_call_moved_in_is_not_removed(told, home):
 
     assert not (told.root / "x").exists()
     assert told.read("draft") == "the only copy\n"
+
+
+def test_a_missed_call_gets_its_files_while_they_are_still_on_their_way_to_the_journal(make_play):
+    play = make_play(transcribed=True)
+    for number in range(400):
+        play.save(f"src/{number}", f"{number}\n")
+    first_turn(play)
+    play.prompt("second")
+    play.run("list")
+    later(1)
+    with no_hooks(play):
+        play.bash("rm -r src")
+    play.bash("touch y")
+    play.stop()
+
+    assert [len(each["parts"]) for each in entries(play) if each["label"] == "rm -r src"] == [400]
