@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from agent_undo.app import permissions
 from agent_undo.app.context import Caller, choose_session, find_project
@@ -12,14 +12,17 @@ from agent_undo.app.tidying import Tidying, forget_sessions, store_size
 from agent_undo.errors import UsageError
 from agent_undo.record import missed
 from agent_undo.store import cap, growth, retention, sessions
-from agent_undo.store.history import newest_entries
+from agent_undo.store.coverage import Coverage
+from agent_undo.store.history import Steps, newest_entries
 from agent_undo.store.journal import Journal, TooNew
+from agent_undo.store.privacy import NameHistory, Privacy
 from agent_undo.store.project import Project, all_projects, project_around
 from agent_undo.store.records import Turn
 from agent_undo.system import files, places, processes, settings
 from agent_undo.system.settings import MIB
 
 _EVERY = 3600
+_LONGEST_PROMPT = 200
 _MOST_ROUNDS = 8  # contents that share a delta free less than they seem to, and sessions go on writing
 
 
@@ -57,7 +60,8 @@ class Freed:
 def list_sessions(caller: Caller, everywhere: bool = False) -> Sessions:
     limit = int(settings.load().max_store_mib * MIB)
     projects = all_projects() if everywhere else [project_around(caller.cwd)]
-    views = [view for project in projects if project.folder.exists() for view in _sessions_of(project)]
+    stored = (project for project in projects if project.folder.exists())
+    views = [view for project in stored for view in _sessions_of(project, caller.seen_by_claude)]
     newest_first = tuple(sorted(views, key=lambda view: -view.time))
     size = store_size()
     return Sessions(
@@ -182,7 +186,7 @@ def _idle_sessions(tidying: Tidying) -> list[SessionView]:
     return sorted((view for view in views if not view.alive), key=lambda view: view.time)
 
 
-def _sessions_of(project: Project) -> list[SessionView]:
+def _sessions_of(project: Project, seen_by_claude: bool = False) -> list[SessionView]:
     """The project's sessions. What a newer version wrote is left out, and so left alone."""
     views = []
     with closing(project), suppress(TooNew):
@@ -192,14 +196,23 @@ def _sessions_of(project: Project) -> list[SessionView]:
         for journal in project.journals():
             with suppress(TooNew, FileNotFoundError):
                 views.append(_view(project, journal, sizes, journal.session in alive))
-    return views
+        if seen_by_claude and views:
+            privacy = _privacy_of(project)
+            views = [replace(view, prompt=privacy.without_secrets(view.prompt)) for view in views]
+    return [replace(view, prompt=view.prompt[:_LONGEST_PROMPT]) for view in views]
+
+
+def _privacy_of(project: Project) -> Privacy:
+    with project.locked():
+        steps = Steps(project.steps)
+    return Privacy(project, Coverage(project, settings.load()), NameHistory(steps))
 
 
 def _view(project: Project, journal: Journal, sizes: dict[str, int], alive: bool) -> SessionView:
     data = journal.raw()
     size = len(data) + sum(sizes.get(name, 0) for name in cap.blobs_named(data))
     entries = next((entry.number for entry in newest_entries(journal)), 0)
-    prompt = next((turn.prompt[:200] for turn in journal.read_only(Turn) if turn.prompt), "")
+    prompt = next((turn.prompt for turn in journal.read_only(Turn) if turn.prompt), "")
     return SessionView(
         session=journal.session,
         project=project.root,

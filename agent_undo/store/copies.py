@@ -73,10 +73,18 @@ class Copies:
         namesakes = [path for path in self._by_stem[stem_of(original.path)] if path != original.path]
         earlier = list(filter(is_template, namesakes)) if original.is_secret else [*names, *namesakes]
         for path in earlier:
-            pieces = self._not_earlier_in(path, original, pieces)
+            scrubbed = self._scrubbed_from(path, pieces) if original.is_secret else Pieces()
+            pieces = scrubbed | self._not_earlier_in(path, original, pieces)
         for path in dict.fromkeys([*names, *earlier]):
             pieces = self._not_committed_in(path, pieces)
         return pieces
+
+    def _scrubbed_from(self, template: str, pieces: Pieces) -> Pieces:
+        """The keys that a template does not hold now. If it once did, that was by mistake."""
+        keys = frozenset(each for each in pieces if any(map(telling.looks_random, telling.credentials(each))))
+        for version in self._versions.of(template)[-1:]:
+            keys -= self._held_by(version.blob, keys, anywhere=True)
+        return keys
 
     def _not_earlier_in(self, path: str, original: Original, pieces: Pieces) -> Pieces:
         for version in reversed(self._versions.of(path)) if pieces else ():

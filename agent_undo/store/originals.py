@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 from agent_undo.store import telling
 
@@ -22,6 +22,7 @@ class Original:
     since: float  # when it was first seen; 0 if it was there from the start
     data: bytes  # comparable
     is_secret: bool  # else it is only ignored or excluded, and may be a log or a build of the source
+    is_tracked: bool = False  # a secret name that git tracks, like `.envrc`, is mostly on ordinary text
 
     @cached_property
     def lines(self) -> Pieces:
@@ -32,7 +33,7 @@ class Original:
         if self.lines <= lines and (self.is_secret or len(lines) <= 2 * len(self.lines)):
             return self.lines
         shared = self.lines & uncommon
-        if self.is_secret:
+        if self.is_secret and not self.is_tracked:
             return shared | self._with_other_values_in(lines)
         twice = 2 * len(shared)
         if not shared or twice > self._uncommon_lines or twice >= max(len(self.lines), len(lines)):
@@ -67,12 +68,10 @@ class Originals:
         self._lines = frozenset().union(*(each.lines for each in self._all))
         self._holders: dict[bytes, list[Original]] = defaultdict(list)  # by mark
         self._marks: dict[bytes, list[bytes]] = defaultdict(list)  # by a word in them; b"" is in any text
-        marks_of: dict[bytes, set[bytes]] = {}
+        marks_of = cache(telling.marks_of)
         for original in self._secret:
             for line in sorted(original.lines):
-                if line not in marks_of:
-                    marks_of[line] = telling.marks_of(line)
-                for mark in marks_of[line]:
+                for mark in marks_of(line, original.is_tracked):
                     self._add(mark, original)
 
     def __bool__(self) -> bool:

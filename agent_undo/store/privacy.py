@@ -168,8 +168,17 @@ class Privacy:
                 blobs.update((state.blob, change.path) for state in (change.before, change.after))
         moved = self._took_an_ignored_file
         ignored = {*blobs.values(), *moved, *named_ignored, *filter(self._files.is_excluded, rows)} - secret
-        originals = [*self._files.secrets(secret), *self._files.ignored(ignored, moved)]
+        originals = [
+            *self._files.secrets(secret, self._tracked(secret)),
+            *self._files.ignored(ignored, moved),
+        ]
         return Copies(self._project, self._coverage, self._versions, originals, blobs)
+
+    def _tracked(self, paths: set[str]) -> set[str]:
+        try:
+            return self._coverage.tracked(paths) if paths else set()
+        except GitFailed:
+            return set()
 
     def _named_in_commands(self) -> tuple[set[str], set[str]]:
         """Of the files that commands name or copy, the secret ones, and those in ignored folders."""

@@ -66,7 +66,7 @@ class PrivateFiles:
             return targets
         return targets | {path for path in self._versions.paths if not targets.isdisjoint(parents(path))}
 
-    def secrets(self, paths: Collection[str]) -> Iterator[Original]:
+    def secrets(self, paths: Collection[str], tracked: Collection[str]) -> Iterator[Original]:
         for path in paths:
             stored = [version for version in self._versions.of(path) if not version.is_link]
             seen = {self.read(version.blob)[:_LARGEST_SECRET]: version.since for version in reversed(stored)}
@@ -75,7 +75,9 @@ class PrivateFiles:
             for data, since in seen.items():
                 if data:
                     is_certificate = b"-----BEGIN CERTIFICATE" in data and b"PRIVATE KEY" not in data
-                    yield Original(path, since, data, is_secret=not is_certificate)
+                    yield Original(
+                        path, since, data, is_secret=not is_certificate, is_tracked=path in tracked
+                    )
 
     def ignored(self, paths: Collection[str], wholly: Collection[str]) -> Iterator[Original]:
         """As many ignored versions as are quick to read. Of the paths in `wholly`, every version counts."""

@@ -17,12 +17,17 @@ _CREDENTIAL = re.compile(
     (?:"(?P<double>[^"]{3,4000})"|'(?P<single>[^']{3,4000})'|(?P<bare>[^\s"',;&()\[\]]{3,4000})(?![^\s"',;&]))""",
     re.IGNORECASE | re.VERBOSE,
 )
-_LOGIN = re.compile(rb"://([^\s/:@]{0,200}:([^\s/@]{3,200})@)")
+_LOGIN = re.compile(rb"://(([^\s/:@]{0,200}):([^\s/@]{3,200})@)")
 _LONG_WORD = re.compile(rb"[A-Za-z0-9]{16,}")
 _TELLING_VALUE = re.compile(rb"[^\s./]{10,}")  # even without its name; an address or a path is not
 _PLAIN_NAME = re.compile(
     rb"(?:.*[_.-])?(?:env|debug|port|host|level|region|name|mode|tz|lang|locale|version|type|driver"
     rb"|timeout|dir|path|enabled|user|model)",
+    re.IGNORECASE,
+)
+_NAMES_A_THING = re.compile(  # which source and docs mention too
+    rb"(?:.*[_.-])?(?:db|database|schema|table|bucket|queue|topic|index|project|app|service|prefix|namespace"
+    rb"|image|cluster|profile|username|title)",
     re.IGNORECASE,
 )
 _PLAIN_VALUE = re.compile(
@@ -82,7 +87,7 @@ def is_commonplace(line: bytes) -> bool:
     return is_plain and not any(credentials(line))
 
 
-def marks_of(line: bytes) -> set[bytes]:
+def marks_of(line: bytes, only_credentials: bool = False) -> set[bytes]:
     """The texts that give a line of a secret file away, in whatever surroundings they stand."""
     if b"\0" in line:
         return set()
@@ -91,10 +96,11 @@ def marks_of(line: bytes) -> set[bytes]:
     uncommented = line.lstrip(_COMMENT)
     if b"=" in uncommented:
         line = uncommented
-    if not is_commonplace(line) and not line.isalpha():
+    if not (only_credentials or is_commonplace(line) or line.isalpha()):
         marks.add(line.removeprefix(b"export ").rstrip(b",;"))
         value = _value_of(line)
-        if _TELLING_VALUE.fullmatch(value) and (holds_a_credential or not value.isalpha()):
+        is_a_name = value.isalpha() or _NAMES_A_THING.fullmatch(name_of(line))
+        if _TELLING_VALUE.fullmatch(value) and (holds_a_credential or not is_a_name):
             marks.add(value)
     return {mark for mark in marks if len(mark) >= _SHORTEST_MARK}
 
@@ -104,21 +110,27 @@ def credentials(line: bytes) -> Iterator[bytes]:
     for match in _CREDENTIAL.finditer(line):
         name = match["name"]
         value = match["double"] or match["single"] or match["bare"]
-        is_random = _looks_random(value)
+        is_random = looks_random(value)
         # Code is full of the likes of `key: "title"` and `token = next_token`.
         is_code = not (is_random or name.isupper() or name == b"password" == line[: len(name)].lower())
         if not (is_code or _PLAIN_VALUE.fullmatch(value)):
             yield from (match[0], b"%s=%s" % (name, value))
             if is_random:
                 yield value
-    for login, password in _LOGIN.findall(line):
-        if not _PLAIN_VALUE.fullmatch(password):
-            yield password if _looks_random(password) else login
-    yield from filter(_looks_random, _LONG_WORD.findall(line))
-    if line.isalnum() and _looks_random(line):
+    for login, user, password in _LOGIN.findall(line):
+        if password != user and not _PLAIN_VALUE.fullmatch(password):
+            yield password if looks_random(password) else login
+    yield from (word for word in _LONG_WORD.findall(line) if looks_random(word) and not _is_a_name(word))
+    if line.isalnum() and looks_random(line):
         yield line
 
 
-def _looks_random(value: bytes) -> bool:
+def looks_random(value: bytes) -> bool:
     has_both = re.search(rb"\d", value) and re.search(rb"[A-Za-z]", value)
     return len(value) >= _SHORTEST_MARK and bool(has_both) and b" " not in value
+
+
+def _is_a_name(word: bytes) -> bool:
+    """Whether it reads like `S3ClientConfiguration`."""
+    in_syllables = sum(map(len, re.findall(rb"[a-z]{3,}", word)))
+    return not word.islower() and len(re.findall(rb"\d", word)) <= 3 and in_syllables > 0.6 * len(word)

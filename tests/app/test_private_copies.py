@@ -341,3 +341,58 @@ def test_a_line_that_was_committed_in_source_leaves_that_source_open(play):
     play.prompt()
     play.edit("README.md", "Set this", "Set")
     assert is_open(play, "README.md")
+
+
+def test_a_tracked_file_with_a_secret_name_gives_only_its_credentials_away(play):
+    store = "class Store:\n    def __init__(self):\n        self.entries = {}\n"
+    store += "    def clear(self):\n        del self.all\n"
+    play.save("src/credentials/store.py", store)
+    play.save(".envrc", f"use flake\nsource .venv/bin/activate\n{SECRET_LINE}\n")
+    commit(play)
+    play.prompt()
+    play.write("shop.py", "class Shop:\n    def __init__(self):\n        self.open = True\n")
+    play.write("call.sh", "curl -u hunter2x9 localhost\n")
+    play.bash("true || source .venv/bin/activate; echo 1 > a")
+
+    assert (is_open(play, "shop.py"), is_open(play, "call.sh")) == (True, False)
+    assert "withheld" not in play.run("list").text
+
+
+@pytest.mark.parametrize(
+    "mention",
+    ["createdb shop_development", "env('BUCKET', 'acme-uploads')", "postgres://postgres:postgres@db/test"],
+)
+def test_a_setting_that_is_no_credential_may_be_mentioned(play, mention):
+    play.save(".env", "DB=shop_development\nBUCKET=acme-uploads\nURL=postgres://postgres:postgres@db/app\n")
+    play.prompt()
+    play.write("notes", f"{mention}\n")
+
+    assert is_open(play, "notes")
+
+
+def test_a_class_name_in_an_ignored_log_is_no_key(play):
+    play.save(".gitignore", "*.log\n")
+    play.save("test.log", "Error in S3ClientConfiguration at line 1\n")
+    play.prompt()
+    play.bash("echo S3ClientConfiguration > a")
+
+    assert "withheld" not in play.run("list").text
+
+
+def test_a_key_that_was_once_typed_into_the_template_stays_private(play):
+    play.prompt()
+    play.save(".env.example", f"{SECRET_LINE}\n")
+    play.bash("cp .env.example .env")
+    play.save(".env.example", "API_TOKEN=\n")
+    play.bash("cp .env env.bak")
+
+    assert not is_open(play, "env.bak")
+
+
+def test_sessions_withholds_a_prompt_that_quotes_a_secret(play, secret, make_play):
+    play.bash("echo 1 > a")
+    other = make_play()
+    other.prompt(f"use {SECRET_LINE} now")
+
+    assert "hunter" in play.run("sessions").text
+    assert "hunter" not in play.run("sessions --json", **SEEN).text
