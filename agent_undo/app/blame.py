@@ -8,6 +8,7 @@ from typing import Optional
 
 from agent_undo.app import contents
 from agent_undo.app.context import Caller, Context, Remarks, reading
+from agent_undo.app.views import is_dropped
 from agent_undo.errors import Refused
 from agent_undo.model import ABSENT, Kind, State
 from agent_undo.patch import text
@@ -42,6 +43,7 @@ class Blame:
     line: int | None
     lines: tuple[BlamedLine, ...]  # only those that the agent wrote
     remarks: Remarks
+    incomplete: bool = False  # some versions are no longer stored, so the agent may have written more
 
 
 def blame(caller: Caller, path: str, line: int | None = None) -> Blame:
@@ -66,7 +68,8 @@ def blame(caller: Caller, path: str, line: int | None = None) -> Blame:
             for number, owner in enumerate(owners[: len(lines)], 1)
             if owner and line in (None, number)
         )
-        return Blame(context.journal.session, key, line, tuple(blamed), context.remarks())
+        incomplete = any(is_dropped(context, link.change) for link in links)
+        return Blame(context.journal.session, key, line, tuple(blamed), context.remarks(), incomplete)
 
 
 def _with_former_names(context: Context, path: str, before: float = float("inf")) -> list[Link]:
@@ -116,6 +119,7 @@ class _LineOwners:
     def _give_lines(self, author: Author, state: State) -> None:
         for number in reversed(range(len(author.part.hunks))):
             for edit in reversed(author.part.hunks[number]):
+                self._owners += [None] * (edit.old_start - len(self._owners))  # if that version is gone
                 owners: list[Owner] = [(author, number)] * edit.new_count
                 self._owners[edit.old_start : edit.old_start + edit.old_count] = owners
         self._state = state

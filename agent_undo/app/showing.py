@@ -234,18 +234,22 @@ def _only(context: Context, target: Target) -> Change:
 
 def _patch(context: Context, rounds: Sequence[Sequence[Change]]) -> bytes:
     usable: list[list[Change]] = []
-    lacking = set()
+    lacking: dict[str, str] = {}  # why, by path
     for changes in rounds:
         usable.append([])
         for change in changes:
-            if not change.unrecorded and contents.reveal(context, change, lambda: True):
+            if any(context.project.objects.is_dropped(side.blob) for side in (change.before, change.after)):
+                lacking[change.path] = Dropped.reason
+            elif not change.unrecorded and contents.reveal(context, change, lambda: True):
                 usable[-1].append(change)
             else:
-                lacking.add(change.path)
+                lacking[change.path] = "it is private or was not recorded"
     if lacking and not any(usable):
+        if Dropped.reason in lacking.values():
+            raise Dropped
         raise Refused("There is nothing that a patch may hold: the files are private or were not recorded.")
     # Git skips what comes before the first file, so the patch can say what it lacks.
-    notes = [f"# Left out, as it is private or was not recorded: {path!a}\n" for path in sorted(lacking)]
+    notes = [f"# Left out, as {why}: {path!a}\n" for path, why in sorted(lacking.items())]
     renames = len(usable) == 1  # git applies a rename to the file on disk, not to an earlier round's
     patches = [diffs.as_patch(context.project.objects, changes, renames) for changes in usable if changes]
     return "".join(notes).encode() + b"".join(patches)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+import time
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from functools import cache
@@ -26,6 +27,7 @@ _CHANGE_KEYS = re.compile(
 _OVERWRITTEN = (b"before", b"replaced")
 _LEAVES_FILLED = 0.8  # of the room for history, so that the next call does not bring another clean-up
 _LEAST_HISTORY = 0.1  # of the cap, kept if dropping all would not meet it either
+_REDO_HOLDS = 3600  # seconds for which what an undo overwrote stays, whatever its size
 
 
 class Use(IntEnum):
@@ -117,8 +119,16 @@ def horizon(history: Sequence[tuple[Worth, int]], needed: int, limit: int) -> Wo
     last = WORTHLESS
     for worth, size in sorted(history) if left > room else ():
         is_spare = worth.use is Use.RECORDED and left - size >= room * _LEAVES_FILLED
-        if left <= room and not is_spare:
+        if (left <= room and not is_spare) or _is_promised(worth, left, limit):
             break
         last = worth
         left -= size
     return last
+
+
+def _is_promised(worth: Worth, left: int, limit: int) -> bool:
+    """Whether it stays even over the cap, where this much history is left."""
+    is_fresh = worth.change / 1e6 > time.time() - _REDO_HOLDS
+    if worth.use is Use.OVERWRITTEN_BY_US and is_fresh:
+        return True
+    return worth.use > Use.RECORDED and left <= limit * _LEAST_HISTORY

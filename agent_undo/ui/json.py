@@ -41,7 +41,7 @@ _KEYS = {
     "Turns": "session turns current remarks",
     "TurnView": "ref number time prompt names entries files added removed undone",
     "Marked": "name turn",
-    "Blame": "session path line lines remarks",
+    "Blame": "session path line lines remarks incomplete",
     "BlamedLine": "line text ref entry turn session prompt uncertain undo",
     # statusline, sessions, gc, purge, doctor, demo, help
     "Status": "entry stopped uncovered starting",

@@ -65,6 +65,10 @@ class LastCopies:
 
     def _why_it_stays(self, move: Move, target: Target) -> Skipped | None:
         part = target.part
+        unreadable = self._provenance.unreadable_source(target)
+        if unreadable and self._is_gone(unreadable.path) and self._provenance.added_by(part.change):
+            detail = f"it may hold the last copy of what was in {unreadable.path}, which is no longer stored"
+            return _stays(part.change, detail)
         sources = self._provenance.sources(target)
         is_from_beyond = part.carried_in or bool(part.copy_of and self._is_gone(part.copy_of))
         if not (is_from_beyond or (sources and not self._is_in_git(part.change, sources))):
@@ -83,10 +87,7 @@ class LastCopies:
         detail = _FROM_BEYOND if part.carried_in else f"what was in {part.copy_of or sources[0].path}"
         if all(source.path == part.change.path for source in sources) and not is_from_beyond:
             detail = "lines that the agent had taken out of it"
-        detail = f"it holds the last copy of {detail}"
-        if part.change.before.absent:
-            return Skipped("", "", Cause.LAST_COPY, detail, blockers)
-        return Skipped("", "", Cause.CONFLICT, detail, blockers, FileConflict.LAST_COPY)
+        return _stays(part.change, f"it holds the last copy of {detail}", blockers)
 
     def _what_remains(self, path: str, sources: Sequence[Change]) -> Iterator[Lines]:
         """The lines of the files that may hold a copy once the plan is done, the likeliest first."""
@@ -142,3 +143,9 @@ class LastCopies:
                 ref = target.ref(target.hunks)
                 uncertain = bool(target.part.doubt)
                 yield Blocker(ref, target.entry.turn, part=source.id, hunks=hunks, uncertain=uncertain)
+
+
+def _stays(change: Change, detail: str, blockers: tuple[Blocker, ...] = ()) -> Skipped:
+    if change.before.absent:
+        return Skipped("", "", Cause.LAST_COPY, detail, blockers)
+    return Skipped("", "", Cause.CONFLICT, detail, blockers, FileConflict.LAST_COPY)

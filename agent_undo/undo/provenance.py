@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 
 from agent_undo.model import Change, State
 from agent_undo.store.lineage import Link, Sightings
@@ -24,6 +25,7 @@ class _Takings:
         self._changes: dict[int, Change] = {}
         self._listed = Counter[int]()
         self.size: dict[int, int] = {}
+        self.unreadable: list[Change] = []
 
     def add(self, change: Change, taken: Lines) -> None:
         self._changes[change.id] = change
@@ -89,6 +91,16 @@ class Provenance:
             takers = self._taken(change.path, commands).mostly_in(self.added_by(change))
             sources += (each for each in takers if each.id < change.id)
         return sources
+
+    def unreadable_source(self, target: Target) -> Change | None:
+        """A deletion that may have fed this part, though nothing can tell, as its stored copy is gone."""
+        change = target.part.change
+        if target.entry.is_edit and not change.before.absent:
+            return None
+        turn = target.entry.turn
+        own = self._taken(turn, self._deletions.get(turn, ())).unreadable
+        users = (each for each in self._taken(None, self._deleted_outside).unreadable if each.id > change.id)
+        return next((each for each in chain(own, users) if each.path != change.path), None)
 
     def _with_contents(self, state: State) -> list[Change]:
         if state.blob not in self._alike:
@@ -164,7 +176,9 @@ class Provenance:
             takings = self._takings[key] = _Takings()
             budget = _MOST_BYTES
             for change in changes:
-                if budget > 0:
+                if self._workspace.project.objects.is_dropped(change.before.blob):
+                    takings.unreadable.append(change)
+                elif budget > 0:
                     data = self._workspace.text_of(change.before)
                     budget -= len(data)
                     takings.add(change, lines_of(data) - self.lines(change.after))

@@ -30,19 +30,25 @@ from tests.record.staging import (
 SECRET = "hunter2-4f9a"
 
 
+def history_size():
+    """The store, less the database, whose lists of the latest calls grow up to a limit."""
+    databases = places.store().rglob("state.db*")
+    return files.disk_usage(places.store()) - sum(path.stat().st_size for path in databases)
+
+
 def test_in_a_home_folder_edits_are_recorded_and_the_user_hears_once_what_is_not(make_play, home):
     play = make_play(home, git=False, resident=True)
     play.save("notes", "old\n")
     told = [play.hook("SessionStart", source="startup"), play.prompt()]
     play.edit("notes", "old", "new")
     play.bash("ls")
-    size = files.disk_usage(places.store())
+    size = history_size()
     for _ in range(50):
         play.end(start(play, "ls"))
 
     assert ["home folder" in answer.get("systemMessage", "") for answer in told] == [True, False]
     assert "home folder" in play.run().text
-    assert files.disk_usage(places.store()) == size
+    assert history_size() == size
     assert play.run("1").status == 0
 
 

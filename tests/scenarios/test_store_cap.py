@@ -8,9 +8,10 @@ import pytest
 from agent_undo.app import doctor, upkeep
 from agent_undo.app.context import Caller
 from agent_undo.app.tidying import store_size
-from agent_undo.store import retention
+from agent_undo.store import cap, retention
 from agent_undo.store.objects import Dropped
 from agent_undo.system.locks import is_held
+from tests.play import numbered
 from tests.record.staging import later, project_of
 
 SIZE = 200_000
@@ -226,3 +227,58 @@ def test_an_undo_during_the_trimming_of_the_steps_is_kept(play, make_play, monke
 
     assert other.session.encode() not in project_of(play).steps.raw()
     assert (undone, play.run("redo").status, (play.root / "b").exists()) == ([0], 0, False)
+
+
+def overflow(play):
+    churn(play, range(1, 11))
+    assert play.json("gc")["dropped"]
+
+
+@pytest.mark.parametrize("command", ["1 --delete-created", "goto t0 --partial"])
+def test_a_copy_stays_when_its_deleted_original_is_no_longer_stored(capped, command):
+    capped.save("notes", numbered(30))
+    capped.bash("cp notes copy; echo more >> copy")
+    capped.bash("rm notes")
+    overflow(capped)
+
+    assert "may hold the last copy of what was in notes" in capped.run(command).text
+    assert capped.read("copy") == numbered(30) + "more\n"
+
+
+@pytest.mark.parametrize(
+    ("room", "size", "age"), [(-50_000, 50_000, 7200), (30_000, 50_000, 7200), (0, 600_000, 0)]
+)
+def test_what_force_overwrote_stays_when_the_snapshot_fills_the_cap(play, jobs, monkeypatch, room, size, age):
+    play.save("asset", random.Random(1).randbytes(2_000_000))
+    play.save("a", numbered(5))
+    play.prompt()
+    play.edit("a", "number 2", "two")
+    play.change("a", "line two", random.Random(2).randbytes(size).hex())
+    mine = play.read("a")
+    play.run("1 --force")
+    play.run("gc")
+    needed, _ = retention.weigh(project_of(play))
+    play.settings(max_store_mib=(needed + room) / 2**20)
+    monkeypatch.setattr(cap, "_REDO_HOLDS", 3600 - age)
+    play.run("gc")
+
+    assert (play.run("redo").status, play.read("a")) == (0, mine)
+
+
+def test_a_patch_names_what_was_dropped_and_holds_the_rest(capped):
+    overflow(capped)
+    capped.write("a", "new\n")
+
+    assert Dropped.next_step in capped.run("show 1 --patch").text
+    patch = capped.run("diff t0 --patch").text
+    assert f"# Left out, as {Dropped.reason}: 'data'" in patch
+    assert "+new" in patch
+
+
+def test_blame_keeps_its_lines_when_an_old_version_is_dropped_and_says_so(capped):
+    capped.save("a", numbered(5))
+    capped.edit("a", "number 3", "three")
+    overflow(capped)
+
+    assert [line["line"] for line in capped.json("blame a")["lines"]] == [3]
+    assert "not every author is known" in capped.run("blame a:1").text

@@ -59,7 +59,9 @@ def marked(result: Marked, command: str) -> Line:
 
 
 def blame(result: Blame, command: str) -> Iterator[Line]:
-    if not result.lines:
+    if result.incomplete:
+        yield Line(f"agent-undo: old versions of {result.path} were dropped, so not every author is known.")
+    elif not result.lines:
         what = f"no line of {result.path} was"
         if result.line:
             what = f"line {result.line} of {result.path} was not"
