@@ -25,7 +25,8 @@ def reclaim(transaction: RecordTransaction, calls: Sequence[Call]) -> None:
     A journal's outside change gives way to an entry's part with the same id.
     """
     project = transaction.project
-    since = min(call.started for call in calls)
+    # A start allows for the lag of file times. An id has none: what was seen before a call is not its work.
+    since = min(call.started for call in calls) + STAMPS_LAG
     outside = _made_outside(project, calls[0].info.session, int(since * 1e6))
     claims = [claim for change in outside if (claim := _dated(project, change, calls))]
     holders = [call for call in transaction.work.calls if call.ended and call not in calls]

@@ -129,6 +129,23 @@ def test_saves_before_and_after_a_missed_call_stay_the_users(told):
     assert listed(told) == [["x"], ["a?"]]
 
 
+def test_a_save_that_was_seen_a_moment_before_a_missed_call_stays_the_users(told, monkeypatch):
+    for module in ("unheard", "reclaim"):  # so that a slow machine is within the lag too
+        monkeypatch.setattr(f"agent_undo.record.{module}.STAMPS_LAG", 5)
+    told.prompt("second")
+    told.save("a", "mine\n")
+    told.stop()
+    told.prompt("third")
+    time.sleep(0.002)  # a transcript's times are in milliseconds
+    with no_hooks(told):
+        told.bash("echo more >> a")
+    told.stop()
+
+    told.run("2.1")
+    assert told.read("a") == "mine\n"
+    assert [hunk["lines"] for hunk in told.json("show 2")["files"][0]["hunks"]] == [[" mine", "+more"]]
+
+
 def test_a_call_after_a_missed_prompt_is_in_that_prompts_turn(told):
     with no_hooks(told):
         told.prompt("second")
