@@ -63,9 +63,10 @@ class Track:
             return []
         if self.files_over(origin) != (-1 if last.whole.left.blob else 0):
             return []
-        # Whatever had this name between a removal and the rename was another file.
-        for version in self.since(origin)[:-1]:
-            if version.state.absent and not (version.link and version.link.move):
+        # Whatever had this name between a removal and the rename was another file, unless we put it back.
+        versions = self.since(origin)
+        for pair in zip(versions, versions[1:]):
+            if pair[0].state.absent and not any(each.link and each.link.move for each in pair):
                 return []
         return [version.link for version in self.versions if version.link]
 
