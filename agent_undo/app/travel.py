@@ -130,6 +130,11 @@ def plan_goto(context: Context, turn: int, way: GotoOptions) -> Plan:
         moment = line.moment(turn)
         known = lineages(context.project, context.steps, session.id, since=moment)
         restores = [each for each in timeline.between(known, timeline.NOW, moment) if not is_memory(each)]
+        # A file that has not changed since is right as it is, even if the user had put a change back by then.
+        changed = {path for path, links in known.items() if links[-1].change.id > moment}
+        undo, redo = (
+            [t for t in side if not changed.isdisjoint(t.part.change.paths)] for side in (undo, redo)
+        )
     options = Options(
         force=way.force, uncertain=way.uncertain or way.exact, delete_created=True, exact=way.exact
     )

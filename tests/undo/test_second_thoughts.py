@@ -122,3 +122,25 @@ def test_an_edit_from_before_the_deletion_can_be_undone_in_the_file_that_is_back
     begun.bash("rm a.py")
     begun.save("a.py", AGENTS + "mine\n")
     does(begun, "goto t0", {"a.py": TEXT + "mine\n"})
+
+
+def test_an_exact_goto_leaves_out_what_you_had_put_back_by_then(play):
+    play.save("a.py", "one\n")
+    play.prompt()
+    play.bash("chmod +x a.py")
+    play.sh("chmod -x a.py")
+    play.stop()
+    then = shape(play)
+    play.prompt()
+    play.write("b.py", "new\n")
+    arrives(play, "goto t1 --exact", then)
+
+
+def test_an_edit_follows_a_rename_that_was_undone_and_redone(play):
+    play.save("a.py", "one\n")
+    play.prompt()
+    play.edit("a.py", "one", "two")
+    play.bash("mv a.py b.py")
+    play.run("goto t0")
+    play.run("redo")
+    does(play, "1", {"b.py": "one\n"})
