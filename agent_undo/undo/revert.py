@@ -170,6 +170,8 @@ class Reverter:
         if self._overrules:
             data = None if self._options.exact else force(versions, goal)
             result = self._workspace.file(goal if data is None else data, mode)
+            if result == now and not self._options.exact:
+                raise CannotRevert(Cause.REVERTED)
             forced = Caution(origin.path, Concern.FORCED_WHOLE if data is None else Concern.FORCED)
             return Reverted(replace(origin, before=now, after=result), cautions=[forced], forced=True)
         stood = max(0, indexes[outcome.step - 1] - len(lead))

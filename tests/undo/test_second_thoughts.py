@@ -144,3 +144,10 @@ def test_an_edit_follows_a_rename_that_was_undone_and_redone(play):
     play.run("goto t0")
     play.run("redo")
     does(play, "1", {"b.py": "one\n"})
+
+
+def test_a_force_that_finds_the_lines_gone_undoes_nothing(begun):
+    begun.edit("a.py", "line number 3\n", "line number 3\nagent\n")
+    begun.edit("a.py", "agent\n", "", "number 9", "nine")
+    refuses(begun, "1 --force", "already")
+    assert undone(begun) == set()
