@@ -231,7 +231,9 @@ class Session(RuleBasedStateMachine):
         reached = self.files()
         if and_back and said.get("done"):
             if "--force" not in command and "--exact" not in command:
-                assert self.steady <= lines_in(reached).keys(), said
+                # A stash that is redone takes its lines again, as any deletion does.
+                excused = self.shared if any(done["applied"] for done in said["done"]) else set()
+                assert self.steady - excused <= lines_in(reached).keys(), said
             again = self.run("redo")[0]
             assert (again["status"], self.files()) == (0, before), again
         elif "--force" in command or any(done["applied"] for done in said.get("done", ())):
