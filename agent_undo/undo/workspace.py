@@ -64,9 +64,11 @@ class Track:
         if self.files_over(origin) != (-1 if last.whole.left.blob else 0):
             return []
         # Whatever had this name between a removal and the rename was another file, unless we put it back.
-        versions = self.since(origin)
-        for pair in zip(versions, versions[1:]):
-            if pair[0].state.absent and not any(each.link and each.link.move for each in pair):
+        links = [version.link for version in self.since(origin) if version.link]
+        taken_back = {link.move.reverses for link in links if link.move}
+        for version in self.since(origin)[:-1]:
+            link = version.link
+            if version.state.absent and not (link and (link.move or link.change.id in taken_back)):
                 return []
         return [version.link for version in self.versions if version.link]
 

@@ -151,3 +151,12 @@ def test_a_force_that_finds_the_lines_gone_undoes_nothing(begun):
     begun.edit("a.py", "agent\n", "", "number 9", "nine")
     refuses(begun, "1 --force", "already")
     assert undone(begun) == set()
+
+
+def test_a_new_file_that_is_gone_is_not_mistaken_for_one_that_we_moved_through_its_name(begun):
+    begun.bash("mv a.py c.py")
+    begun.bash("cp c.py a.py")
+    begun.bash("rm a.py")
+    begun.run("1")
+    begun.run("redo")
+    refuses(begun, "2 --delete-created")
