@@ -110,7 +110,10 @@ class LastCopies:
         """Whether a branch has these contents, for this file or for an original that is still there."""
         paths = (change.path, *(source.path for source in sources))
         committed = (path for path in paths if change.after.blob in self._committed.get(path, ()))
-        return any(path == change.path or self._lines_left_at(path) for path in committed)
+        lines = self._provenance.lines(change.after)
+        return any(
+            path == change.path or not lines.isdisjoint(self._lines_left_at(path)) for path in committed
+        )
 
     @cached_property
     def _committed(self) -> dict[str, set[str]]:

@@ -160,3 +160,9 @@ def test_a_new_file_that_is_gone_is_not_mistaken_for_one_that_we_moved_through_i
     begun.run("1")
     begun.run("redo")
     refuses(begun, "2 --delete-created")
+
+
+def test_the_copy_of_a_committed_file_stays_once_another_file_has_taken_its_name(begun):
+    begun.bash("cp a.py copy.py")
+    begun.bash("mv b.py a.py")
+    refuses(begun, "1 --delete-created", "last copy")
