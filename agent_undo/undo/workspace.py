@@ -64,9 +64,9 @@ class Track:
         if self.files_over(origin) != (-1 if last.whole.left.blob else 0):
             return []
         # Whatever had this name between a removal and the rename was another file, unless we put it back.
-        links = [version.link for version in self.since(origin) if version.link]
-        taken_back = {link.move.reverses for link in links if link.move}
-        for version in self.since(origin)[:-1]:
+        versions = self.since(origin)
+        taken_back = {each.link.move.reverses for each in versions if each.link and each.link.move}
+        for version in versions[:-1]:
             link = version.link
             if version.state.absent and not (link and (link.move or link.change.id in taken_back)):
                 return []
