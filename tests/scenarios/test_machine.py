@@ -63,6 +63,7 @@ class Session(RuleBasedStateMachine):
         self.snapshots = {0: self.files()}  # as each turn stopped
         self.left = {0: self.files(), 1: self.files()}  # as the agent's last call of each turn left them
         self.stashed = set()  # the turns that ended between a stash and its pop
+        self.once_stashed = set()  # the lines that a stash has taken
         self.undisturbed = True
         self.unchecked = False  # what is undone may have changed since the list was last read
         play.prompt()
@@ -163,6 +164,7 @@ class Session(RuleBasedStateMachine):
             self.play.sh("git stash")
         for name, file in before.items() ^ self.files().items():
             self.shared.update(lines_in({name: file}))
+        self.once_stashed.update(lines_in(before) - self.lines())
         if waits:
             self.stashed.add(self.turn)
             self.next_turn()
@@ -232,7 +234,8 @@ class Session(RuleBasedStateMachine):
         if and_back and said.get("done"):
             if "--force" not in command and "--exact" not in command:
                 # A stash that is redone takes its lines again, as any deletion does.
-                excused = self.shared if any(done["applied"] for done in said["done"]) else set()
+                redoes = any(done["applied"] for done in said["done"])
+                excused = self.once_stashed & self.shared if redoes else set()
                 assert self.steady - excused <= lines_in(reached).keys(), said
             again = self.run("redo")[0]
             assert (again["status"], self.files()) == (0, before), again
