@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from codecs import BOM_UTF8
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from functools import cached_property
 from io import BytesIO
 
@@ -32,6 +33,13 @@ class Document:
         self.keys = [START, *bare, END]
         self._located: dict[bytes, int | None] = {}
         self._occurrences: dict[tuple[bytes, ...], int] = {}
+
+    @classmethod
+    def of(cls, keys: Iterable[bytes]) -> Document:
+        """Any pieces of a text, such as its words, to be matched as lines are."""
+        document = cls(b"")
+        document.keys = [START, *keys, END]
+        return document
 
     @cached_property
     def lines(self) -> list[bytes]:

@@ -62,5 +62,4 @@ class Regions:
 
 
 def _unindented(document: Document) -> Document:
-    # The BOM in front keeps a first line that looks like one from being read as one.
-    return Document(b"".join([b"\xef\xbb\xbf", *(key.strip() + b"\n" for key in document.keys[1:-1])]))
+    return Document.of(key.strip() for key in document.keys[1:-1])

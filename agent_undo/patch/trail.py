@@ -47,7 +47,7 @@ Position = Union[Found, Lost]
 def trace(versions: Sequence[bytes], wanted: bytes) -> tuple[TextChange, list[list[Position]]]:
     """The change, and the position of each hunk in each version. May raise TooLargeError."""
     budget = Budget()
-    change = _change(Document(versions[0]), Document(wanted), budget)
+    change = change_between(Document(versions[0]), Document(wanted), budget)
     trail: list[list[Position]] = [[Found(hunk.after.start) for hunk in change.hunks]]
     seen = {versions[0]: trail[0]}
     walker = _Walker(versions, change, budget)
@@ -58,7 +58,7 @@ def trace(versions: Sequence[bytes], wanted: bytes) -> tuple[TextChange, list[li
     return change, trail
 
 
-def _change(after: Document, wanted: Document, budget: Budget) -> TextChange:
+def change_between(after: Document, wanted: Document, budget: Budget) -> TextChange:
     """Split a change into hunks.
 
     They lie between certain matches, so an edit that could slide covers all it could slide over.
