@@ -111,9 +111,12 @@ class Context:
 
     def typed(self, key: str) -> str:
         """How the caller would type this path, in a shell or a slash command."""
+        return quoting.quote(self.relative(key))
+
+    def relative(self, key: str) -> str:
+        """The path as the caller would give it, before any quoting."""
         path = key if key.startswith("/") else os.path.relpath(self.project.locate(key), self.caller.cwd)
-        path = f"./{path}" if path.startswith(("-", "~")) else path
-        return quoting.quote(path)
+        return f"./{path}" if path.startswith(("-", "~")) else path
 
     def remarks(self) -> Remarks:
         """What the user should hear beside the answer. Call it last: damage shows only as lines are read."""

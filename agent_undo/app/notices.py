@@ -15,6 +15,7 @@ class Moved:
     ref: str
     path: str
     applied: bool
+    partly: bool = False
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class News:
     target: str
     why: str
     moved: tuple[Moved, ...]
+    marked: tuple[str, ...] = ()  # the files that it left with conflict markers
 
 
 def take_news(project: Project, state: SessionState) -> list[News]:
@@ -48,11 +50,17 @@ def _news(step: Step, session: Session, unheard_of: int) -> News | None:
 
     def concerns_it(move: Move) -> bool:
         if move.part not in numbers:
-            return not move.part and session.made(step)
+            return step.session == session.id or (not move.part and session.made(step))
         return not unheard_of or numbers[move.part] < unheard_of
 
     moves = list(filter(concerns_it, step.moves))
     if not moves and not (step.verb is Verb.REWIND and session.made(step)):
         return None
-    moved = dict.fromkeys(Moved(move.ref, move.change.path, move.applies) for move in moves)
-    return News(step.verb, step.target, step.why, tuple(moved))
+    moved = (
+        Moved(move.ref, move.change.path, move.applies, bool(move.pieces)) for move in moves if not move.marks
+    )
+    paths = {move.change.path for move in moves}
+    marked = (
+        move.change.path for move in step.moves if move.marks and move.applies and move.change.path in paths
+    )
+    return News(step.verb, step.target, step.why, tuple(dict.fromkeys(moved)), tuple(marked))

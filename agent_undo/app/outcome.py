@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -9,6 +10,7 @@ from agent_undo.app import contents, permissions
 from agent_undo.app.context import Context, Remarks
 from agent_undo.app.showing import FileDiff, of_changes
 from agent_undo.app.views import kind_of_change
+from agent_undo.errors import UsageError
 from agent_undo.patch import text
 from agent_undo.patch.reason import Reason
 from agent_undo.store.records import Move, Step, Verb
@@ -38,6 +40,7 @@ class Done:
     change: str  # what happened to the file
     source: str
     applied: bool  # the agent's change was put back in, not taken out
+    partly: bool = False  # it was only some of a hunk
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,7 @@ class BlockerView:
     session: str
     is_undo: bool
     uncertain: bool = False
+    are_markers: bool = False
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,7 @@ class SkippedView:
     ignored: bool = False
     reason: Reason | FileConflict | None = None  # of a conflict
     next_steps: tuple[NextStep, ...] = ()
+    cell: int | None = None  # of a notebook, from 1, that holds `now`
 
 
 @dataclass(frozen=True)
@@ -73,6 +78,9 @@ class Notice:
     detail: str
     line: int  # where `lines` start, from 1
     lines: tuple[str, ...]
+    lines_taken: int | None = None  # of the user's, by force
+    spans: tuple[tuple[int, int], ...] = ()  # the lines meant: each first and last, from 1
+    cells: tuple[int, ...] = ()  # or a notebook's cells, from 1
 
 
 @dataclass(frozen=True)
@@ -100,10 +108,17 @@ class Outcome:
     others_could: bool = False  # it was held back, and some files were free to move
     typed: str = ""  # the command, where the verb is not its name
     next_steps: tuple[NextStep, ...] = ()  # for a plan that was held back
+    places: tuple[str, ...] = ()  # those that were undone, if places were given
+
+    @property
+    def has_markers(self) -> bool:
+        return any(notice.concern is Concern.MARKERS for notice in self.cautions)
 
     @property
     def status(self) -> int:
-        return int(any(left.refused for left in self.left) or not (self.done or self.branch))
+        return int(
+            self.has_markers or any(left.refused for left in self.left) or not (self.done or self.branch)
+        )
 
 
 # Their released names.
@@ -112,6 +127,8 @@ NotDone = SkippedView
 
 
 def planner(context: Context, state: UndoState, options: Options, is_redo: bool = False) -> Planner:
+    if options.markers and (options.force or options.exact):
+        raise UsageError("--markers keeps your lines, and --force and --exact overwrite them.", "Pick one.")
     if options.force or options.exact:
         permissions.check(context.caller, "--exact" if options.exact else "--force")
     return Planner(context.project, context.coverage, context.session, state, options, is_redo)
@@ -133,7 +150,12 @@ def new_step(context: Context, verb: Verb, target: str = "", why: str = "", redo
 
 
 def apply_plan(
-    context: Context, step: Step, plan: Plan, dry_run: bool, all_or_nothing: bool = False
+    context: Context,
+    step: Step,
+    plan: Plan,
+    dry_run: bool,
+    all_or_nothing: bool = False,
+    places: Mapping[str, tuple[str, ...]] | None = None,
 ) -> Outcome:
     """Write the plan as this step, unless it is a dry run, and say what came of it."""
     remarks = context.remarks()
@@ -151,13 +173,14 @@ def apply_plan(
     conflicts = {item.path for item in skipped if item.cause.is_conflict}
     held_back = all_or_nothing and not plan.moves and bool(conflicts)
     others_could = held_back and bool(planned - conflicts)
-    next_steps = NextSteps(step.verb, plan.options, skipped, held_back)
+    written = writes_of(plan.moves)
+    next_steps = NextSteps(step.verb, plan.options, skipped, held_back, places or {})
     return Outcome(
         verb=step.verb,
         session=step.session,
         target=step.target,
         dry_run=dry_run,
-        done=tuple(map(_done, plan.moves)),
+        done=tuple(_done(move) for move in plan.moves if not move.marks),
         left=tuple(_skipped_view(context, item, next_steps.for_item(item)) for item in skipped),
         cautions=tuple(_notice(context, caution, caution.path in ignored) for caution in plan.cautions),
         held_back=held_back,
@@ -166,6 +189,7 @@ def apply_plan(
         flags=tuple(option.flag for option in in_effect(step.verb, plan.options)),
         others_could=others_could,
         next_steps=next_steps.for_plan(others_could),
+        places=tuple(place for path, own in (places or {}).items() if path in written for place in own),
     )
 
 
@@ -190,7 +214,7 @@ def _diffs(context: Context, plan: Plan) -> tuple[FileDiff, ...]:
 
 def _done(move: Move) -> Done:
     change = move.change
-    return Done(move.ref, change.path, kind_of_change(change), change.source, move.applies)
+    return Done(move.ref, change.path, kind_of_change(change), change.source, move.applies, bool(move.pieces))
 
 
 def _skipped_view(context: Context, item: Skipped, next_steps: tuple[NextStep, ...]) -> SkippedView:
@@ -212,6 +236,7 @@ def _skipped_view(context: Context, item: Skipped, next_steps: tuple[NextStep, .
     return replace(
         view,
         line=None if conflict.line is None else conflict.line + 1,
+        cell=None if conflict.cell is None else conflict.cell + 1,
         before=tuple(map(text.readable, conflict.before)),
         after=tuple(map(text.readable, conflict.after)),
         now=tuple(map(text.readable, conflict.now)),
@@ -219,7 +244,9 @@ def _skipped_view(context: Context, item: Skipped, next_steps: tuple[NextStep, .
 
 
 def _blocker_view(blocker: Blocker) -> BlockerView:
-    return BlockerView(blocker.ref, blocker.turn, blocker.session, blocker.is_undo, blocker.uncertain)
+    return BlockerView(
+        blocker.ref, blocker.turn, blocker.session, blocker.is_undo, blocker.uncertain, blocker.are_markers
+    )
 
 
 def _notice(context: Context, caution: Caution, ignored: bool) -> Notice:
@@ -230,4 +257,7 @@ def _notice(context: Context, caution: Caution, ignored: bool) -> Notice:
         detail=shown.detail if shown else "",
         line=caution.line + 1,
         lines=tuple(map(text.readable, shown.lines)) if shown else (),
+        lines_taken=caution.taken,
+        spans=caution.spans,
+        cells=caution.cells,
     )

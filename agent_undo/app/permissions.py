@@ -72,6 +72,7 @@ TABLE = {
     "--delete-created": _WRITES,
     "--why": _WRITES,
     "--partial": _WRITES,
+    "--markers": _WRITES,
     "--at": _WRITES,
     "--to": _WRITES,
     "--session": _SHELL_ONLY,

@@ -1,4 +1,4 @@
-"""`3`, `3.2`, `3.2.1`, `t4` and names: from what was typed to what it means."""
+"""`3`, `3.2`, `3.2.1`, `t4`, names and places: from what was typed to what it means."""
 
 from __future__ import annotations
 
@@ -15,6 +15,26 @@ from agent_undo.undo.targets import Target, whole_parts
 
 ENTRY = re.compile(r"#?(\d{1,9})(?:\.(\d{1,9}))?(?:\.(\d{1,9}))?", re.ASCII)
 TURN = re.compile(r"[tT](\d{1,9})", re.ASCII)
+PLACE = re.compile(r"(.+):([0-9]{1,9})(?:-([0-9]{1,9}))?", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Place:
+    """Lines of a file as it stands now, from 1, the last included."""
+
+    path: str
+    first: int
+    last: int
+
+
+def place_of(word: str) -> Place | None:
+    match = PLACE.fullmatch(word)
+    if not match:
+        return None
+    place = Place(match[1], int(match[2]), int(match[3] or match[2]))
+    if place.last < place.first:
+        raise UsageError(f'"{word}" ends before it starts.', "Give the first line, then the last.")
+    return place
 
 
 @dataclass(frozen=True)
@@ -55,6 +75,8 @@ def entries_of(session: Session, word: str) -> list[Entry]:
         if session.entries:
             hint = f"This session has #1 to #{max(session.entries)}; /agent-undo lists them."
         raise Refused(f"There is no entry #{int(match[1])}.", hint)
+    if PLACE.fullmatch(word):
+        raise UsageError(f'"{word}" is a place, which only undo takes.', "/agent-undo lists the references.")
     if not (TURN.fullmatch(word) or word in session.marks):
         raise UsageError(
             f'"{word}" is not a reference.', "Use one like 3, 3.2 or t4; /agent-undo lists them."

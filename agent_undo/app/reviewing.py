@@ -156,5 +156,6 @@ def _marks(session: Session, state: UndoState) -> set[tuple[str, HunkId]]:
     return {
         *(("kept", hunk) for hunk in session.kept),
         *(("undone", hunk) for hunk in state.steps.moves_of if not state.is_applied(hunk)),
+        *(("partly undone", hunk) for hunk in state.steps.moves_of if state.is_partly_undone(hunk)),
         *(("reverted", (part, 0)) for part in state.reverted_outside),
     }

@@ -14,6 +14,7 @@ from agent_undo.errors import Refused
 from agent_undo.model import Change, Kind, State
 from agent_undo.patch import text
 from agent_undo.patch.hunks import Edit, group, revert
+from agent_undo.patch.notebook import view as cells
 from agent_undo.store import diffs
 from agent_undo.store.lineage import lineages
 from agent_undo.store.objects import Damaged, Dropped
@@ -34,6 +35,8 @@ class HunkDiff:
     new_count: int
     lines: tuple[str, ...]  # each starts with " ", "-", "+" or "\"
     undone: bool = False
+    partly_undone: bool = False
+    cell: int | None = None  # of a notebook, from 1; the lines and their ranges are then those of its source
 
 
 @dataclass(frozen=True)
@@ -110,7 +113,12 @@ def of_target(context: Context, state: UndoState, target: Target, stat: bool) ->
     else:
         shown = _file(context, part.change, part.edits, [part.hunks[index] for index in chosen], stat)
         hunks = [
-            replace(hunk, ref=entry.ref(target.index, index), undone=index in undone)
+            replace(
+                hunk,
+                ref=entry.ref(target.index, index),
+                undone=index in undone,
+                partly_undone=state.is_partly_undone((part.change.id, index)),
+            )
             for hunk, index in zip(shown.hunks, chosen)
         ]
     return replace(
@@ -165,7 +173,25 @@ def _with_contents(
     if stat or not (shown.added or shown.removed):
         return shown
     old, new = contents.sides(context, change)
+    if by_cell := cells.by_hunk(change.path, (old, new), hunks):
+        return replace(shown, hunks=tuple(map(_of_cells, by_cell)))
     return replace(shown, hunks=tuple(_hunk(old, new, hunk) for hunk in hunks))
+
+
+def _of_cells(changes: Sequence[cells.CellChange]) -> HunkDiff:
+    """A hunk of a notebook, as the sources of the cells that it changed."""
+    if not changes:
+        return HunkDiff("", 0, 0, 0, 0, (f"\\ {cells.NO_CELL}",))
+    lines: list[str] = []
+    shown = []
+    for change in sorted(changes, key=lambda change: (change.number, not change.edits)):
+        if change.what != "changed" or lines:
+            lines.append(f"\\ cell {change.number}: {change.what}")
+        if change.edits:
+            shown.append(_hunk(change.old, change.new, tuple(change.edits)))
+            lines += shown[-1].lines
+    first = shown[0] if shown else HunkDiff("", 0, 0, 0, 0, ())
+    return replace(first, lines=tuple(lines), cell=min(change.number for change in changes))
 
 
 def _hunk(old: list[bytes], new: list[bytes], edits: tuple[Edit, ...]) -> HunkDiff:

@@ -64,6 +64,7 @@ class GotoOptions:
     uncertain: bool = False
     force: bool = False
     dry_run: bool = False
+    markers: bool = False
 
 
 Way = GotoOptions  # its released name
@@ -136,7 +137,11 @@ def plan_goto(context: Context, turn: int, way: GotoOptions) -> Plan:
             [t for t in side if not changed.isdisjoint(t.part.change.paths)] for side in (undo, redo)
         )
     options = Options(
-        force=way.force, uncertain=way.uncertain or way.exact, delete_created=True, exact=way.exact
+        force=way.force,
+        uncertain=way.uncertain or way.exact,
+        delete_created=True,
+        exact=way.exact,
+        markers=way.markers,
     )
     plan = planner(context, state, options).for_targets(undo, redo, restores)
     plan.skipped = [left for left in plan.skipped if left.cause not in (Cause.REVERTED, Cause.CANCELS_OUT)]
@@ -164,7 +169,8 @@ def _is_moot(context: Context, target: Target) -> bool:
 def _how_far_undone(state: UndoState, parts: list[Part]) -> str:
     undone = sum(len(state.undone(part)) for part in parts)
     if not undone:
-        return ""
+        hunks = ((part.change.id, index) for part in parts for index in part.all_hunks)
+        return "partly" if any(map(state.is_partly_undone, hunks)) else ""
     return "wholly" if undone == sum(len(part.hunks) for part in parts) else "partly"
 
 

@@ -11,6 +11,7 @@ from agent_undo.app.context import Context
 from agent_undo.model import Change, Kind
 from agent_undo.patch import text
 from agent_undo.patch.hunks import Edit
+from agent_undo.patch.notebook import view as cells
 from agent_undo.store.history import HunkId
 from agent_undo.store.objects import Dropped
 from agent_undo.store.records import Entry
@@ -29,6 +30,8 @@ class HunkView:
     preview: str
     undone: bool
     kept: bool
+    partly_undone: bool = False
+    cell: int | None = None  # the first that it changed in a notebook, from 1; the counts are then of sources
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,7 @@ class PartView:
     hunks: tuple[HunkView, ...]  # none where there are no lines to pick from
     dropped: bool = False  # the size cap took its contents, as `unrecorded` then says
     replaces: bool = False  # it is a rename that overwrote another file
+    partly_undone: bool = False  # an undo by place has taken some of a hunk
 
 
 @dataclass(frozen=True)
@@ -113,7 +117,15 @@ def _hunks_as_parts(entry: Entry, file: PartView) -> tuple[PartView, ...]:
     if not file.hunks:
         return (replace(file, ref=f"{entry.number}.1"),)
     return tuple(
-        replace(file, ref=hunk.ref, undone=hunk.undone, kept=hunk.kept, hunks=(hunk,)) for hunk in file.hunks
+        replace(
+            file,
+            ref=hunk.ref,
+            undone=hunk.undone,
+            kept=hunk.kept,
+            partly_undone=hunk.partly_undone,
+            hunks=(hunk,),
+        )
+        for hunk in file.hunks
     )
 
 
@@ -127,17 +139,19 @@ def _part_view(
     hunks = []
     if change.rewrites_file and part.edits:
         sides = contents.sides_for_a_list(context, change) if previews else None
+        by_cell = cells.by_hunk(change.path, sides, part.hunks) if sides else None
         for number, edits in enumerate(part.hunks):
             hunk = HunkView(
                 ref=entry.ref(index, number),
                 line=edits[0].new_start + 1,
                 removed=sum(edit.old_count for edit in edits),
                 added=sum(edit.new_count for edit in edits),
-                preview=_preview(sides, edits) if sides else "",
+                preview=_preview(sides, edits) if sides and not by_cell else "",
                 undone=number in undone,
                 kept=(change.id, number) in kept,
+                partly_undone=state.is_partly_undone((change.id, number)),
             )
-            hunks.append(hunk)
+            hunks.append(_of_cells(hunk, by_cell[number]) if by_cell else hunk)
     return PartView(
         ref=entry.ref(index),
         path=change.path,
@@ -155,6 +169,7 @@ def _part_view(
         hunks=tuple(hunks),
         dropped=dropped,
         replaces=not change.replaced.absent,
+        partly_undone=any(state.is_partly_undone((change.id, number)) for number in part.all_hunks),
     )
 
 
@@ -170,6 +185,20 @@ def is_noise(context: Context, entry: Entry, change: Change) -> bool:
     if not change.ignored or entry.is_edit or change.after.absent or change.source:
         return False
     return change.path not in context.privacy.secret_names
+
+
+def _of_cells(hunk: HunkView, changes: Sequence[cells.CellChange]) -> HunkView:
+    first = next((change for change in changes if change.edits), next(iter(changes), None))
+    if first is None:
+        return replace(hunk, preview=f"({cells.NO_CELL})")
+    edits = [edit for change in changes for edit in change.edits]
+    return replace(
+        hunk,
+        cell=first.number,
+        removed=sum(edit.old_count for edit in edits),
+        added=sum(edit.new_count for edit in edits),
+        preview=_preview((first.old, first.new), first.edits) or f"({first.what})",
+    )
 
 
 def _preview(sides: contents.Sides, edits: Sequence[Edit]) -> str:

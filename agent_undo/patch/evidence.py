@@ -15,7 +15,7 @@ REACH = 60  # how far to look for a landmark or for equal context
 NEARBY = 5
 _AMPLE_CONTEXT = 3
 _DISTINCTIVE = 12  # letters and digits
-_SIMILAR = 0.6
+SIMILAR = 0.6
 
 
 def is_ours(step: Alignment, block: range, start: int) -> bool:
@@ -116,8 +116,13 @@ def distinctive(keys: Iterable[bytes]) -> bool:
 
 def similar(a: bytes, b: bytes) -> bool:
     """Whether one line could be the other, lightly retyped."""
+    return likeness(a, b) >= SIMILAR
+
+
+def likeness(a: bytes, b: bytes) -> float:
+    """The share of their characters that two lines have in common, from 0 to 1."""
     a, b = a.strip().lower()[:200], b.strip().lower()[:200]
-    return 2 * len(common(a, b)) >= _SIMILAR * (len(a) + len(b))
+    return 2 * len(common(a, b)) / (len(a) + len(b)) if a or b else 1
 
 
 def _equal_around(old: list[bytes], new: list[bytes], block: range, start: int, reach: int) -> Pair:

@@ -34,6 +34,22 @@ def group(edits: Sequence[Edit]) -> list[tuple[Edit, ...]]:
     return [tuple(hunk) for hunk in hunks]
 
 
+def cut(edit: Edit, pieces: Collection[Edit]) -> list[Edit]:
+    """The pieces that lie within the edit, and what they leave of it, in order."""
+    i, j = edit.old_start, edit.new_start
+    end = Edit(i + edit.old_count, 0, j + edit.new_count, 0)
+    inside = (
+        each
+        for each in pieces
+        if i <= each.old_start <= end.old_start and j <= each.new_start <= end.new_start
+    )
+    found: list[Edit] = []
+    for piece in [*sorted(inside, key=lambda each: each.old_start + each.new_start), end]:
+        found += (Edit(i, piece.old_start - i, j, piece.new_start - j), piece)
+        i, j = piece.old_start + piece.old_count, piece.new_start + piece.new_count
+    return [each for each in found if each.old_count or each.new_count] or [edit]
+
+
 def revert(before: bytes, after: bytes, edits: Sequence[Edit], chosen: Collection[Edit]) -> bytes:
     """`after` with the chosen edits put back. Raises ValueError unless `edits` lead from `before` to it."""
     old, new, undone = split(before), split(after), set(chosen)

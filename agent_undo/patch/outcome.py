@@ -51,3 +51,12 @@ class Conflict(NamedTuple):
     after: tuple[bytes, ...] = ()
     now: tuple[bytes, ...] = ()
     line: int | None = None  # where `now` starts in the current version
+    cell: int | None = None  # in a notebook, the cell that holds `now`
+
+
+class Sides(NamedTuple):
+    """The last version less all that can safely be undone, with its conflicts settled in two ways."""
+
+    kept: bytes  # the later lines win
+    forced: bytes  # the wanted lines win
+    is_whole: bool = False  # no place could be found, so these are the two files as they were given

@@ -26,14 +26,14 @@ class Regions:
         self._survivors = list(self._pairs)
         self._related = any(self._old.keys[index] for index in self._survivors[1:-1])
 
-    def find(self, span: range) -> Region | None:
+    def find(self, span: range, reach: int = _REACH) -> Region | None:
         """What lies between the nearest surviving neighbours of the span."""
         top = self._survivors[bisect_left(self._survivors, span.start) - 1]
         bottom = self._survivors[bisect_left(self._survivors, span.stop)]
         old, new = range(top + 1, bottom), range(self._pairs[top] + 1, self._pairs[bottom])
         if intact := self._intact(span, old):
             return Region(span, intact)
-        if max(span.start - old.start, old.stop - span.stop) > _REACH:
+        if max(span.start - old.start, old.stop - span.stop) > reach:
             return None
         region = self._narrow(span, old, new)
         return region if self._related or region.old == span else None

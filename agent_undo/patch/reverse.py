@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from agent_undo.patch.notebook import cells
 from agent_undo.patch.outcome import Conflict, Place, Undone
 from agent_undo.patch.reason import Reason
 from agent_undo.patch.relay import Relay
@@ -28,4 +29,5 @@ def reverse(versions: Sequence[bytes], wanted: bytes, path: str = "") -> Reverse
 
 def take_back(versions: Sequence[bytes], wanted: bytes, path: str = "") -> Undone | Conflict:
     """Like `reverse`, with notes on how it was done. The file's path tells its language."""
-    return Relay(versions, wanted, path).run()
+    merge = cells.merge_of(path, versions[0], wanted, versions[-1])
+    return merge.undo() if merge else Relay(versions, wanted, path).run()

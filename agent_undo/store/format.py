@@ -71,6 +71,10 @@ _STATE = _StateFields(
 _FOLDER_AND_MODE = Mapped(lambda pair: (str(pair[0]), int(pair[1]) & 0o7777), list)
 _CHANGE_AND_HUNK = Mapped(lambda pair: (int(pair[0]), int(pair[1])), list)
 _EDIT = Mapped(lambda numbers: Edit(*map(int, numbers)), list)
+_PIECE = Mapped(
+    lambda numbers: records.Piece(int(numbers[0]), Edit(*map(int, numbers[1:]))),
+    lambda piece: [piece.hunk, *(piece.edit or ())],
+)
 _CHANGE = Fields(
     Change,
     Key("id", INTEGER),
@@ -102,6 +106,9 @@ _MOVE = Fields(
     Key("applies", FLAG),
     Key("ref", TEXT),
     Key("forced", FLAG),
+    Key("pieces", ListOf(_PIECE)),
+    Key("spared", ListOf(_PIECE)),
+    Key("marks", FLAG),
     identity=_change_id,
 )
 ENTRY = Fields(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
@@ -16,6 +16,7 @@ from agent_undo.store.records import (
     Mark,
     Move,
     Origin,
+    Piece,
     Step,
     Stop,
     Turn,
@@ -120,6 +121,7 @@ class Steps:
         self.moves_of: dict[HunkId, list[tuple[Move, Step]]] = defaultdict(list)
         self.moves_on: dict[str, list[tuple[Move, Step]]] = defaultdict(list)  # by path
         self.moved_parts: set[int] = set()
+        self._pieces: dict[HunkId, set[Piece]] = defaultdict(set)
 
     def _finish(self, step: Step, failed: set[str]) -> None:
         if failed:
@@ -130,19 +132,32 @@ class Steps:
         for move in step.moves:
             for path in move.change.paths:
                 self.moves_on[path].append((move, step))
-            for index in move.hunks:
+            for piece in move.pieces:
+                self._pieces[move.part, piece.hunk].add(piece)
+            for index in move.touched:
                 self.moves_of[move.part, index].append((move, step))
                 self.moved_parts.add(move.part)
 
-    def was_applied(self, hunk: HunkId, moment: int) -> bool:
-        """Whether our steps up to this id had left the hunk in."""
-        earlier = (move for move, step in reversed(self.moves_of.get(hunk, ())) if step.id <= moment)
+    def pieces_of(self, part: int, hunks: Iterable[int]) -> frozenset[Piece]:
+        """The pieces that these hunks have been split into. One that never was is one piece."""
+        return frozenset(
+            piece for index in hunks for piece in (Piece(index), *self._pieces.get((part, index), ()))
+        )
+
+    def moves_with(self, part: int, piece: Piece) -> list[tuple[Move, Step]]:
+        return [
+            (move, step) for move, step in self.moves_of.get((part, piece.hunk), ()) if move.covers(piece)
+        ]
+
+    def was_applied(self, part: int, piece: Piece, moment: int) -> bool:
+        """Whether our steps up to this id had left the piece in."""
+        earlier = (move for move, step in reversed(self.moves_with(part, piece)) if step.id <= moment)
         return next((move.applies for move in earlier), True)
 
-    def is_rejected(self, hunk: HunkId) -> bool:
-        """Whether the user undid the hunk by name, so that no goto brings it back."""
+    def is_rejected(self, part: int, piece: Piece) -> bool:
+        """Whether the user undid the piece by name or place, so that no goto brings it back."""
         cancelled = False
-        for move, step in reversed(self.moves_of.get(hunk, ())):
+        for move, step in reversed(self.moves_with(part, piece)):
             if cancelled:
                 cancelled = False
             elif step.verb is Verb.REDO and not move.applies:

@@ -5,12 +5,19 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
-from typing import Union
+from typing import NamedTuple, Union
 
 from agent_undo.model import EDIT_TOOLS, Change
 from agent_undo.patch.hunks import Edit, group
 
 _ONE_HUNK = frozenset({0})
+
+
+class Piece(NamedTuple):
+    """Some of a hunk, which an undo by place has split: one edit within it, or all that no other piece is."""
+
+    hunk: int
+    edit: Edit | None = None
 
 
 @dataclass(frozen=True)
@@ -142,6 +149,17 @@ class Move:
     applies: bool = False  # it puts those hunks back in
     ref: str = ""
     forced: bool = False  # it overwrote later changes, which return only if it is reversed whole
+    pieces: tuple[Piece, ...] = ()  # it moves these too, and not the rest of their hunks
+    spared: tuple[Piece, ...] = ()  # of `hunks`, it does not move these
+    marks: bool = False  # it moves the conflict markers around what other moves forced
+
+    @property
+    def touched(self) -> set[int]:
+        """The hunks of which it moves anything."""
+        return {*self.hunks, *(piece.hunk for piece in self.pieces)}
+
+    def covers(self, piece: Piece) -> bool:
+        return piece in self.pieces or (piece.hunk in self.hunks and piece not in self.spared)
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 from types import SimpleNamespace
 
+from agent_undo.app.references import PLACE
 from agent_undo.errors import UsageError
 from agent_undo.system import quoting
 from agent_undo.ui.vocabulary import COMMANDS, FLAGS, takes_value
@@ -37,7 +38,7 @@ class Request(SimpleNamespace):
 
     @property
     def refs(self) -> list[str]:
-        return [ref for word in self.operands for ref in re.split(r"[,\s]+", word) if ref]
+        return [ref for word in self.operands for ref in _refs_in(word)]
 
 
 @dataclass
@@ -79,7 +80,9 @@ class CommandLine:
         self._check_flags()
         self._check_operands(operands)
         request = _request(self.command, operands, self.values)
-        request.guessed = is_reference and not re.fullmatch(r"[#tT]?\d.*", self.name)
+        request.guessed = is_reference and not (
+            re.fullmatch(r"[#tT]?\d.*", self.name) or PLACE.fullmatch(self.name)
+        )
         return request
 
     def _help(self, topics: list[str]) -> Request:
@@ -163,6 +166,12 @@ def not_a_command(word: str) -> UsageError:
     near = get_close_matches(word.lower(), COMMANDS, 1)
     hint = f"Did you mean /agent-undo {near[0]}?" if near else "See /agent-undo help"
     return UsageError(f'"{word}" is not a command or a reference.', hint)
+
+
+def _refs_in(word: str) -> list[str]:
+    """The word, split at commas and spaces, unless those are in a place's path."""
+    refs = [ref for ref in re.split(r"[,\s]+", word) if ref]
+    return [word] if PLACE.fullmatch(word) and not all(map(PLACE.fullmatch, refs)) else refs
 
 
 def _unquote(word: str) -> str:

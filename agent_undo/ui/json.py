@@ -16,33 +16,33 @@ _KEYS = {
     "EntryView": "ref tool turn time label agent background gap is_edit undone parts",
     "PartView": (
         "ref path change kind source undone reverted uncertain doubt unrecorded ignored noise kept hunks"
-        " dropped replaces"
+        " dropped replaces partly_undone"
     ),
-    "HunkView": "ref line removed added preview undone kept",
+    "HunkView": "ref line removed added preview undone kept partly_undone cell",
     "Remarks": "interrupted damaged_lines uncovered",
     "Interrupted": "verb done files",
     # undo, redo, goto, rewind, fork, summarize, recover
     "Outcome": (
         "verb session target dry_run done left cautions held_back diffs branch remarks flags others_could"
-        " typed status"
+        " typed status places"
     ),
-    "Done": "ref path change source applied",
-    "SkippedView": "ref path cause refused detail blockers line before after now ignored",
-    "BlockerView": "ref turn session is_undo uncertain",
-    "Notice": "path concern detail line lines",
+    "Done": "ref path change source applied partly",
+    "SkippedView": "ref path cause refused detail blockers line before after now ignored cell",
+    "BlockerView": "ref turn session is_undo uncertain are_markers",
+    "Notice": "path concern detail line lines lines_taken spans cells",
     "Branch": "session prompt in_place summarized",
     # show, diff
     "Diff": "session files remarks gaps patch",
     "FileDiff": (
         "ref path change kind source old_mode new_mode added removed note doubt undone hunks replaces"
     ),
-    "HunkDiff": "ref old_start old_count new_start new_count lines undone",
+    "HunkDiff": "ref old_start old_count new_start new_count lines undone partly_undone cell",
     # turns, mark, blame
     "Turns": "session turns current remarks",
     "TurnView": "ref number time prompt names entries files added removed undone",
     "Marked": "name turn",
     "Blame": "session path line lines remarks incomplete",
-    "BlamedLine": "line text ref entry turn session prompt uncertain undo",
+    "BlamedLine": "line text ref entry turn session prompt uncertain undo place",
     # statusline, sessions, gc, purge, doctor, demo, help
     "Status": "entry stopped uncovered starting",
     "SetUp": "installed changed settings previous",

@@ -10,8 +10,9 @@ everything else, the user's later edits included.
 its second hunk (or a command's second file), "3.2.1" a hunk of that file, "t4" all of turn 4.
 2. Pick the narrowest one that matches what the user described. If unsure, pass ref "show 3" to see the \
 diff, or "list --grep TEXT" to search the changed lines.
-3. Call it with that ref. Report what the answer says; if it refuses, pass on the reason and do not work \
-around it.
+3. Call it with that ref. To take back less than a hunk, or all that you did to some lines, pass those \
+as they stand now: "src/a.py:14" or "src/a.py:14-20". Report what the answer says; if it refuses, pass on \
+the reason and do not work around it.
 ref also takes "redo", "redo 3.2", "goto t2" (all files as turn 2 left them), "recover PATH" (a deleted \
 file), "turns", "diff t2", "blame PATH:LINE" and "help"."""
 TOOLS = [
@@ -30,6 +31,10 @@ TOOLS = [
                 "cascade": {
                     "type": "boolean",
                     "description": "Also undo your later changes to the same lines.",
+                },
+                "markers": {
+                    "type": "boolean",
+                    "description": "After a refusal, write conflict markers. Ask first.",
                 },
                 "delete_created": {"type": "boolean", "description": "Remove files that the change created."},
                 "uncertain": {

@@ -16,6 +16,7 @@ FLAGS = {
     "--pending": ("", "only what is neither kept nor undone"),
     "--dry-run": ("", "show the plan, and change nothing"),
     "--cascade": ("", "also undo the agent's later changes that lie on top"),
+    "--markers": ("", "undo what can be, and write conflict markers around the rest"),
     "--force": ("", "overwrite later changes to those lines; redo returns them"),
     "--uncertain": ("", "include changes that may be someone else's"),
     "--delete-created": ("", "remove files that the agent made, if they are unchanged"),
@@ -35,7 +36,7 @@ FLAGS = {
     "--json": ("", "answer in JSON"),
 }
 _EVERYWHERE = ("--session", "--json")
-_TRAVEL = "--dry-run --partial --uncertain --force --exact"
+_TRAVEL = "--dry-run --partial --uncertain --markers --force --exact"
 
 
 @dataclass(frozen=True)
@@ -59,14 +60,20 @@ COMMANDS = {
     ),
     "undo": Command(
         "[REF...]",
-        'take changes back; the word "undo" is optional',
-        "--dry-run --cascade --force --uncertain --delete-created --why --file --agent",
-        ("3.2", '3 5 --why "keep the old API"', "t4", "undo --file src/cart.py --dry-run"),
+        'take changes back, or those at PATH:LINE; "undo" is optional',
+        "--dry-run --cascade --markers --force --uncertain --delete-created --why --file --agent",
+        (
+            "3.2",
+            '3 5 --why "keep the old API"',
+            "t4",
+            "undo src/cart.py:14-20",
+            "undo --file src/cart.py --dry-run",
+        ),
     ),
     "redo": Command(
         "[REF...]",
         "reverse the latest undo, goto or rewind, or put these back",
-        "--dry-run --force",
+        "--dry-run --markers --force",
         ("redo", "redo 3.2"),
     ),
     "show": Command(

@@ -79,8 +79,10 @@ class Blockers:
         return list(dict.fromkeys(reversed(blockers)))
 
     def _by_us(self, move: Move, session: str) -> list[Blocker]:
-        hunks = frozenset(index for index in move.hunks if self._is_applied((move.part, index)))
-        if bool(hunks) != move.applies:
+        hunks = frozenset(index for index in move.touched if self._is_applied((move.part, index)))
+        if move.marks:
+            return [Blocker(are_markers=True)] if move.applies else []
+        if bool(hunks) != move.applies and not (move.pieces or move.spared):
             return []
         own = self._parts.get(move.part)
         blocker = Blocker(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
@@ -22,6 +22,7 @@ class Option(Enum):
     UNCERTAIN = "uncertain"
     DELETE_CREATED = "delete_created"
     FORCE = "force"
+    MARKERS = "markers"
     EXACT = "exact"
     PARTIAL = "partial"
 
@@ -34,6 +35,7 @@ class Remedy(Enum):
     REMOVE = "remove the agent's new file"
     CONSENT = "take an uncertain change along"
     CASCADE = "undo the agent's later changes as well"
+    MARKERS = "write conflict markers around what is in the way"
     FORCE = "overwrite what is in the way"
     PARTIAL = "move the other files only"
     REDO = "put something back first, with a command of its own"
@@ -70,22 +72,31 @@ def options_to_undo(part: Part, ref: str) -> list[Option]:
 def in_effect(verb: Verb, options: Options) -> tuple[Option, ...]:
     """The options that the user gave, which a next try must repeat."""
     if verb is Verb.UNDO:
-        offered = [Option.CASCADE, Option.UNCERTAIN, Option.DELETE_CREATED, Option.FORCE]
+        offered = [Option.CASCADE, Option.UNCERTAIN, Option.DELETE_CREATED, Option.FORCE, Option.MARKERS]
     elif verb is Verb.REDO:
-        offered = [Option.FORCE]
+        offered = [Option.FORCE, Option.MARKERS]
     elif verb is Verb.RECOVER:
         offered = []
     elif options.exact:
         offered = [Option.EXACT]
     else:
-        offered = [Option.UNCERTAIN, Option.FORCE]
+        offered = [Option.UNCERTAIN, Option.FORCE, Option.MARKERS]
     return tuple(option for option in offered if getattr(options, option.value))
 
 
 class NextSteps:
     """The ways on from one plan's refusals. `held_back` says that it was all or nothing, and so nothing."""
 
-    def __init__(self, verb: Verb, options: Options, skipped: Sequence[Skipped], held_back: bool) -> None:
+    def __init__(
+        self,
+        verb: Verb,
+        options: Options,
+        skipped: Sequence[Skipped],
+        held_back: bool,
+        places: Mapping[str, tuple[str, ...]],
+    ) -> None:
+        """`places` are those that were given in place of references, by path."""
+        self._places = places
         self._verb = verb
         self._in_effect = set(in_effect(verb, options))
         self._skipped = skipped
@@ -106,7 +117,10 @@ class NextSteps:
             steps.append(NextStep(Remedy.CONSENT, consent))
         if others_could:
             steps.append(NextStep(Remedy.PARTIAL, (Option.PARTIAL,)))
-        if Cause.CONFLICT in causes:
+        conflicts = [item for item in self._skipped if item.cause is Cause.CONFLICT]
+        if conflicts and all(item.can_mark for item in conflicts):
+            steps.append(NextStep(Remedy.MARKERS, (*consent, Option.MARKERS)))
+        if conflicts:
             steps.append(NextStep(Remedy.FORCE, (*consent, Option.FORCE)))
         return tuple(steps)
 
@@ -138,7 +152,7 @@ class NextSteps:
 
     def _consent(self, item: Skipped) -> NextStep:
         is_alone = len(self._by_path[item.path]) == 1
-        if self._verb is Verb.UNDO and is_alone and names_one_part(item.ref):
+        if self._verb is Verb.UNDO and is_alone and names_one_part(item.ref) and not self._places:
             return self._again(item, Remedy.CONSENT)
         return self._again(item, Remedy.CONSENT, Option.UNCERTAIN)
 
@@ -149,6 +163,8 @@ class NextSteps:
             yield self._again(item, Remedy.CASCADE, *cascade)
         elif undos and not self._verb.travels:
             yield NextStep(Remedy.REDO, refs=tuple(undos))
+        if item.can_mark:
+            yield self._again(item, Remedy.MARKERS, Option.MARKERS)
         yield self._again(item, Remedy.FORCE, Option.FORCE)
 
     def _cascade(self, item: Skipped) -> tuple[Option, ...]:
@@ -176,7 +192,7 @@ class NextSteps:
         """The references still to be done in a file, and whether one of them is uncertain."""
         if path not in self._open_by_path:
             items = [item for item in self._by_path[path] if item.cause not in _SETTLED]
-            refs = tuple(ref for item in items for ref in item.ref.split())
+            refs = self._places.get(path) or tuple(ref for item in items for ref in item.ref.split())
             self._open_by_path[path] = refs, any(item.cause is Cause.UNCERTAIN for item in items)
         return self._open_by_path[path]
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
 
-from agent_undo.model import Change, RenameGraph
-from agent_undo.patch.reverse import Conflict, Reason
-from agent_undo.store.records import Entry, Move, Part
+from agent_undo.model import Change, RenameGraph, State
+from agent_undo.patch.outcome import Conflict
+from agent_undo.patch.reason import Reason
+from agent_undo.store.records import Entry, Move, Part, Piece
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class Options:
     uncertain: bool = False
     delete_created: bool = False
     exact: bool = False  # where the lines cannot be followed, take the recorded file whole
+    markers: bool = False
 
 
 @dataclass(frozen=True)
@@ -27,15 +29,20 @@ class Revert:
     origin: Change
     ref: str = ""
     part: Part | None = None
-    hunks: frozenset[int] = frozenset()
+    pieces: frozenset[Piece] = frozenset()
     applies: bool = False
-    whole: bool = True  # these are all of the origin's hunks
-    applied: frozenset[int] = frozenset()  # the part's hunks that are in the file now
+    whole: bool = True  # these are all of the origin's pieces
+    applied: frozenset[Piece] = frozenset()  # the part's pieces that are in the file now
+    every: frozenset[Piece] = frozenset()  # and all that it has
+    latest: Change | None = None  # our last move in the part, if that has split a hunk
+    by_place: bool = False
+    marks: bool = False  # its origin wrote or removed conflict markers
     literal: bool = False  # the files are just as the origin left them, so it is run backwards
 
     @property
     def removes_new_file(self) -> bool:
-        return bool(self.part and self.part.change.before.absent and not self.applies)
+        is_new = bool(self.part and self.part.change.before.absent)
+        return is_new and not self.applies and self.applied <= self.pieces
 
 
 class Cause(Enum):
@@ -76,6 +83,7 @@ class Blocker:
     part: int = 0
     hunks: frozenset[int] = frozenset()
     uncertain: bool = False
+    are_markers: bool = False
 
 
 class FileConflict(Enum):
@@ -100,6 +108,7 @@ class Skipped:
     conflict: Conflict | None = None  # its lines
     ignored: bool = False
     needs_consent: bool = False
+    can_mark: bool = False  # it is a conflict between two texts
 
 
 class CannotRevert(Exception):
@@ -112,10 +121,14 @@ class CannotRevert(Exception):
 
 class InConflict(CannotRevert):
     def __init__(
-        self, reason: Reason | FileConflict, blockers: Iterable[Blocker], lines: Conflict | None = None
+        self,
+        reason: Reason | FileConflict,
+        blockers: Iterable[Blocker],
+        lines: Conflict | None = None,
+        can_mark: bool = False,
     ) -> None:
         super().__init__(Cause.CONFLICT, reason.value, blockers)
-        self.skipped = replace(self.skipped, reason=reason, conflict=lines)
+        self.skipped = replace(self.skipped, reason=reason, conflict=lines, can_mark=can_mark)
 
 
 class SetAside(CannotRevert):
@@ -131,6 +144,14 @@ class Concern(Enum):
     FORCED = "forced"
     FORCED_WHOLE = "forced-whole"
     RESPELLED = "respelled"
+    MARKERS = "markers"
+    WIDENED = "widened"
+    # As in `Remark`:
+    BLOCK = "block"
+    LAYOUT = "layout"
+    RENAMED = "renamed"
+    STALE_NAME = "stale-name"
+    STALE_OUTPUT = "stale-output"
 
 
 @dataclass(frozen=True)
@@ -142,6 +163,17 @@ class Caution:
     detail: str = ""
     line: int = 0  # where `lines` start, from 0
     lines: tuple[bytes, ...] = ()
+    taken: int | None = None  # how many of the user's lines force took
+    spans: tuple[tuple[int, int], ...] = ()  # the lines meant: each first and last, from 1
+    cells: tuple[int, ...] = ()  # or a notebook's cells, from 1
+
+
+@dataclass(frozen=True)
+class Reverted:
+    change: Change
+    rebased: Sequence[State] = ()
+    cautions: Sequence[Caution] = ()
+    forced: bool = False
 
 
 @dataclass

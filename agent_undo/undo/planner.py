@@ -13,17 +13,18 @@ from agent_undo.store.history import HunkId, Session
 from agent_undo.store.lineage import Link, Sightings, lineages_across_renames
 from agent_undo.store.objects import Damaged
 from agent_undo.store.project import Project
-from agent_undo.store.records import Move, Outside
-from agent_undo.undo import aliases, cautions, obstacles
+from agent_undo.store.records import Move, Outside, Piece
+from agent_undo.undo import aliases, cautions, marking, obstacles
 from agent_undo.undo.blockers import Blockers
 from agent_undo.undo.cancelling import cancelling
 from agent_undo.undo.databases import Databases, database_beside
 from agent_undo.undo.last_copies import LastCopies
 from agent_undo.undo.next_steps import needs_consent
-from agent_undo.undo.plan import CannotRevert, Cause, Options, Plan, Revert, SetAside, Skipped
-from agent_undo.undo.revert import Reverted, Reverter
+from agent_undo.undo.plan import CannotRevert, Cause, Options, Plan, Revert, Reverted, SetAside, Skipped
+from agent_undo.undo.reversal import reversal
+from agent_undo.undo.revert import Reverter
 from agent_undo.undo.state import UndoState
-from agent_undo.undo.targets import Target, by_change
+from agent_undo.undo.targets import Target, by_change, hunks_of
 from agent_undo.undo.workspace import Workspace
 
 
@@ -61,7 +62,7 @@ class Planner:
         self, reverts: Sequence[Revert], restores: Sequence[Change] = (), skipped: Sequence[Skipped] = ()
     ) -> Plan:
         """Plan the reverts. Then give each restore's path its `after`, whatever stands there."""
-        reverts = list(reverts)
+        reverts = self._with_markers(reverts)
         aside: dict[int, Skipped] = {}  # why a part is left alone, by its change's id
         while True:
             plan, workspace = self._attempt(reverts, _held_up(skipped), aside)
@@ -74,8 +75,29 @@ class Planner:
             if not found:
                 break
             aside.update(found)
+        if self.options.markers and any(move.forced for move in plan.moves):
+            marking.mark(plan, workspace, self._attempt(reverts, _held_up(skipped), aside, yields=True)[1])
         plan.cautions = [*cautions.of(plan, workspace), *aliases.cautions(self.project, plan)]
         return plan
+
+    def _with_markers(self, reverts: Sequence[Revert]) -> list[Revert]:
+        """The reverts. Where one reverses a move that markers still stand on, all of that goes together."""
+        origins = {revert.origin.id for revert in reverts}
+        more = []
+        for path in {revert.origin.path for revert in reverts if not revert.literal}:
+            for move, step in self.state.steps.moves_on.get(path, ()):
+                under = [each for each in step.moves if each.change.path == path and each.forced]
+                if not (move.marks and move.applies) or origins.isdisjoint(each.change.id for each in under):
+                    continue
+                workspace = Workspace(self.project, self.coverage, {})
+                if marking.holds_markers(workspace.text_of(workspace.track(path).now)):
+                    others = tuple(each for each in under if each.change.id not in origins)
+                    now = {path: workspace.track(path).now}
+                    more += [
+                        Revert(move.change, marks=True),
+                        *reversal(replace(step, moves=others), self._parts, self.state, now),
+                    ]
+        return [*reverts, *more]
 
     def _settle(
         self, plan: Plan, workspace: Workspace, restores: Sequence[Change], skipped: Sequence[Skipped]
@@ -127,12 +149,13 @@ class Planner:
         )
 
     def _attempt(
-        self, reverts: list[Revert], held_up: set[str], aside: Mapping[int, Skipped]
+        self, reverts: list[Revert], held_up: set[str], aside: Mapping[int, Skipped], yields: bool = False
     ) -> tuple[Plan, Workspace]:
         """Do the reverts in a workspace, newest first. A path that is `held_up` is left as it is."""
         to_come = Counter(path for revert in reverts for path in revert.origin.paths)
         returning = Counter(map(_brings_back, reverts))
-        known = lineages_across_renames(self.project, self.state.steps, self.session.id, to_come, self._began)
+        since = min([self._began, *(revert.part.change.id for revert in reverts if revert.part)])
+        known = lineages_across_renames(self.project, self.state.steps, self.session.id, to_come, since)
         workspace = Workspace(self.project, self.coverage, known)
         plan = Plan(options=self.options)
         planned: dict[HunkId, bool] = {}
@@ -149,7 +172,7 @@ class Planner:
 
         databases = self._databases(workspace)
         reverter = Reverter(
-            workspace, Blockers(workspace, self.session.id, self._parts, is_applied), self.options
+            workspace, Blockers(workspace, self.session.id, self._parts, is_applied), self.options, yields
         )
         for revert in sorted(reverts, key=lambda revert: -revert.origin.id):
             origin = revert.origin
@@ -171,42 +194,47 @@ class Planner:
                     held_up.update((*origin.paths, item.path))
             else:
                 move = _add(plan, workspace, revert, result)
-                planned.update(((move.part, index), move.applies) for index in move.hunks)
+                left = hunks_of(revert.applied - revert.pieces)
+                planned.update(((move.part, index), move.applies or index in left) for index in move.touched)
         return plan, workspace
 
     def _cascade(self, plan: Plan, reverts: list[Revert]) -> list[Revert] | None:
         """The reverts, with this session's later changes that they lie under; None if there are no more."""
-        chosen: dict[int, frozenset[int]] = defaultdict(frozenset)
+        chosen: dict[int, frozenset[Piece]] = defaultdict(frozenset)
         for revert in reverts:
             if revert.part and not revert.applies:
-                chosen[revert.part.change.id] |= revert.hunks
+                chosen[revert.part.change.id] |= revert.pieces
         grown = {}
         wanted = (item for item in plan.skipped if item.cause.is_refusal or self.options.delete_created)
         for blocker in (blocker for item in wanted for blocker in item.blockers):
             target = self._parts.get(blocker.part)
             if target is None or needs_consent(target.part, named=False, options=self.options):
                 continue
-            if blocker.hunks - chosen[blocker.part]:
-                chosen[blocker.part] |= blocker.hunks
-                grown[blocker.part] = replace(target, hunks=chosen[blocker.part])
+            if more := self.state.steps.pieces_of(blocker.part, blocker.hunks) - chosen[blocker.part]:
+                chosen[blocker.part] |= more
+                grown[blocker.part] = target.only(chosen[blocker.part])
         wider = [
             each for each in reverts if each.applies or not each.part or each.part.change.id not in grown
         ]
         for target in grown.values():
             wider += self.state.reverts_for(target, applies=False)
-        return wider if _count_hunks(wider) > _count_hunks(reverts) else None
+        return wider if _count_pieces(wider) > _count_pieces(reverts) else None
 
 
 def _add(plan: Plan, workspace: Workspace, revert: Revert, result: Reverted) -> Move:
     """Put a finished revert in the plan, and its result in the workspace."""
+    hunks = {piece.hunk for piece in revert.pieces if not piece.edit}
     move = Move(
         change=result.change,
         reverses=abs(revert.origin.id),
         part=revert.part.change.id if revert.part else 0,
-        hunks=tuple(sorted(revert.hunks)),
+        hunks=tuple(sorted(hunks)),
         applies=revert.applies,
         ref=revert.ref,
         forced=result.forced,
+        marks=revert.marks,
+        pieces=tuple(sorted(piece for piece in revert.pieces if piece.hunk not in hunks)),
+        spared=tuple(sorted(piece for piece in revert.every - revert.pieces if piece.hunk in hunks)),
     )
     plan.moves.append(move)
     plan.cautions += result.cautions
@@ -230,8 +258,8 @@ def _held_up(skipped: Iterable[Skipped]) -> set[str]:
     return {item.path for item in skipped if item.cause.is_conflict}
 
 
-def _count_hunks(reverts: Iterable[Revert]) -> int:
-    return sum(len(revert.hunks) for revert in reverts)
+def _count_pieces(reverts: Iterable[Revert]) -> int:
+    return sum(len(revert.pieces) for revert in reverts)
 
 
 def _brings_back(revert: Revert) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from agent_undo.model import ABSENT, Kind, State
-from agent_undo.store.records import Move, Step
+from agent_undo.store.records import Move, Piece, Step
 from agent_undo.undo.next_steps import names_one_part
 from agent_undo.undo.plan import Revert, linked
 from agent_undo.undo.state import UndoState
@@ -22,7 +22,10 @@ def reversal(
     def stands(move: Move) -> bool:
         if not move.part:
             return move.change.id not in reversed_since
-        return all(state.is_applied((move.part, index)) == move.applies for index in move.hunks)
+        return all(state.holds(move.part, piece) == move.applies for piece in pieces_of(move))
+
+    def pieces_of(move: Move) -> frozenset[Piece]:
+        return frozenset(filter(move.covers, state.steps.pieces_of(move.part, move.touched)))
 
     left = {side.path: side.after for move in step.moves for side in move.change.by_path()}
     changed = {path for path, result in left.items() if not _is_as_left(now[path], result)}
@@ -32,14 +35,19 @@ def reversal(
     for move in step.moves:
         target = parts.get(move.part)
         if move.change.path not in changed:
-            part = target.part if target else None
-            hunks = frozenset(move.hunks if target else ())
-            applies = bool(target) and not move.applies
-            reverts.append(Revert(move.change, move.ref, part, hunks, applies, literal=True))
+            revert = Revert(
+                move.change, move.ref, applies=move.marks and not move.applies, literal=True, marks=move.marks
+            )
+            if target:
+                every = state.steps.pieces_of(move.part, move.touched)
+                revert = replace(
+                    revert, part=target.part, pieces=pieces_of(move), applies=not move.applies, every=every
+                )
+            reverts.append(revert)
         elif target:
-            named = replace(target, hunks=frozenset(move.hunks), named=names_one_part(move.ref))
+            named = replace(target.only(pieces_of(move)), named=names_one_part(move.ref))
             reverts += state.reverts_for(named, not move.applies)
-        elif not move.part and stands(move):
+        elif not move.part and not move.marks and stands(move):
             reverts.append(Revert(move.change))
     return reverts
 

@@ -2,47 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from agent_undo.model import ABSENT, Change, Kind, State
-from agent_undo.patch import text
-from agent_undo.patch.force import force
-from agent_undo.patch.hunks import revert as revert_edits
-from agent_undo.patch.reverse import Conflict, Reversed, reverse
+from agent_undo.patch.outcome import Sides
+from agent_undo.patch.text import is_text
+from agent_undo.undo import overwritten
 from agent_undo.undo.blockers import Blockers
+from agent_undo.undo.lines import LineReverter
 from agent_undo.undo.plan import (
     Blocker,
     CannotRevert,
     Cause,
-    Caution,
-    Concern,
     FileConflict,
     InConflict,
     Options,
     Revert,
+    Reverted,
 )
 from agent_undo.undo.workspace import Track, Workspace
 
-_CONTEXT = 2
-_MOST_LINES = 14
-_MOST_CAUTIONS = 3
-
-
-@dataclass(frozen=True)
-class Reverted:
-    change: Change
-    rebased: Sequence[State] = ()
-    cautions: Sequence[Caution] = ()
-    forced: bool = False
-
 
 class Reverter:
-    def __init__(self, workspace: Workspace, blockers: Blockers, options: Options) -> None:
+    def __init__(self, workspace: Workspace, blockers: Blockers, options: Options, yields: bool) -> None:
+        """If it `yields`, the later lines win a conflict that is to be marked."""
         self._workspace = workspace
         self._blockers = blockers
         self._options = options
         self._overrules = options.force or options.exact
+        self._yields = yields
+        self._lines = LineReverter(workspace, blockers, options, yields)
 
     def revert(self, revert: Revert, more_to_come: bool, must_go: bool) -> Reverted:
         """Take one change back, or raise CannotRevert.
@@ -62,8 +51,14 @@ class Reverter:
             raise CannotRevert(Cause.CANNOT, track.now.reason)
         if track.now.absent and origin.after.blob and (why := self._workspace.blocked(origin.path)):
             raise CannotRevert(Cause.IN_THE_WAY, why)
-        if revert.removes_new_file and not self._options.exact:
-            self._spare_new_file(origin, track, must_go)
+        if revert.part and revert.part.change.before.absent and not revert.applies:
+            if len(revert.every) > 1:
+                origin = replace(origin, before=ABSENT, after=self._lines.with_only(revert, revert.applied))
+            has_other_lines = revert.by_place and not _same_content(track.now, origin.after)
+            if has_other_lines or not revert.removes_new_file:
+                return self._take_back_lines(revert, track, more_to_come)
+            if not self._options.exact:
+                self._spare_new_file(origin, track, must_go)
         if origin.source:
             return self._move_back(origin, track)
         if origin.rewrites_file:
@@ -134,89 +129,37 @@ class Reverter:
         if _same_content(now, origin.after):
             return Reverted(replace(origin, before=now, after=origin.before), [origin.before])
         same_kind = now.absent or now.kind in (origin.before.kind, origin.after.kind)
+        change = replace(origin, before=now, after=origin.before)
+        sides = Sides(self._workspace.text_of(now), self._workspace.text_of(origin.before), is_whole=True)
         if self._options.exact or (self._options.force and same_kind):
-            forced = Caution(origin.path, Concern.FORCED_WHOLE)
-            return Reverted(replace(origin, before=now, after=origin.before), cautions=[forced], forced=True)
+            ends = self._workspace.text_of(origin.after), sides.forced
+            return Reverted(
+                change,
+                cautions=[overwritten.caution(self._workspace, track, origin, sides, ends)],
+                forced=True,
+            )
         if not same_kind:
             raise CannotRevert(Cause.IN_THE_WAY, f"it is now a {now.kind.value}")
-        raise self._changed_since(origin, track)
+        can_mark = change.rewrites_file and is_text(sides.kept) and is_text(sides.forced)
+        if can_mark and self._options.markers and not track.was_put_back(origin):
+            return Reverted(replace(change, after=now) if self._yields else change, forced=True)
+        raise self._changed_since(origin, track, can_mark)
 
     def _take_back_lines(self, revert: Revert, track: Track, more_to_come: bool) -> Reverted:
         origin, now = revert.origin, track.now
-        start, wanted = self._ends(revert)
-        if now.kind is not Kind.FILE:
-            if self._options.exact or (now.absent and self._options.force):
-                return Reverted(replace(origin, before=now, after=wanted), forced=True)
-            if now.absent:
-                raise self._changed_since(origin, track)
-            raise CannotRevert(Cause.IN_THE_WAY, f"it is now a {now.kind.value}")
-        mode = _mode_after(revert, now)
-        if now.blob == start.blob:
-            result = replace(wanted, mode=mode)
-            return Reverted(replace(origin, before=now, after=result), [result])
-        if now.blob == wanted.blob and not revert.applies:
-            raise CannotRevert(Cause.REVERTED)
+        if now.kind is Kind.FILE:
+            return self._lines.revert(revert, track, more_to_come)
+        if self._options.exact or (now.absent and self._options.force):
+            return Reverted(replace(origin, before=now, after=self._lines.ends(revert)[1]), forced=True)
+        if now.absent:
+            raise self._changed_since(origin, track)
+        raise CannotRevert(Cause.IN_THE_WAY, f"it is now a {now.kind.value}")
 
-        lead = [] if start.blob == origin.after.blob else [start]
-        goal = self._workspace.read(wanted)
-        for states in self._workspace.routes(track, origin):
-            indexes, versions = self._workspace.load([*lead, *states])
-            outcome = reverse(versions, goal)
-            if isinstance(outcome, Reversed):
-                return self._reversed(origin, now, mode, outcome, more_to_come)
-        assert isinstance(outcome, Conflict)
-        if not revert.applies and _was_put_back(origin, track):
-            raise CannotRevert(Cause.REVERTED)
-        if self._overrules:
-            data = None if self._options.exact else force(versions, goal)
-            result = self._workspace.file(goal if data is None else data, mode)
-            if result == now and not self._options.exact:
-                raise CannotRevert(Cause.REVERTED)
-            forced = Caution(origin.path, Concern.FORCED_WHOLE if data is None else Concern.FORCED)
-            return Reverted(replace(origin, before=now, after=result), cautions=[forced], forced=True)
-        stood = max(0, indexes[outcome.step - 1] - len(lead))
-        blockers = self._blockers.on_lines(self._workspace.history(track, origin)[stood:], outcome.span)
-        raise InConflict(outcome.reason, blockers, outcome)
-
-    def _ends(self, revert: Revert) -> tuple[State, State]:
-        """A version that has the hunks as they are now, and the same with them reverted."""
-        if revert.whole or not revert.part:
-            return revert.origin.after, revert.origin.before
-        part, workspace = revert.part, self._workspace
-        before, after = workspace.read(part.change.before), workspace.read(part.change.after)
-        applied = part.all_hunks if revert.origin.id == part.change.id else revert.applied
-
-        def with_only(hunks: frozenset[int]) -> State:
-            chosen = {edit for index in part.all_hunks - hunks for edit in part.hunks[index]}
-            return workspace.file(revert_edits(before, after, part.edits, chosen), part.change.after.mode)
-
-        try:
-            return with_only(applied), with_only(applied ^ revert.hunks)
-        except ValueError:
-            raise CannotRevert(Cause.CANNOT, "its line in the journal is damaged") from None
-
-    def _reversed(self, origin: Change, now: State, mode: int, outcome: Reversed, rebase: bool) -> Reverted:
-        result = self._workspace.file(outcome.data, mode)
-        if result == now:
-            raise CannotRevert(Cause.REVERTED)
-        between = [data for data in outcome.rebased()[:-1] if data is not None] if rebase else []
-        rebased = [*(self._workspace.file(data, mode) for data in dict.fromkeys(between)), result]
-        doubtful = [place for place in outcome.places if place.moved or place.adjacent][:_MOST_CAUTIONS]
-        lines = text.split(outcome.data) if doubtful else []
-        cautions = []
-        for place in doubtful:
-            first = max(0, place.start - _CONTEXT)
-            shown = tuple(lines[first : place.start + place.count + _CONTEXT][:_MOST_LINES])
-            cautions.append(
-                Caution(origin.path, Concern.MOVED if place.moved else Concern.ADJACENT, "", first, shown)
-            )
-        return Reverted(replace(origin, before=now, after=result), rebased, cautions)
-
-    def _changed_since(self, origin: Change, track: Track) -> CannotRevert:
-        if _was_put_back(origin, track):
+    def _changed_since(self, origin: Change, track: Track, can_mark: bool = False) -> CannotRevert:
+        if track.was_put_back(origin):
             return CannotRevert(Cause.REVERTED)
         reason = FileConflict.GONE if track.now.absent else FileConflict.CHANGED
-        return InConflict(reason, self._changers(origin, track))
+        return InConflict(reason, self._changers(origin, track), can_mark=can_mark)
 
     def _changers(self, origin: Change, track: Track) -> list[Blocker]:
         """Who changed the file since. Changes that cancel out count only if there are no others."""
@@ -226,29 +169,3 @@ class Reverter:
 
 def _same_content(one: State, other: State) -> bool:
     return (one.kind, one.blob) == (other.kind, other.blob)
-
-
-def _mode_after(revert: Revert, now: State) -> int:
-    """The file's mode after the revert.
-
-    A mode that came with the lines goes with the last of them. One that the user set later stays.
-    """
-    if not (revert.part and revert.part.change.rewrites_file):
-        origin = revert.origin
-        return origin.before.mode if now.mode == origin.after.mode else now.mode
-    change = revert.part.change
-    old, new = (change.before, change.after) if revert.applies else (change.after, change.before)
-    last = not revert.applied if revert.applies else revert.applied <= revert.hunks
-    return new.mode if last and now.mode == old.mode else now.mode
-
-
-def _was_put_back(origin: Change, track: Track) -> bool:
-    """Whether someone else returned the whole file to an earlier state, as Claude Code's /rewind does."""
-    earlier = {version.state.blob for version in track.before(origin)} - {""}
-    outside = (v for v in track.since(origin)[1:] if not (v.link and (v.link.author or v.link.move)))
-    for version in reversed(list(outside)):
-        if version.state.blob == origin.after.blob:
-            return False
-        if version.state.blob in earlier:
-            return True
-    return False

@@ -11,14 +11,14 @@ from agent_undo.store.coverage import Coverage
 from agent_undo.store.growing_journal import GrowingJournal
 from agent_undo.store.history import HunkId, Steps
 from agent_undo.store.project import Project
-from agent_undo.store.records import Entry, Move, Outside, Part, Step, Verb
+from agent_undo.store.records import Entry, Move, Outside, Part, Piece, Step, Verb
 from agent_undo.undo.current import CurrentFiles
 from agent_undo.undo.databases import checkpointed, database_beside
 from agent_undo.undo.erasure import erased
 from agent_undo.undo.outside_reverts import outside_reverts
 from agent_undo.undo.plan import Revert
 from agent_undo.undo.refills import refills
-from agent_undo.undo.targets import Target
+from agent_undo.undo.targets import Target, hunks_of
 
 
 class UndoState:
@@ -29,60 +29,81 @@ class UndoState:
         self._erased = erased
         # The parts that were put back outside agent-undo.
         self.reverted_outside = {change for change in erased if change not in steps.moved_parts}
-        moved = {(move.part, index) for move in moves for index in move.hunks}
-        self.reverted_outside.update(part for part, index in moved if self._was_erased((part, index)))
+        moved = {(move.part, piece) for move in moves for piece in steps.pieces_of(move.part, move.touched)}
+        self.reverted_outside.update(part for part, piece in moved if self._was_erased(part, piece))
+
+    def holds(self, part: int, piece: Piece) -> bool:
+        """Whether the piece is in the file."""
+        move = self._last_move(part, piece)
+        return move.applies if move else part not in self._erased
 
     def is_applied(self, hunk: HunkId) -> bool:
-        move = self._last_move(hunk)
-        return move.applies if move else hunk[0] not in self._erased
+        """Whether any of the hunk is in the file."""
+        return any(self.holds(hunk[0], piece) for piece in self.steps.pieces_of(hunk[0], [hunk[1]]))
+
+    def is_partly_undone(self, hunk: HunkId) -> bool:
+        pieces = self.steps.pieces_of(hunk[0], [hunk[1]]) if hunk in self.steps.moves_of else ()
+        return len({self.holds(hunk[0], piece) for piece in pieces}) > 1
 
     def is_untouched(self, part: Part) -> bool:
         return part.change.id not in self.steps.moved_parts and part.change.id not in self._erased
 
     def undone(self, part: Part) -> frozenset[int]:
-        """The indexes of the part's hunks that are not in the file."""
+        """The indexes of the part's hunks of which nothing is in the file."""
         own = part.change.id
         if own not in self.steps.moved_parts:
             return part.all_hunks if own in self._erased else frozenset()
         return frozenset(index for index in part.all_hunks if not self.is_applied((own, index)))
 
+    def pieces(self, target: Target) -> frozenset[Piece]:
+        return target.pieces or self.steps.pieces_of(target.part.change.id, target.hunks)
+
     def reverts_for(self, target: Target, applies: bool) -> list[Revert]:
-        """The reverts that take the target's hunks out, or put them in, where they are not so already."""
+        """The reverts that take the target's pieces out, or put them in, where they are not so already."""
         part = target.part
-        undone = self.undone(part)
-        by_origin: dict[int, tuple[Move | None, set[int]]] = {}
-        for index in target.hunks & undone if applies else target.hunks - undone:
-            move = self._last_move((part.change.id, index))
-            _, hunks = by_origin.setdefault(move.change.id if move else 0, (move, set()))
-            hunks.add(index)
-        for move, hunks in by_origin.values():
-            if move and move.forced:
-                hunks.update(index for index in move.hunks if self._last_move((move.part, index)) is move)
-        reverts = []
-        applied = part.all_hunks - undone
-        for _, (move, hunks) in sorted(by_origin.items(), reverse=True):
+        own, chosen = part.change.id, self.pieces(target)
+        every = self.steps.pieces_of(own, part.all_hunks) | chosen
+        last = {piece: self._last_move(own, piece) for piece in every}
+        applied = frozenset(piece for piece in every if self.holds(own, piece))
+        due = chosen - applied if applies else chosen & applied
+        if part.change.before.absent and due == applied:
+            last = dict.fromkeys(every, last[Piece(0)])  # a new file goes at once, however it was split
+        by_origin: dict[int, tuple[Move | None, set[Piece]]] = {}
+        for piece in due:
+            move = last[piece]
+            by_origin.setdefault(move.change.id if move else 0, (move, set()))[1].add(piece)
+        for move, pieces in by_origin.values():
+            if move and (move.forced or move.change.after.absent):
+                pieces.update(piece for piece in every if last[piece] is move and move.covers(piece))
+        moves = [move.change for move in last.values() if move and move.change.rewrites_file]
+        latest = max(moves, key=lambda change: change.id, default=None)
+        reverts: list[Revert] = []
+        for _, (move, pieces) in sorted(by_origin.items(), reverse=True):
             revert = Revert(
                 origin=_origin(part, move, applies),
-                ref=target.ref(hunks),
+                ref=target.ref(hunks_of(pieces)),
                 part=part,
-                hunks=frozenset(hunks),
+                pieces=frozenset(pieces),
                 applies=applies,
-                whole=len(hunks) == len(move.hunks if move else part.hunks),
+                whole=pieces == (set(filter(move.covers, every)) if move else every),
                 applied=applied,
+                every=every,
+                latest=latest if len(every) > len(part.hunks) and not reverts else None,
+                by_place=target.by_place,
             )
             reverts.append(revert)
-            applied ^= hunks
+            applied ^= pieces
         return reverts
 
-    def _was_erased(self, hunk: HunkId) -> bool:
-        """Whether our last move put the hunk in, and it is out all the same."""
-        last_move, _ = self.steps.moves_of[hunk][-1]
-        return last_move.applies and not self.is_applied(hunk)
+    def _was_erased(self, part: int, piece: Piece) -> bool:
+        """Whether our last move put the piece in, and it is out all the same."""
+        moves = self.steps.moves_with(part, piece)
+        return bool(moves) and moves[-1][0].applies and not self.holds(part, piece)
 
-    def _last_move(self, hunk: HunkId) -> Move | None:
-        """The newest of our moves on the hunk that still holds."""
+    def _last_move(self, part: int, piece: Piece) -> Move | None:
+        """The newest of our moves on the piece that still holds."""
         moves: list[tuple[Move, Step]] = []
-        for move, step in self.steps.moves_of.get(hunk, ()):
+        for move, step in self.steps.moves_with(part, piece):
             if move.change.id in self._erased:
                 continue
             if moves and _cancel(*moves[-1], move, step):

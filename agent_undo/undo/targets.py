@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from agent_undo.store.records import Entry, Part
+from agent_undo.store.lineage import Author
+from agent_undo.store.records import Entry, Part, Piece
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,9 @@ class Target:
     index: int
     hunks: frozenset[int]
     named: bool = False  # by itself, which is consent to its doubt
+    pieces: frozenset[Piece] | None = None  # only these, of those hunks
+    by_place: bool = False  # it was picked by its lines in the file
+    session: str = ""  # only if it is another's
 
     @property
     def part(self) -> Part:
@@ -21,9 +25,24 @@ class Target:
 
     def ref(self, hunks: Iterable[int]) -> str:
         chosen = sorted(hunks)
-        if len(chosen) == len(self.part.hunks) and not (self.named and self.entry.is_edit):
-            return self.entry.ref(self.index)
-        return " ".join(self.entry.ref(self.index, hunk) for hunk in chosen)
+        lead = f"{self.session[:8]}:" if self.session else ""
+        if len(chosen) == len(self.part.hunks) and not ((self.named or self.by_place) and self.entry.is_edit):
+            return lead + self.entry.ref(self.index)
+        return " ".join(lead + self.entry.ref(self.index, hunk) for hunk in chosen)
+
+    def only(self, pieces: Iterable[Piece]) -> Target:
+        chosen = frozenset(pieces)
+        return replace(self, hunks=hunks_of(chosen), pieces=chosen)
+
+
+def hunks_of(pieces: Iterable[Piece]) -> frozenset[int]:
+    return frozenset(piece.hunk for piece in pieces)
+
+
+def of_author(author: Author, session: str) -> Target:
+    """The author's whole part, as seen from this session."""
+    other = "" if author.session == session else author.session
+    return Target(author.entry, author.index, author.part.all_hunks, session=other)
 
 
 def whole_parts(entries: Iterable[Entry]) -> list[Target]:

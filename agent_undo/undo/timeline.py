@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from agent_undo.model import Change, is_within
 from agent_undo.store.coverage import AGENT_WORK_TREES
 from agent_undo.store.history import Session
 from agent_undo.store.lineage import Link, was_ignored
+from agent_undo.store.records import Piece
 from agent_undo.undo.cancelling import cancelling
 from agent_undo.undo.folders import FINDERS_FILE
 from agent_undo.undo.state import UndoState
@@ -61,19 +61,24 @@ class Timeline:
             part = target.part
             if target.entry.turn <= turn and self._state.is_untouched(part):
                 continue
-            hunks = [(part.change.id, index) for index in target.hunks] if target.entry.turn <= turn else []
-            then = (hunk for hunk in hunks if steps.was_applied(hunk, end))
-            wanted = {hunk[1] for hunk in then if exact or not steps.is_rejected(hunk)}
-            applied = target.hunks - self._state.undone(part)
+            own, pieces = part.change.id, self._state.pieces(target)
+            then = (
+                each for each in pieces if target.entry.turn <= turn and steps.was_applied(own, each, end)
+            )
+            wanted = {piece for piece in then if exact or not steps.is_rejected(own, piece)}
+            applied = {piece for piece in pieces if self._state.holds(own, piece)}
             if applied - wanted:
-                way.undo.append(replace(target, hunks=applied - wanted))
+                way.undo.append(self._only(target, applied - wanted))
             if wanted - applied:
                 by_user = (
                     part.change.id in self._state.reverted_outside and target.entry.turn <= self._rewound_to
                 )
                 side = way.spared if by_user and not exact else way.redo
-                side.append(replace(target, hunks=frozenset(wanted - applied)))
+                side.append(self._only(target, wanted - applied))
         return way
+
+    def _only(self, target: Target, pieces: set[Piece]) -> Target:
+        return target if pieces == self._state.pieces(target) else target.only(pieces)
 
     def position(self) -> int | None:
         """The turn that the code stands at, if there is one; of several, the latest."""
@@ -101,7 +106,7 @@ class Timeline:
 
 def _net(targets: list[Target]) -> list[Target]:
     """The targets, less those that cancel out."""
-    whole = (target.part.change for target in targets if target.hunks == target.part.all_hunks)
+    whole = (target.part.change for target in targets if target.pieces is None)
     ids = cancelling(whole)
     return [target for target in targets if target.part.change.id not in ids]
 

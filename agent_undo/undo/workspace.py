@@ -56,6 +56,17 @@ class Track:
     def before(self, origin: Change) -> list[Version]:
         return self.versions[: self._index.get(origin.id, 0)]
 
+    def was_put_back(self, origin: Change) -> bool:
+        """Whether someone else returned the whole file to an earlier state, as Claude Code's /rewind does."""
+        earlier = {version.state.blob for version in self.before(origin)} - {""}
+        outside = (v for v in self.since(origin)[1:] if not (v.link and (v.link.author or v.link.move)))
+        for version in reversed(list(outside)):
+            if version.state.blob == origin.after.blob:
+                return False
+            if version.state.blob in earlier:
+                return True
+        return False
+
     def departure(self, origin: Change) -> list[Link]:
         """The links up to the rename that took this change's file away, if the path is empty since."""
         last = self.versions[-1].link

@@ -11,7 +11,7 @@ TOP, END = numbered(0, 30), numbered(30, 60)
     [
         pytest.param("a b c", "a B c", "top a x y c", "top a b c", id="rewritten"),
         pytest.param("a b c", "a B c", "a c", "a b c", id="deleted"),
-        pytest.param("a b c", "a c", "a x c", "a b c", id="filled seam"),
+        pytest.param("a b c", "a c", "a x c", "a b x c", id="filled seam"),
         pytest.param("a c", "a b c", "a x c", "a c", id="rewritten insertion"),
         pytest.param("one", "two", "three", "one", id="only line"),
         pytest.param("a b c d", "a b C d", "a x y d", "a x c d", id="neighbour replaced line for line"),
@@ -43,6 +43,6 @@ def test_later_endings_and_encoding_stay():
     assert force([file("a B c"), now], file("a b c")) == "a\r\nb\r\nc\r\n".encode("utf-16")
 
 
-@pytest.mark.parametrize("now", [file("all other text"), file("line0 mine line59"), b"", b"\0"])
+@pytest.mark.parametrize("now", [file("all other text"), b"", b"\0"])
 def test_nothing_is_forced_where_the_region_is_gone(now):
     assert force([file(f"{TOP} new {END}"), now], file(f"{TOP} old {END}")) is None

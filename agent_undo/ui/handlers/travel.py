@@ -1,10 +1,8 @@
 from __future__ import annotations
 
-import re
-
 from agent_undo.app import blame as blaming
 from agent_undo.app import recover as recovering
-from agent_undo.app import travel
+from agent_undo.app import references, travel
 from agent_undo.errors import UsageError
 from agent_undo.ui.commands import FrontEnd, Reply, answer
 from agent_undo.ui.grammar import Request
@@ -31,12 +29,11 @@ def goto(request: Request, front: FrontEnd) -> Reply:
 
 
 def blame(request: Request, front: FrontEnd) -> Reply:
-    path = request.operands[0]
-    line = None
-    if match := re.fullmatch(r"(.+):([0-9]{1,9})", path, re.DOTALL):
-        path = match[1]
-        line = int(match[2])
-    result = blaming.blame(front.caller, path, line)
+    place = references.place_of(request.operands[0])
+    if place:
+        result = blaming.blame(front.caller, place.path, place.first, place.last)
+    else:
+        result = blaming.blame(front.caller, request.operands[0])
     return answer(result, history.blame(result, front.command), front)
 
 
@@ -47,5 +44,5 @@ def recover(request: Request, front: FrontEnd) -> Reply:
 
 def goto_options(request: Request) -> travel.GotoOptions:
     return travel.GotoOptions(
-        request.partial, request.exact, request.uncertain, request.force, request.dry_run
+        request.partial, request.exact, request.uncertain, request.force, request.dry_run, request.markers
     )

@@ -13,14 +13,17 @@ from agent_undo.undo.plan import Options
 def undo(request: Request, front: FrontEnd) -> Reply:
     if request.guessed and not _is_a_name(request.operands[0], front.caller):
         raise not_a_command(request.operands[0])
-    options = Options(request.cascade, request.force, request.uncertain, request.delete_created)
+    options = Options(
+        request.cascade, request.force, request.uncertain, request.delete_created, markers=request.markers
+    )
     only = Filter(request.file, request.agent)
     result = undoing.undo(front.caller, request.refs, only, options, request.why or "", request.dry_run)
     return answer_outcome(result, front)
 
 
 def redo(request: Request, front: FrontEnd) -> Reply:
-    return answer_outcome(undoing.redo(front.caller, request.refs, request.force, request.dry_run), front)
+    result = undoing.redo(front.caller, request.refs, request.force, request.dry_run, request.markers)
+    return answer_outcome(result, front)
 
 
 def answer_outcome(result: Outcome, front: FrontEnd) -> Reply:

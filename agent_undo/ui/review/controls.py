@@ -118,6 +118,8 @@ class Controls:
             self.leaving = True
         elif key == "/":
             self.prompt = Prompt("Search:", self._start_search)
+        elif key == ":":
+            self.prompt = Prompt("Undo PATH:LINE or PATH:FROM-TO:", self._undo_place)
         elif key == "?":
             self._job_queue.tell(legend.HELP)
         elif key == "r":
@@ -168,6 +170,10 @@ class Controls:
             self._job_queue.submit(self._jobs.diff(row.key))
         elif key == "U":
             self._job_queue.submit(self._jobs.redo_latest())
+
+    def _undo_place(self, place: str) -> None:
+        if place:
+            self._job_queue.submit(self._jobs.undo(place, (place,)))
 
     def _start_search(self, needle: str) -> None:
         if needle:

@@ -15,7 +15,6 @@ from agent_undo.ui.lines import Line, Style
 from agent_undo.ui.review.offers import Offer, offers
 from agent_undo.ui.review.reports import Choice, Job, Report, of_outcome
 from agent_undo.ui.wording import phrases
-from agent_undo.undo.next_steps import Option
 from agent_undo.undo.plan import Cause, Options
 
 
@@ -44,7 +43,7 @@ class Jobs:
 
         def choice(offer: Offer) -> Choice:
             more = replace(options, **offer.options)
-            if Option.FORCE.value in offer.options:  # it is chosen in place of the cascade
+            if more.force or more.markers:  # either is chosen in place of the cascade
                 more = replace(more, cascade=False)
             return Choice(offer.key, offer.label, self.undo(name, selection, why, more, offer.refs or only))
 
@@ -54,16 +53,18 @@ class Jobs:
                 earlier = self._undid.get(selection, []) if options != Options() else []
                 self._undid[selection] = earlier + [ref for done in result.done for ref in done.ref.split()]
             hint = " U redoes it. Claude gets your note." if why else " U redoes it."
+            if result.places:
+                hint = " U on the timeline reverses it."
             return of_outcome(f"Undo {name}", result, list(map(choice, offers(result))), hint)
 
         return Job(f"undoing {name}", run)
 
-    def redo(self, name: str, refs: Sequence[str], force: bool = False) -> Job:
+    def redo(self, name: str, refs: Sequence[str], force: bool = False, markers: bool = False) -> Job:
         """Redo the selection. If nothing there is undone, offer to reverse the latest step instead."""
 
         def run() -> Report:
             chosen = self._undid.pop(refs, refs)
-            result = undoing.redo(self._caller, chosen, force)
+            result = undoing.redo(self._caller, chosen, force, markers=markers)
             if not result.done and all(item.cause is Cause.ALREADY for item in result.left):
                 instead = self.redo_latest() if chosen is refs else self.redo(name, refs)
                 return instead.run()
@@ -77,7 +78,7 @@ class Jobs:
 
     def redo_latest(self) -> Job:
         def move(options: GotoOptions) -> Outcome:
-            return undoing.redo(self._caller, (), options.force, options.dry_run)
+            return undoing.redo(self._caller, (), options.force, options.dry_run, options.markers)
 
         def run() -> Report:
             try:

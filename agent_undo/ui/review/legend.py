@@ -42,6 +42,7 @@ _HELP = """\
 Changes
   a          keep it, and go to the next pending hunk
   u  n       undo it now; n first asks for a note to Claude
+  :          undo what the agent did at PATH:LINE or PATH:FROM-TO
   U          redo it, or else offer to reverse the latest step
   Space      next pending hunk       Enter     the diff at full width
   h l  ← →   fold, unfold

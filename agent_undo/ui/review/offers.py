@@ -11,10 +11,18 @@ from agent_undo.undo.next_steps import NextStep, Option, Remedy
 from agent_undo.undo.plan import Cause
 
 # In the order in which they are shown.
-_KEYS = {Remedy.REMOVE: "y", Remedy.CONSENT: "i", Remedy.CASCADE: "c", Remedy.PARTIAL: "p", Remedy.FORCE: "F"}
+_KEYS = {
+    Remedy.REMOVE: "y",
+    Remedy.CONSENT: "i",
+    Remedy.CASCADE: "c",
+    Remedy.PARTIAL: "p",
+    Remedy.MARKERS: "m",
+    Remedy.FORCE: "F",
+}
 _LABELS = {
     Remedy.CONSENT: "include the uncertain changes",
     Remedy.PARTIAL: "partial: move the other files only",
+    Remedy.MARKERS: "markers: keep both, between conflict markers",
     Remedy.FORCE: "force: overwrite what is there now (redo returns it)",
 }
 
@@ -37,6 +45,8 @@ def offers(result: Outcome) -> Iterator[Offer]:
 
 def _offer(remedy: Remedy, steps: list[NextStep], items: list[SkippedView]) -> Offer:
     options = {option.value: True for step in steps for option in step.options}
+    if remedy is Remedy.FORCE:
+        options[Option.MARKERS.value] = False
     label = _label(remedy, items)
     if remedy is Remedy.CONSENT:
         return Offer(_KEYS[remedy], label, {**options, Option.UNCERTAIN.value: True})

@@ -142,7 +142,8 @@ def _part_rows(entry: EntryView, part: PartView) -> Iterator[Row]:
 
 
 def _hunk_title(hunk: HunkView) -> str:
-    return f"{hunk.ref} {hunk.preview or f'line {hunk.line}'}"
+    mark = "(partly undone) " if hunk.partly_undone else ""
+    return f"{hunk.ref} {mark}{hunk.preview or f'line {hunk.line}'}"
 
 
 def _status(part: PartView, view: PartView | HunkView) -> Status:

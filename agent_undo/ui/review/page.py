@@ -13,7 +13,7 @@ from rich.text import Text
 from agent_undo.app.showing import FileDiff, HunkDiff
 from agent_undo.ui.lines import Line, Style, clean
 from agent_undo.ui.review import marking
-from agent_undo.ui.wording.diffs import file_title
+from agent_undo.ui.wording.diffs import file_title, ranges
 
 STYLES = {
     Style.PLAIN: "",
@@ -106,9 +106,10 @@ class Page:
 
     def _header(self, item: Code) -> Text:
         hunk = item.hunk
-        ranges = f"@@ -{hunk.old_start},{hunk.old_count} +{hunk.new_start},{hunk.new_count} @@"
         ref = hunk.ref if item.file.change == "changed" else ""
-        return Text.assemble((f"{ranges} {ref}".rstrip(), "cyan"), (f" {self.remark(hunk.ref)}", "bold"))
+        return Text.assemble(
+            (f"{ranges(hunk)} {ref}".rstrip(), "cyan"), (f" {self.remark(hunk.ref)}", "bold")
+        )
 
     def _code(self, item: Code, width: int) -> list[Text]:
         lines = item.hunk.lines

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from agent_undo.app.showing import Diff, FileDiff
+from agent_undo.app.showing import Diff, FileDiff, HunkDiff
 from agent_undo.ui.lines import Line, Style
-from agent_undo.ui.wording.phrases import count
+from agent_undo.ui.wording.phrases import PARTLY_UNDONE, count
 
 _STYLES = {"+": Style.ADDED, "-": Style.REMOVED, "\\": Style.DIM}
 _LONGEST_LINE = 1000
@@ -27,13 +27,20 @@ def files(diffs: Sequence[FileDiff]) -> Iterator[Line]:
     for file in diffs:
         yield Line(file_title(file), Style.TITLE)
         for hunk in file.hunks:
-            ranges = f"@@ -{hunk.old_start},{hunk.old_count} +{hunk.new_start},{hunk.new_count} @@"
             ref = hunk.ref if file.change == "changed" else ""
-            mark = "  (undone)" if hunk.undone and not file.undone else ""
-            yield Line(f"{ranges} {ref}{mark}".rstrip(), Style.PLACE)
+            mark = "  (undone)" if hunk.undone and not file.undone else PARTLY_UNDONE * hunk.partly_undone
+            yield Line(f"{ranges(hunk)} {ref}{mark}".rstrip(), Style.PLACE)
             for line in hunk.lines:
                 cut = line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}…"
                 yield Line(cut, _STYLES.get(line[0], Style.PLAIN))
+
+
+def ranges(hunk: HunkDiff) -> str:
+    if hunk.cell:
+        return f"@@ cell {hunk.cell} @@"
+    if not (hunk.old_count or hunk.new_count):
+        return "@@"
+    return f"@@ -{hunk.old_start},{hunk.old_count} +{hunk.new_start},{hunk.new_count} @@"
 
 
 def preview(diffs: Sequence[FileDiff]) -> Iterator[Line]:

@@ -10,7 +10,7 @@ from agent_undo.app.status import Status
 from agent_undo.app.views import EntryView, HunkView, PartView
 from agent_undo.claude.events import tool_title
 from agent_undo.ui.lines import Line, Style
-from agent_undo.ui.wording.phrases import SLASH, clock, count, shorten, uncovered
+from agent_undo.ui.wording.phrases import PARTLY_UNDONE, SLASH, clock, count, shorten, uncovered
 
 _MOST_PARTS = 12
 _MOST_HUNKS = 6
@@ -71,12 +71,16 @@ def part_title_pieces(part: PartView) -> tuple[str, str]:
 
 
 def hunk_title(hunk: HunkView) -> str:
-    return f"{hunk.ref} line {hunk.line}: -{hunk.removed} +{hunk.added}  {shorten(hunk.preview, 60)}".rstrip()
+    where = f"cell {hunk.cell}" if hunk.cell else f"line {hunk.line}"
+    title = f"{hunk.ref} {where}: -{hunk.removed} +{hunk.added}  {shorten(hunk.preview, 60)}".rstrip()
+    return title + PARTLY_UNDONE * hunk.partly_undone
 
 
 def flags(part: PartView) -> str:
     if part.undone:
         return "  (put back outside agent-undo)" if part.reverted else "  (undone)"
+    if part.partly_undone and not part.hunks:
+        return PARTLY_UNDONE
     if part.dropped:
         return f"  (can no longer be undone: {part.unrecorded})"
     if part.unrecorded:

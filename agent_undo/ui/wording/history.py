@@ -8,7 +8,7 @@ from itertools import groupby
 from agent_undo.app.blame import Blame
 from agent_undo.app.travel import Marked, Turns, TurnView
 from agent_undo.ui.lines import Line, Style
-from agent_undo.ui.wording.phrases import clock, count, shorten, some
+from agent_undo.ui.wording.phrases import PARTLY_UNDONE, clock, count, shorten, some
 
 PAGE = 30
 _HERE = "  <- the code is here"
@@ -46,7 +46,7 @@ def turn_summary(turn: TurnView) -> str:
     entries = f"#{turn.entries[0]}"
     if len(turn.entries) > 1:
         entries += f" to #{turn.entries[-1]}"
-    undone = {"wholly": "  (undone)", "partly": "  (partly undone)"}.get(turn.undone, "")
+    undone = {"wholly": "  (undone)", "partly": PARTLY_UNDONE}.get(turn.undone, "")
     stat = f"{count(len(turn.files), 'file')}, +{turn.added} -{turn.removed}"
     if turn.files:
         stat += f": {some(turn.files)}"
@@ -66,11 +66,11 @@ def blame(result: Blame, command: str) -> Iterator[Line]:
         if result.line:
             what = f"line {result.line} of {result.path} was not"
         yield Line(f"agent-undo: {what} written by the agent in a recorded session.")
-    for _, run in groupby(result.lines, key=lambda line: (line.session, line.ref)):
+    for _, run in groupby(result.lines, key=lambda line: line.place):
         lines = list(run)
         first = lines[0]
         session = f", session {first.session[:8]}" if first.session != result.session else ""
         doubt = " (uncertain)" if first.uncertain else ""
         yield Line(f'{first.ref} (t{first.turn}{session}){doubt} "{shorten(first.prompt, 60)}"', Style.TITLE)
         yield from (Line(f"   {line.line:>4} | {line.text[:200]}".rstrip()) for line in lines)
-        yield Line(f"   Undo it: {command} {first.undo}", Style.DIM)
+        yield Line(f"   Undo it: {command} {first.place}", Style.DIM)

@@ -4,22 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from agent_undo.app.notices import News
-from agent_undo.app.outcome import Branch, Done, Notice, Outcome
+from agent_undo.app.notices import Moved, News
+from agent_undo.app.outcome import Branch, Done, Outcome
 from agent_undo.store.records import Verb
 from agent_undo.ui.lines import Line, Style, clean
-from agent_undo.ui.wording import diffs, refusals
+from agent_undo.ui.wording import cautions, diffs, refusals
 from agent_undo.ui.wording.phrases import count, some
-from agent_undo.undo.plan import Concern
 
 _MOST_FILES = 12
-_CONCERNS = {
-    Concern.ADJACENT: "a later change is right next to it, so check that it still makes sense",
-    Concern.MOVED: "the block had moved, so check that it still makes sense",
-    Concern.FORCED: "later changes to those lines were overwritten. They are stored, and redo returns them",
-    Concern.RESPELLED: "every file has the folder's spelling now, as this disk holds a folder under only one",
-    Concern.FORCED_WHOLE: "the whole file was put back. What it held is stored, and redo returns it",
-}
 
 
 def outcome(result: Outcome, command: str, switches: bool = False) -> Iterator[Line]:
@@ -33,7 +25,7 @@ def outcome(result: Outcome, command: str, switches: bool = False) -> Iterator[L
         said = f"the code already stands at {result.target}" if result.target else "nothing to do"
         yield Line(f"agent-undo: {said}.")
     for notice in result.cautions:
-        yield from _caution(notice)
+        yield from cautions.caution(notice, result.dry_run)
     yield from refusals.left(result, command)
     yield from diffs.preview(result.diffs)
     if result.branch:
@@ -62,17 +54,26 @@ def _done(result: Outcome, command: str) -> Iterator[Line]:
 def _what_was_done(result: Outcome, where: str) -> tuple[str, str]:
     """The phrase in the past tense and in the present."""
     if result.verb.travels:
-        partly = "partly " if any(left.cause.is_conflict for left in result.left) else ""
+        partly = (
+            "partly " if result.has_markers or any(left.cause.is_conflict for left in result.left) else ""
+        )
         what = f"the code to {result.target} ({where})"
         return f"{partly}moved {what}", f"{partly}move {what}"
     if result.verb is Verb.RECOVER:
         return f"recovered {where}", f"recover {where}"
     if result.verb is Verb.REDO and result.target not in ("", "undo"):
-        partly = "partly " if any(left.refused for left in result.left) else ""
+        partly = "partly " if result.status else ""
         what = f"the {result.target} ({where})"
         return f"{partly}reversed {what}", f"{partly}reverse {what}"
     refs = sorted({ref for done in result.done for ref in done.ref.split()}, key=_in_order)
-    what = f"{some(refs)} in {where}" if refs else where
+    whole = {ref for done in result.done if not done.partly for ref in done.ref.split()}
+    names = [ref if ref in whole else f"part of {ref}" for ref in refs]
+    what = f"{some(names)} in {where}" if refs else where
+    if result.places:
+        what = f"{some(result.places)} (from {some(refs)})"
+    if result.has_markers:
+        verb = result.verb.value
+        return f"the {verb} of {what} has conflicts", f"{verb} {what}, with conflicts"
     if result.verb is Verb.REDO:
         return f"redid {what}", f"redo {what}"
     return f"undid {what}", f"undo {what}"
@@ -89,14 +90,6 @@ def _action(path: str, moves: Sequence[Done]) -> str:
 
 def _in_order(ref: str) -> list[int]:
     return [int(number) for number in ref.split(".") if number.isdigit()]
-
-
-def _caution(notice: Notice) -> Iterator[Line]:
-    said = _CONCERNS.get(notice.concern) or f"it parsed before, and {notice.detail or 'no longer does'}"
-    end = ":" if notice.lines else "."
-    yield Line(f"In {notice.path}, {said}{end}", Style.WARNING)
-    for number, text in enumerate(notice.lines, notice.line):
-        yield Line(f"   {number:>4} | {text[:200]}".rstrip())
 
 
 def _branch(result: Outcome, branch: Branch, switches: bool) -> Iterator[Line]:
@@ -124,12 +117,8 @@ def for_claude(news: Sequence[News]) -> str:
     """The news as Claude is told it, so that it does not put back what the user took out."""
     told = ["agent-undo: files were changed outside your tool calls."]
     for item in news:
-        out = [
-            clean(f"{each.ref} in {each.path}".removeprefix(" in "))
-            for each in item.moved
-            if not each.applied
-        ]
-        back = [clean(f"{each.ref} in {each.path}") for each in item.moved if each.applied]
+        out = [_name(each) for each in item.moved if not each.applied]
+        back = [_name(each) for each in item.moved if each.applied]
         if item.target:
             told.append(
                 f"The user moved the code to how turn {item.target[1:]} left it, keeping their own edits."
@@ -139,9 +128,17 @@ def for_claude(news: Sequence[News]) -> str:
             told.append(f"The user {verb} {some(out, 20)}.")
         if back:
             told.append(f"The user restored your change {some(back, 20)}.")
+        if item.marked:
+            files = clean(some(item.marked, 20))
+            told.append(f"There are now git-style conflict markers in {files}, for the user to settle.")
         if item.why:
             told.append(f"Their reason: {clean(item.why)}")
     told.append(
         "Do not put back what was undone unless asked to. Read these files again before you edit them."
     )
     return "\n".join(told)
+
+
+def _name(moved: Moved) -> str:
+    ref = f"{moved.ref} (some of its lines)" if moved.partly else moved.ref
+    return clean(f"{ref} in {moved.path}".removeprefix(" in "))

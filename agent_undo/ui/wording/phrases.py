@@ -11,6 +11,7 @@ from agent_undo.ui.lines import Line, Style
 
 SLASH = "/agent-undo"
 TERMINAL = "agent-undo"
+PARTLY_UNDONE = "  (partly undone)"
 
 
 def count(number: int, noun: str, plural: str = "") -> str:

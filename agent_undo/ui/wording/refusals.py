@@ -9,7 +9,7 @@ from agent_undo.patch.reason import Reason
 from agent_undo.store.records import Verb
 from agent_undo.ui.lines import Line, Style
 from agent_undo.ui.wording.phrases import count, some
-from agent_undo.undo.next_steps import NextStep, Remedy
+from agent_undo.undo.next_steps import NextStep, Option, Remedy
 from agent_undo.undo.plan import Cause, FileConflict
 
 _IN_FULL = 5  # refusals of one cause
@@ -19,6 +19,7 @@ _BY_HAND = "Delete it yourself if you do not need it."
 _FOR_A_PLAN = {
     Remedy.CONSENT: "Take the uncertain changes along",
     Remedy.PARTIAL: "Move the other files only",
+    Remedy.MARKERS: "Write conflict markers where lines are in the way",
     Remedy.FORCE: "Overwrite the lines in the way (redo returns them)",
 }
 
@@ -124,6 +125,8 @@ def _to_type(result: Outcome, step: NextStep, command: str) -> str:
     else:
         words = list(step.refs)
     flags = [*result.flags, *(option.flag for option in step.options)]
+    if step.remedy is Remedy.FORCE:
+        flags = [flag for flag in flags if flag != Option.MARKERS.flag]
     return " ".join([command, *dict.fromkeys(words + flags)])
 
 
@@ -141,6 +144,8 @@ def _obstacle(item: SkippedView) -> str:
 
 
 def _name(blocker: BlockerView) -> str:
+    if blocker.are_markers:
+        return "the conflict markers"
     if not blocker.ref:
         return "a change made outside Claude"
     if blocker.session:
@@ -154,7 +159,8 @@ def _conflict(result: Outcome, item: SkippedView, command: str) -> Iterator[Line
         yield from _side(was, item.before, Style.REMOVED)
         yield from _side(became, item.after, Style.ADDED)
         if item.line is not None:
-            yield from _side("now", item.now, Style.PLACE, f"  (line {item.line})")
+            where = f"cell {item.cell}" if item.cell else f"line {item.line}"
+            yield from _side("now", item.now, Style.PLACE, f"  ({where})")
     if not result.verb.travels:
         for step in item.next_steps:
             yield Line(f"   {_past_a_conflict(item, step)}: {_to_type(result, step, command)}")
@@ -163,6 +169,8 @@ def _conflict(result: Outcome, item: SkippedView, command: str) -> Iterator[Line
 def _past_a_conflict(item: SkippedView, step: NextStep) -> str:
     if step.remedy is Remedy.REDO:
         return "Put that back first"
+    if step.remedy is Remedy.MARKERS:
+        return "Keep both, between conflict markers"
     if step.remedy is Remedy.FORCE:
         return "Overwrite what is there now (redo returns it)"
     names = some(list(dict.fromkeys(blocker.ref for blocker in item.blockers)))
