@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from agent_undo.model import Change, State
 from agent_undo.patch import text
+from agent_undo.patch.line_by_line import line_by_line
 from agent_undo.patch.outcome import Conflict, Note, Undone
 from agent_undo.patch.reason import Reason
 from agent_undo.patch.reverse import take_back
@@ -55,6 +56,8 @@ class LineReverter:
             raise CannotRevert(Cause.REVERTED)
         for since, start, wanted in attempts:
             outcome = self._follow(track, since, start, wanted)
+            if revert.by_place and isinstance(outcome, _Refusal):
+                outcome = line_by_line(outcome.versions, self._workspace.read(wanted)) or outcome
             if isinstance(outcome, Undone):
                 return self._reversed(change, mode, outcome, more_to_come and since is origin)
         assert isinstance(outcome, _Refusal)

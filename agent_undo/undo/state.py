@@ -66,6 +66,8 @@ class UndoState:
         last = {piece: self._last_move(own, piece) for piece in every}
         applied = frozenset(piece for piece in every if self.holds(own, piece))
         due = chosen - applied if applies else chosen & applied
+        moves = [move.change for move in last.values() if move and move.change.rewrites_file]
+        latest = max(moves, key=lambda change: change.id, default=None)
         if part.change.before.absent and due == applied:
             last = dict.fromkeys(every, last[Piece(0)])  # a new file goes at once, however it was split
         by_origin: dict[int, tuple[Move | None, set[Piece]]] = {}
@@ -75,8 +77,6 @@ class UndoState:
         for move, pieces in by_origin.values():
             if move and (move.forced or move.change.after.absent):
                 pieces.update(piece for piece in every if last[piece] is move and move.covers(piece))
-        moves = [move.change for move in last.values() if move and move.change.rewrites_file]
-        latest = max(moves, key=lambda change: change.id, default=None)
         reverts: list[Revert] = []
         for _, (move, pieces) in sorted(by_origin.items(), reverse=True):
             revert = Revert(

@@ -70,7 +70,7 @@ def test_a_new_file_is_blamed_whole(play):
     play.write("new.py", "one\ntwo\n")
     play.edit("new.py", "two", "deux")
     assert {text: ref for text, (_, ref, _) in blamed(play, "new.py").items()} == {"one": "2", "deux": "3.1"}
-    does(play, suggestion(play.run("blame new.py:1").text), {"new.py": None})
+    does(play, play.json("blame new.py:1")["lines"][0]["undo"], {"new.py": None})
 
 
 @pytest.mark.parametrize("seen", [True, False], ids=["seen going", "just gone"])

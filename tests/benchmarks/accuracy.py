@@ -15,7 +15,7 @@ from pathlib import Path
 from agent_undo.patch.reverse import Reversed, reverse
 from tests.benchmarks.cases import KINDS, generate, standard_library
 
-MUST_SUCCEED_TARGET = 0.95
+MUST_SUCCEED_TARGET = 0.98
 MOVED_TARGET = 0.70
 
 LABELS = {
@@ -70,7 +70,7 @@ def share(verdicts):
 
 
 def agent_undo(case):
-    result = reverse(case.versions[1:], case.wanted)
+    result = reverse(case.versions[1:], case.wanted, case.path)
     return result.data if isinstance(result, Reversed) else None
 
 

@@ -241,3 +241,45 @@ def test_claude_undoes_a_formatter_at_once_though_its_entry_is_finished_in_the_b
 
     assert "in 400 files" in answers(result)[-1]
     assert [name for name in names if host.read(name) != f"old {name}\n"] == []
+
+
+def test_an_undo_gets_through_everyday_work_in_the_terminal_ui(host):
+    source = "def total(price):\n    rate = 1\n    note = 'a'\n    fee = 2\n    return price * rate + fee\n"
+    host.write("a.py", source)
+    cells = [{"cell_type": "code", "id": name, "source": [f"{name} = 1"], "metadata": {}} for name in "xy"]
+    host.write("n.ipynb", json.dumps({"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 5}))
+    script = [
+        *edit(
+            host, "a.py", "1\n    note = 'a'\n    fee = 2", "10\n    note = 'a'\n    fee = max(20,  price)"
+        ),
+        bash(f"{sys.executable} -m ruff format -q --no-cache a.py"),
+        tool("Read", file_path=host.path("n.ipynb")),
+        tool("NotebookEdit", notebook_path=host.path("n.ipynb"), cell_id="x", new_source="x = 2"),
+        "all done",
+    ]
+    with host.tui({"GO": script, "NEXT": ["next done"]}) as tui:
+        tui.say("GO")
+        tui.wait("all done")
+        tui.say("/agent-undo a.py:4")
+        tui.wait("old layout")
+        assert host.read("a.py") == source.replace("= 1", "= 10").replace("'", '"')
+
+        host.write("n.ipynb", host.read("n.ipynb").replace("y = 1", "y = 3"))
+        tui.say("/agent-undo")
+        tui.wait("(partly undone)")
+        tui.wait("cell 1: -1 +1  x = 2")
+        tui.say("/agent-undo 3")
+        tui.wait("undid 3 in n.ipynb")
+        assert [cell["source"] for cell in json.loads(host.read("n.ipynb"))["cells"]] == [
+            ["x = 1"],
+            ["y = 3"],
+        ]
+
+        host.write("a.py", host.read("a.py").replace("= 10", "= 11"))
+        tui.say("/agent-undo 1 --force --dry-run")
+        tui.wait("1 line of yours")
+        tui.say("/agent-undo 1 --markers")
+        tui.wait("lines 2-6")
+        tui.say("NEXT")
+        tui.wait("next done")
+        assert "conflict markers in a.py" in conversation(tui.requests)

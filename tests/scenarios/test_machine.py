@@ -263,6 +263,21 @@ class Session(RuleBasedStateMachine):
         self.undisturbed &= and_back
         self.step(f"undo {self.ref(which)} --force", and_back)
 
+    @precondition(lambda self: self.entries and self.files())
+    @rule(which=picks, line=picks, more=st.integers(0, 6), and_back=st.booleans())
+    def undo_by_place(self, which, line, more, and_back):
+        name = pick(self.files(), which)
+        lines = self.play.read(name).splitlines()
+        written = [number for number, text in enumerate(lines, 1) if text.startswith("agent")] or [1]
+        first = pick(written, line)
+        self.undisturbed &= and_back
+        self.step(f"undo {name}:{first}-{first + more}", and_back)
+
+    @precondition(lambda self: self.entries)
+    @rule(which=picks)
+    def mark_conflicts_and_think_again(self, which):
+        self.step(f"undo {self.ref(which)} --markers", and_back=True)
+
     @rule(which=picks, partial=st.booleans(), and_back=st.booleans())
     def goto(self, which, partial, and_back):
         turn = which % (self.turn + 1)
@@ -312,7 +327,9 @@ class Session(RuleBasedStateMachine):
         for entry in entries:
             for each in pieces(entry):
                 assert not each["undone"] or self.written.get(each["ref"], set()).isdisjoint(lines), each
-                by_turn.setdefault(entry["turn"], set()).add(each["undone"])
+                by_turn.setdefault(entry["turn"], set()).update(
+                    (each["undone"], each["undone"] or each["partly_undone"])
+                )
         assert [each["undone"] for each in pieces(newest)] == [each["undone"] for each in pieces(entries[0])]
         for turn in self.play.json("turns")["turns"]:
             listed = by_turn.get(turn["number"], set())

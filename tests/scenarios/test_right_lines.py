@@ -66,7 +66,7 @@ def test_the_users_change_to_the_same_lines_is_refused_until_forced(edited):
     assert "--cascade" not in said
     refuses(edited, "1 --cascade", "outside Claude")
     refuses(edited, "1 --force", "for the user alone", is_claude=True)
-    does(edited, suggestion(said), {"a.py": TEXT.replace("line number 30\n", "far away\n")})
+    does(edited, suggestion(said, "--force"), {"a.py": TEXT.replace("line number 30\n", "far away\n")})
     does(edited, "redo", {"a.py": mine})
 
 
@@ -215,7 +215,7 @@ def test_a_deleted_file_that_the_user_made_again_survives(edited):
     edited.bash("rm other.py")
     edited.save("other.py", "mine\n")
     said = refuses(edited, "2", "outside Claude")
-    does(edited, suggestion(said), {"other.py": "other\n"})
+    does(edited, suggestion(said, "--force"), {"other.py": "other\n"})
     does(edited, "redo", {"other.py": "mine\n"})
 
 

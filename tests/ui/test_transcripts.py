@@ -48,6 +48,7 @@ agent-undo: cannot undo 1.1 in a.py: 2.1 changed these lines.
       after | first try
         now | second try  (line 5)
    Undo 2.1 (turn 2) as well: /agent-undo 1.1 --cascade
+   Keep both, between conflict markers: /agent-undo 1.1 --markers
    Overwrite what is there now (redo returns it): /agent-undo 1.1 --force"""
     )
     assert (

@@ -50,7 +50,7 @@ def does(play, arguments, changes, status=0, **caller):
     }, said
     assert (said.status, dry.status) == (status, status), (said, dry)
     assert bool(
-        re.search(r"agent-undo: (partly )?(undid|redid|moved|reversed|recovered)", said.text)
+        re.search(r"agent-undo: (partly )?(undid|redid|moved|reversed|recovered|the .*do of)", said.text)
     ) == bool(changes)
     return said.text
 

@@ -110,7 +110,7 @@ def test_a_goto_that_needs_two_flags_is_offered_both(play):
     play.change("a.py", "five", "mine")
     said = refuses(play, "goto t0", "nothing was changed")
     assert "--partial" not in said
-    does(play, suggestion(said), {"a.py": TEXT, "b.py": "b\n"})
+    does(play, suggestion(said, "--force"), {"a.py": TEXT, "b.py": "b\n"})
 
 
 def test_a_partial_goto_says_how_to_move_the_uncertain_rest(play):

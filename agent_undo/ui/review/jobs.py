@@ -15,6 +15,7 @@ from agent_undo.ui.lines import Line, Style
 from agent_undo.ui.review.offers import Offer, offers
 from agent_undo.ui.review.reports import Choice, Job, Report, of_outcome
 from agent_undo.ui.wording import phrases
+from agent_undo.undo.next_steps import Option
 from agent_undo.undo.plan import Cause, Options
 
 
@@ -43,7 +44,7 @@ class Jobs:
 
         def choice(offer: Offer) -> Choice:
             more = replace(options, **offer.options)
-            if more.force or more.markers:  # either is chosen in place of the cascade
+            if Option.FORCE.value in offer.options:  # it is chosen in place of the cascade
                 more = replace(more, cascade=False)
             return Choice(offer.key, offer.label, self.undo(name, selection, why, more, offer.refs or only))
 
@@ -54,7 +55,7 @@ class Jobs:
                 self._undid[selection] = earlier + [ref for done in result.done for ref in done.ref.split()]
             hint = " U redoes it. Claude gets your note." if why else " U redoes it."
             if result.places:
-                hint = " U on the timeline reverses it."
+                hint = " U on its hunk redoes it."
             return of_outcome(f"Undo {name}", result, list(map(choice, offers(result))), hint)
 
         return Job(f"undoing {name}", run)

@@ -397,3 +397,30 @@ async def test_ignored_files_are_one_row_and_never_pending(play):
         assert "2 ignored files" in screen.text and f"{len(parts)} pending" in screen.text
         await screen.press("home", "a")
         assert pending(play) == [] and os.path.exists(play.root / "a.log")
+
+
+@on_a_loop
+async def test_a_conflict_is_marked_with_one_key(play):
+    play.save("a.txt", "old\n")
+    play.prompt()
+    play.write("a.txt", "new\n")
+    play.save("a.txt", "mine\n")
+    async with review(play) as screen:
+        await screen.press("u")
+        assert screen.text.index("markers:") < screen.text.index("force:")
+        await screen.press("m")
+        assert play.read("a.txt").startswith("<<<<<<< now\nmine\n") and "lines 1-5" in screen.text
+        await screen.press("escape", "U")
+        assert play.read("a.txt") == "mine\n"
+
+
+@on_a_loop
+async def test_a_typed_place_is_undone_and_its_hunk_shows_it(play):
+    play.save("a", "one\ntwo\n")
+    play.prompt()
+    play.write("a", "one!\ntwo!\n")
+    async with review(play, size=(140, 24)) as screen:
+        await screen.press(":", "a", ":", "2", "enter")
+        assert play.read("a") == "one!\ntwo\n" and "(partly undone)" in screen.text
+        await screen.press("U")
+        assert play.read("a") == "one!\ntwo!\n"
