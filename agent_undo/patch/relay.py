@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
-from agent_undo.patch import renames, second_try
+from agent_undo.patch import renames
 from agent_undo.patch.document import Document
 from agent_undo.patch.languages import Language, language_of
 from agent_undo.patch.line_rules import by_lines
@@ -42,6 +42,8 @@ class Relay:
 
     def _cross(self, step: int, may_leap: bool) -> bool:
         """Go on to the version at this distance, or to an earlier one at which the line rules fail."""
+        from agent_undo.patch import second_try  # an undo by the line rules does not pay for this import
+
         rest = self._versions[self.first :]
         while self._tries > 0:
             leg = by_lines(rest[:step], self.wanted) if step > 1 else _standing(self.wanted)
