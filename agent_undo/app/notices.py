@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from agent_undo.store.history import Session, Steps
 from agent_undo.store.notes import SessionState
@@ -42,7 +42,8 @@ def take_news(project: Project, state: SessionState) -> list[News]:
     session = Session.load(project.journal(state.session))
     news = [each for step in fresh if (each := _news(step, session, state.unheard_of))]
     state.unheard_of = 0
-    return news
+    marked = {move.change.path: move.applies for step in fresh for move in step.moves if move.marks}
+    return [replace(each, marked=tuple(filter(marked.get, each.marked))) for each in news]
 
 
 def _news(step: Step, session: Session, unheard_of: int) -> News | None:

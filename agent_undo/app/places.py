@@ -10,7 +10,6 @@ from agent_undo.app.context import Context
 from agent_undo.app.lines import AuthoredFile
 from agent_undo.app.references import Place
 from agent_undo.errors import Refused
-from agent_undo.patch.notebook.file import is_notebook
 from agent_undo.store.records import Piece
 from agent_undo.system import quoting
 from agent_undo.undo.authorship import Stroke
@@ -89,8 +88,6 @@ def _pieces(context: Context, target: Target, chosen: set[Piece]) -> frozenset[P
     """The chosen pieces as they are journaled: those that leave nothing of their hunk are its rest."""
     part, hunks = target.part, hunks_of(chosen)
     known = context.steps.pieces_of(part.change.id, hunks)
-    if is_notebook(part.change.path):
-        return known  # half a hunk of its JSON would not parse
     unfinished = {piece.hunk for piece in edits_by_piece(part, known | chosen).values() if not piece.edit}
     return frozenset(
         piece if piece in known or piece.hunk in unfinished else Piece(piece.hunk) for piece in chosen

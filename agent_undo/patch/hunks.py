@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from agent_undo.patch.align import gaps, likely_pairs
 from agent_undo.patch.document import Document
-from agent_undo.patch.text import split, unflatten, wide_codec
+from agent_undo.patch.text import LF, prevailing_ending, split, unflatten, wide_codec
 
 CONTEXT = 3
 
@@ -63,7 +63,10 @@ def revert(before: bytes, after: bytes, edits: Sequence[Edit], chosen: Collectio
         if edit in undone:
             lines += new[done : edit.new_start] + old[edit.old_start : edit.old_start + edit.old_count]
             done = edit.new_start + edit.new_count
-    flat = b"".join(lines + new[done:])
+    lines += new[done:]
+    # The old last line may have had no newline, and now have lines after it.
+    ended = (line if line.endswith(LF) else line + prevailing_ending(b"".join(new)) for line in lines[:-1])
+    flat = b"".join([*ended, *lines[-1:]])
     # The BOM names the encoding, so the encoding comes from the side that gives the first line.
     model = before if edits[0] in undone and edits[0].new_start == 0 else after
     return unflatten(flat, wide_codec(model) if flat.startswith(BOM_UTF8) else None)

@@ -23,20 +23,20 @@ def moved(before: bytes, after: bytes, edits: Sequence[Edit]) -> Kin:
     gone = {1 + edit.old_start + n for edit in edits for n in range(edit.old_count)}
     came = {1 + edit.new_start + n for edit in edits for n in range(edit.new_count)}
     kin: Kin = {}
+    seen: set[int] = set()
     for line in sorted(came):
         key = new.keys[line]
-        if (
-            line - 1 in kin
-            or key not in new.unique
-            or old.unique.get(key) not in gone
-            or not distinctive([key])
-        ):
+        if line in seen or key not in new.unique or old.unique.get(key) not in gone:
             continue
+        run = {}
         for direction in (-1, +1):
             i, j = old.unique[key], line
             while i in gone and j in came and old.keys[i] == new.keys[j]:
-                kin[j - 1] = range(i - 1, i)
+                run[j] = i
                 i, j = i + direction, j + direction
+        seen.update(run)
+        if distinctive(new.keys[j] for j in run):
+            kin.update((j - 1, range(i - 1, i)) for j, i in run.items())
     return kin
 
 

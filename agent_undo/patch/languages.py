@@ -10,7 +10,7 @@ class Language(Enum):
     PYTHON = "py pyi pyw"
     JAVASCRIPT = "js jsx mjs cjs ts tsx mts cts"
     RUST = "rs"
-    C_LIKE = "c h cc cpp cxx hh hpp m mm java cs go kt kts swift dart scala proto php"
+    C_LIKE = "c h cc cpp cxx hh hpp m mm java cs go kt kts swift dart scala proto"
     CSS = "css scss less"
     JSON = "json jsonc json5"
 

@@ -11,10 +11,11 @@ from agent_undo.patch.align import Alignment
 from agent_undo.patch.blocks import as_seen
 from agent_undo.patch.budget import Budget
 from agent_undo.patch.document import Document
+from agent_undo.patch.edges import parted, with_new_edges, with_new_gaps
 from agent_undo.patch.evidence import context, distinctive, occurrences, undisputed
 from agent_undo.patch.indentation import Shift, indentation, unit_of
 from agent_undo.patch.languages import Language
-from agent_undo.patch.subsequence import equal_ends, equal_run
+from agent_undo.patch.literals import jsx_text_differs
 from agent_undo.patch.tokens import Tokens, tokens_of
 from agent_undo.patch.trail import Hunk, TextChange
 from agent_undo.patch.write import Swap, undo_hunk, write
@@ -57,7 +58,9 @@ class Layout:
                 return None
         # Where the change was one of layout alone, the later layout is what stays.
         splices = [each for each in splices if self._alters_tokens(each.hunk) or not self._differs(each)]
-        if not splices or any(map(self._leaves_strings_in_doubt, splices)):
+        if not splices or any(
+            self._leaves_strings_in_doubt(each) or self._alters_text(each) for each in splices
+        ):
             return None
         result = write(self._change, self._now, map(self._swap, splices))
         return result if tokens_of(result, self._language).document.keys == self._expected(splices) else None
@@ -151,10 +154,10 @@ class Layout:
         old, new = was[own.start : own.stop], now[place.start : place.stop]
         if list(filter(None, old)) != list(filter(None, new)):
             return True
-        if b"\n".join(_parted(was[hunk.after.start : hunk.after.stop])[1]) not in b"\n".join(new):
+        if b"\n".join(parted(was[hunk.after.start : hunk.after.stop])[1]) not in b"\n".join(new):
             return True  # blank lines came or went among its own
         # One that went beside them is an edit, unless no formatter would have kept so many.
-        top, _, bottom = _parted(old)
+        top, _, bottom = parted(old)
         if len(new) < len(old) and max(len(top), len(bottom)) > (
             2 if self._language is Language.PYTHON else 1
         ):
@@ -171,6 +174,10 @@ class Layout:
         old = self._old.of_lines(hunk.after.start, hunk.after.stop)
         return old != self._goal.of_lines(hunk.wanted.start, hunk.wanted.stop)
 
+    def _alters_text(self, splice: Splice) -> bool:
+        was, now = _lines(self._change.after, splice.hunk.after), _lines(self._now, splice.place)
+        return self._language is Language.JAVASCRIPT and jsx_text_differs(b"".join(was), b"".join(now))
+
     def _differs(self, splice: Splice) -> bool:
         own, place = splice.hunk.after, splice.place
         return self._change.after.keys[own.start : own.stop] != self._now.keys[place.start : place.stop]
@@ -183,10 +190,10 @@ class Layout:
             for index, line in zip(hunk.wanted, undo_hunk(self._change, hunk, self._now, place).lines)
         ]
         was, now = _lines(self._change.after, hunk.after), _lines(self._now, place)
-        lines = _with_new_edges(lines, _lines(self._change.wanted, hunk.wanted), was, now)
+        lines = with_new_edges(lines, _lines(self._change.wanted, hunk.wanted), was, now)
         cuts = (self._old.cut(hunk.after.start), self._old.cut(hunk.after.stop))
         is_in_string = any(cut and cut.inside for cut in cuts)  # where blank lines are content
-        return Swap(place, lines if is_in_string else _with_new_gaps(lines, was, now))
+        return Swap(place, lines if is_in_string else with_new_gaps(lines, was, now))
 
     def _leaves_strings_in_doubt(self, splice: Splice) -> bool:
         """Whether indented lines return inside a string, and what re-indented the file may not spare such."""
@@ -240,35 +247,6 @@ class Layout:
 
 def _united(first: Hunk, last: Hunk) -> Hunk:
     return Hunk(range(first.after.start, last.after.stop), range(first.wanted.start, last.wanted.stop))
-
-
-def _parted(lines: list[bytes]) -> tuple[list[bytes], list[bytes], list[bytes]]:
-    """The blank lines at the start, the rest, and the blank lines at the end. One gap alone is at both."""
-    filled = [index for index, line in enumerate(lines) if line.strip()]
-    if not filled:
-        return lines, [], lines
-    return lines[: filled[0]], lines[filled[0] : filled[-1] + 1], lines[filled[-1] + 1 :]
-
-
-def _with_new_gaps(lines: list[bytes], was: list[bytes], now: list[bytes]) -> list[bytes]:
-    """The restored lines. A gap around them that the change left alone is as the formatter made it."""
-    (top, core, bottom), (old_top, _, old_bottom), (new_top, _, new_bottom) = map(_parted, (lines, was, now))
-    if not core:
-        return new_top if len(top) == len(old_top) else new_bottom if len(top) == len(old_bottom) else top
-    above = new_top if len(top) == len(old_top) else top
-    below = new_bottom if len(bottom) == len(old_bottom) else bottom
-    return above + core + below
-
-
-def _with_new_edges(
-    lines: list[bytes], wanted: list[bytes], was: list[bytes], now: list[bytes]
-) -> list[bytes]:
-    """The restored lines. Those at either end that came along, and were only indented, stay as they are."""
-    ours = equal_ends(wanted, was)
-    old, new = [line.strip() for line in was], [line.strip() for line in now]
-    head = equal_run(old, new, min(ours[0], len(new)))
-    tail = equal_run(reversed(old), reversed(new), min(ours[1], len(new) - head))
-    return now[:head] + lines[head : len(lines) - tail] + now[len(now) - tail :]
 
 
 def _indented_in_strings(tokens: Tokens, document: Document) -> list[int]:

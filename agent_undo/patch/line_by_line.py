@@ -17,8 +17,11 @@ from agent_undo.patch.trail import Hunk, TextChange
 from agent_undo.patch.write import undo_hunk, write
 
 
-def line_by_line(versions: Sequence[bytes], wanted: bytes) -> Undone | None:
-    """None unless every line that the change wrote still stands, and every deleted one has its place."""
+def line_by_line(versions: Sequence[bytes], wanted: bytes, skips: bool = False) -> Undone | None:
+    """None unless every line that the change wrote still stands, and every deleted one has its place.
+
+    If it `skips`, those that do not are passed over.
+    """
     after, goal = Document(versions[0]), Document(wanted)
     now, at = after, {index: index for index in range(len(after.keys))}
     for data in versions[1:]:
@@ -36,6 +39,8 @@ def line_by_line(versions: Sequence[bytes], wanted: bytes) -> Undone | None:
                     at.get(own.start) if atom.new_start == edit.new_start else at.get(own.start - 1, -1) + 1
                 )
                 span = range(seam, seam) if seam else None
+            if span is None and skips:
+                continue
             if span is None:
                 return None
             hunks.append(Hunk(own, range(atom.old_start + 1, atom.old_start + atom.old_count + 1)))

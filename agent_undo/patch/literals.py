@@ -13,6 +13,7 @@ _OPENING = re.compile(rb"""([A-Za-z]{0,2})("{3}|'{3}|["'])""")
 _ESCAPE = re.compile(rb"""\\(["'])|(\\.)""")
 _FIELD = re.compile(rb"\{\{|\{[^{}]*\}")
 _DECIMAL = re.compile(rb"(\d*)\.(\d*)(e.*)?")
+_BETWEEN_TAGS = re.compile(rb"(?:(?<!=)>|\})([^<>{}=]*)(?=(</|<|\{))")
 _LONGEST_JOINED = 10_000
 
 
@@ -60,6 +61,22 @@ def comment(text: bytes) -> list[bytes]:
     if text.startswith(b"#"):
         return [b"#" + text[1:].strip()]
     return [b"#" + line.strip() for line in text.split(b"\n")]
+
+
+def jsx_text_differs(was: bytes, now: bytes) -> bool:
+    """Whether text between tags reads otherwise in two pieces of code that have the same tokens."""
+    if b"</" not in was and b"/>" not in was:
+        return False
+    for old, new in zip(_BETWEEN_TAGS.finditer(was), _BETWEEN_TAGS.finditer(now)):
+        # Code can stand between two tags too, but hardly on one line, and never before a closing tag.
+        is_text = old[2] == b"</" or (b"\n" not in old[1] + new[1] and old[0][:1] + old[2] != b"}{")
+        if is_text and _as_shown(old[1]) != _as_shown(new[1]):
+            return True
+    return False
+
+
+def _as_shown(jsx_text: bytes) -> bytes:
+    return re.sub(rb"\s+", b" ", re.sub(rb"^\s*\n\s*|\s*\n\s*$", b"", jsx_text))
 
 
 def _field(field: re.Match[bytes]) -> bytes:

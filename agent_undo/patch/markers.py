@@ -7,27 +7,23 @@ from collections.abc import Sequence
 
 from agent_undo.patch.align import gaps, likely_pairs
 from agent_undo.patch.document import Document
-from agent_undo.patch.notebook import cells
-from agent_undo.patch.text import LF, prevailing_ending, unflatten
+from agent_undo.patch.text import LF, flatten, prevailing_ending, unflatten
 
-OPENING = b"<<<<<<< now"
+_OPENING = b"<<<<<<< now"
 _MIDDLE = b"======="
 _CLOSING = b">>>>>>> agent-undo: "
 _WORD = re.compile(rb"[\w\x80-\xff]")
 
 
-def weave(kept: bytes, forced: bytes, label: str, path: str = "") -> bytes:
+def weave(kept: bytes, forced: bytes, label: str) -> bytes:
     """Both in one file. The upper sides make up `kept`, and the lower ones `forced`."""
-    woven = cells.woven(path, kept, forced, lambda ours, theirs: weave(ours, theirs, label))
-    if woven is not None:
-        return woven
     ours, theirs = Document(kept), Document(forced)
     ending = prevailing_ending(ours.body or theirs.body)
     lines: list[bytes] = []
     done = 1
     for upper, lower in _conflicts(ours, theirs):
         lines += ours.lines[done : upper.start]
-        lines += (OPENING, *ours.lines[upper.start : upper.stop])
+        lines += (_OPENING, *ours.lines[upper.start : upper.stop])
         lines += (_MIDDLE, *theirs.lines[lower.start : lower.stop], _CLOSING + label.encode(errors="replace"))
         done = upper.stop
     if not lines:
@@ -36,11 +32,15 @@ def weave(kept: bytes, forced: bytes, label: str, path: str = "") -> bytes:
     return unflatten(ours.bom + head + b"".join(ours.lines[done:]), ours.codec)
 
 
+def holds_markers(data: bytes) -> bool:
+    return _OPENING in flatten(data)
+
+
 def blocks(lines: Sequence[bytes]) -> list[range]:
     """Where our markers stand among these lines, each from its opening to its closing."""
     found, start = [], None
     for index, line in enumerate(lines):
-        if line.rstrip().endswith(OPENING):
+        if line.rstrip().endswith(_OPENING):
             start = index
         elif line.startswith(_CLOSING) and start is not None:
             found.append(range(start, index + 1))

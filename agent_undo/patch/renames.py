@@ -19,6 +19,10 @@ from agent_undo.patch.trail import TextChange
 
 _WORD = re.compile(rb"(?<![\w$\x80-\xff])" + WORD)
 _DECLARING = re.compile(rb"\b(?:def|class|function|fn|func|let|mut|const|var|val|struct|enum|type|for|as) +$")
+_INTRODUCING = re.compile(
+    rb"[ \t]*(?:from|import|use)\b|.*(?:\b(?:def|function|fn|func)\b|=>)|[ \t]*\w+(?::.*|,)$", re.M
+)
+_IMPORTING = re.compile(rb"[ \t]*(?:from \S+ )?import\b")
 _ASSIGNED = re.compile(rb" *:?=(?![=>])")
 _VALUES = frozenset(b"true false null none nil undefined and or not is in if else elif while".split())
 _MOST_NAMES = 20
@@ -31,6 +35,7 @@ class Role(Enum):
     PLAIN = "plain"
     ATTRIBUTE = "attribute"
     KEYWORD = "keyword"  # of an argument, or a key in an object
+    IMPORTED = "imported"
     STRING = "string"
     COMMENT = "comment"
 
@@ -129,14 +134,13 @@ def _is_more_than_an_edit(old: _Text, name: bytes, taken: Sequence[Use], own: Co
     is_elsewhere = any(use.line not in own for use in code)
     if len({use.line for use in code}) < 2:
         return is_declared and is_elsewhere
-    return is_declared or (is_elsewhere and old.language is not None)
+    is_named = any(old.introduces(use.line) for use in code)
+    return is_declared or (is_elsewhere and old.language is not None and (is_named or len(code) > 2))
 
 
 def _roles_to_carry(taken: Sequence[Use], left: Sequence[Use]) -> set[Role]:
     """The roles in which the name changed everywhere."""
     changed, kept = {use.role for use in taken}, {use.role for use in left}
-    if not kept and changed & {Role.STRING, Role.COMMENT}:
-        return set(Role)
     if (changed & kept) - {Role.COMMENT, Role.STRING}:
         return set()
     return (changed | {Role.COMMENT}) - kept
@@ -172,6 +176,10 @@ class _Text:
         )
         return bool(is_assigned or _DECLARING.search(before))
 
+    def introduces(self, line: int) -> bool:
+        """Whether the line imports names, or lists parameters."""
+        return bool(_INTRODUCING.match(self._flat, self._line_starts[line - 1]))
+
     def renamed(self, renames: dict[bytes, tuple[bytes, set[Role]]]) -> bytes:
         def new_word(word: re.Match[bytes]) -> bytes:
             new_name, roles = renames.get(word[0], (b"", set()))
@@ -184,24 +192,39 @@ class _Text:
         starts, found = self._literals
         literal = found[bisect_right(starts, start) - 1] if starts and starts[0] <= start else None
         if literal and start < literal.end():
-            if literal[1]:
+            if literal[1] or literal[0].lstrip(b"rR").startswith((b'"""', b"'''")):
                 return Role.COMMENT
             is_code = re.match(rb"`|[rR]?[fF]", literal[0])
             if not is_code or flat.rfind(b"{", literal.start(), start) <= flat.rfind(
                 b"}", literal.start(), start
             ):
                 return Role.STRING
-        before, following = (
-            flat[max(start - 200, 0) : start].rstrip(),
-            flat[start + len(name) : start + len(name) + 2],
-        )
+            return Role.ATTRIBUTE if flat[start - 1 : start] == b"." else Role.PLAIN
+        before = self._code[max(start - 200, 0) : start].rstrip()
         if before.endswith(b".") and not before.endswith(b".."):
             return Role.ATTRIBUTE
+        if _IMPORTING.match(flat, flat.rfind(b"\n", 0, start) + 1):
+            return Role.IMPORTED
+        following = self._code[start + len(name) : start + len(name) + 40]
+        return Role.KEYWORD if self._is_keyword(before, following) else Role.PLAIN
+
+    def _is_keyword(self, before: bytes, following: bytes) -> bool:
         if self.language is Language.PYTHON:
-            is_keyword = following[:1] == b"=" and following != b"==" and before.endswith((b"(", b","))
-        else:
-            is_keyword = following[:1] == b":" and following != b"::" and before.endswith((b"{", b","))
-        return Role.KEYWORD if is_keyword else Role.PLAIN
+            is_given = re.match(rb" *=(?!=)", following) and before.endswith((b"(", b","))
+            return bool(is_given) and (following[:1] == b"=" or _innermost(before) == b"(")
+        if not before.endswith((b"{", b",")):
+            return False
+        # Alone between braces, a name is a key too.
+        is_shorthand = re.match(rb"\s*[,}]", following) and _innermost(before) == b"{"
+        return bool(is_shorthand or re.match(rb":(?!:)", following))
+
+    @cached_property
+    def _code(self) -> bytes:
+        """The text, with spaces for its comments."""
+        code = bytearray(self._flat)
+        for comment in (literal for literal in self._literals[1] if literal[1]):
+            code[comment.start() : comment.end()] = b" " * len(comment[0])
+        return bytes(code)
 
     @cached_property
     def _line_starts(self) -> list[int]:
@@ -213,3 +236,11 @@ class _Text:
             return [], []
         found = list(re.finditer(rb"(%s)|%s" % (COMMENTS[self.language], STRINGS[self.language]), self._flat))
         return [literal.start() for literal in found], found
+
+
+def _innermost(code: bytes) -> bytes:
+    """The last bracket that is still open."""
+    opened: list[bytes] = []
+    for bracket in re.findall(rb"[][(){}]", code):
+        opened = [*opened, bracket] if bracket in b"([{" else opened[:-1]
+    return opened[-1] if opened else b""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from agent_undo.patch import renames, syntax
 from agent_undo.patch.align import Alignment
+from agent_undo.patch.attachment import leaves_an_orphan
 from agent_undo.patch.blocks import find_block
 from agent_undo.patch.budget import Budget, TooLargeError
 from agent_undo.patch.document import Document
@@ -38,6 +39,8 @@ def carry(after: bytes, wanted: bytes, now: bytes, language: Language | None, le
     except TooLargeError:
         return None
     if carried is None or _breaks(carried.data, wanted, now, language):
+        return None
+    if leaves_an_orphan(renamed.after, Document(now), Document(carried.data)):
         return None
     return Carried(carried.data, (*carried.notes, *renamed.notes))
 

@@ -20,7 +20,7 @@ _CODE = {
     Language.PYTHON: b"|".join((WORD, _NUMBER, rb"//=?|>>=?|>=|\\\n|\*\*=?|<<=?|[-+*/%&|^<=!:@]=|->")),
     Language.C_LIKE: b"|".join((rb"#[ \t]*define[ \t]+\w+\(?", WORD, _NUMBER, _OPERATOR)),
     # A space is a combinator in a selector, so a run with none in it is one token.
-    Language.CSS: rb"""[^\s{};,()>:"']+:?""",
+    Language.CSS: rb"""\)?[^\s{};,()>:"']+:?|\):""",
 }
 _ENDED_BY_A_NEWLINE = frozenset({b"return", b"break", b"continue", b"yield"})
 

@@ -22,7 +22,7 @@ class Stroke:
 
     author: Author
     hunk: int
-    edit: Edit
+    edit: Edit | None  # None for all of the hunk
     is_layout: bool = False  # a command formatted a line that the agent had not written
 
 
@@ -36,14 +36,14 @@ class Line(NamedTuple):
 
 def authorship(objects: Objects, links: Sequence[Link], now: State, data: bytes) -> list[Line]:
     """One for each line of `data`, which `now` names, and one more for the end of the file."""
-    return _Replay(objects, now, data).run(links)
+    return Replay(objects, now, data).run(links)
 
 
-class _Replay:
+class Replay:
     def __init__(self, objects: Objects, now: State, data: bytes) -> None:
         self._objects, self._now, self._data = objects, now, data
         self._state = ABSENT
-        self._path = ""
+        self.path = ""
         self._lines = [Line()]
 
     def run(self, links: Sequence[Link]) -> list[Line]:
@@ -53,12 +53,12 @@ class _Replay:
         written: dict[int, tuple[State, list[Line]]] = {}
         for link in links:
             change = link.change
-            self._path = change.path
+            self.path = change.path
             self._follow(change.before)
             if change.id in taken_back:
                 saved[change.id] = self._state, self._lines
             if link.author and link.author.part.edits:
-                self._write(link.author)
+                self._state, self._lines = change.after, self.written_by(link.author, self._lines)
                 if change.id in put_in_again:
                     written[change.id] = self._state, self._lines
             elif move := link.move:
@@ -68,33 +68,42 @@ class _Replay:
             else:
                 self._follow(change.after)
         self._follow(self._now)
-        return _padded(self._lines, len(text.split(self._data)))
+        return _padded(self._lines, len(text.split(self.read(self._now))))
 
-    def _write(self, author: Author) -> None:
+    def written_by(self, author: Author, was: list[Line]) -> list[Line]:
+        """The lines after a change of the agent's."""
         part = author.part
-        is_plain = all(edit.old_count * edit.new_count <= 1 for edit in part.edits) and author.entry.is_edit
-        before, after = (b"", b"") if is_plain else map(self._read, (part.change.before, part.change.after))
+        first, last = part.edits[0], part.edits[-1]
+        is_plain = first == last and first.old_count * first.new_count <= 1 and author.entry.is_edit
+        before, after = (b"", b"") if is_plain else map(self.read, (part.change.before, part.change.after))
         old, new = text.split(before), text.split(after)
-        language = None if author.entry.is_edit else language_of(self._path, after)
-        kin = (
-            kinship.formatted(before, after, part.edits, language, renames=False) if language and old else {}
-        )
-        was = _padded(self._lines, part.edits[-1].old_start + part.edits[-1].old_count)
-        lines = _Builder(was)
-        for hunk, edits in enumerate(part.hunks):
-            for edit in edits:
-                span = range(edit.new_start, edit.new_start + edit.new_count)
-                is_layout = bool(span) and all(line in kin for line in span)
-                for atom in [edit] if is_layout else atoms(old, new, edit):
-                    stroke = Stroke(author, hunk, atom, is_layout)
-                    replaced = _writers(was[atom.old_start : atom.old_start + atom.old_count])
-                    if is_layout:
-                        lines.swap(atom, [_writers(was[i] for i in kin[j]) or (stroke,) for j in span])
-                    elif atom.new_count:
-                        lines.swap(atom, [(*replaced, stroke)] * atom.new_count)
-                    else:
-                        lines.swap(atom, [], deletion=(*replaced, stroke))
-        self._state, self._lines = part.change.after, lines.finished()
+        language = language_of(self.path, after) if old and not author.entry.is_edit else None
+        formatted = kinship.formatted(before, after, part.edits, language, renames=False) if language else {}
+        moved = kinship.moved(before, after, part.edits) if old and first != last else {}
+        strokes = []
+        for hunk, edit in ((hunk, edit) for hunk, edits in enumerate(part.hunks) for edit in edits):
+            span = _written(edit)
+            is_layout = bool(span) and all(line in formatted and line not in moved for line in span)
+            is_whole = is_layout or any(line in moved for line in span)
+            strokes += [
+                Stroke(author, hunk, atom, is_layout)
+                for atom in ([edit] if is_whole else atoms(old, new, edit))
+            ]
+        takers = {line: stroke for stroke in strokes for line in _replaced(_edit_of(stroke))} if moved else {}
+        lines = Builder(was, last.old_start + last.old_count)
+        along: Strokes = ()
+        for stroke in strokes:
+            atom = _edit_of(stroke)
+            if stroke.is_layout:
+                lines.swap(atom, [lines.writers_at(formatted[line]) or (stroke,) for line in _written(atom)])
+            elif stroke is not strokes[-1] and _only_ends_the_line(old, new, atom):
+                along = (stroke,)  # the newline goes with the last of the lines that it made way for
+            else:
+                # To undo half of a move would delete the lines.
+                sources = [moved[line].start for line in _written(atom) if line in moved]
+                others = (*lines.writers_at(sources), *dict.fromkeys(takers[line] for line in sources))
+                lines.replace(atom, (*others, *(along if stroke is strokes[-1] else ()), stroke))
+        return lines.finished()
 
     def _follow(self, state: State, restored_from: tuple[State, list[Line]] | None = None) -> None:
         """Go on to a version that no agent wrote.
@@ -102,7 +111,7 @@ class _Replay:
         Lines that an undo or a redo brings back return to those who had written them.
         """
         if state.blob != self._state.blob:
-            data = self._read(state)
+            data = self.read(state)
             lines = self._carried(self._state, self._lines, data)
             if restored_from:
                 lines = [
@@ -115,22 +124,19 @@ class _Replay:
     def _carried(self, state: State, was: list[Line], after: bytes) -> list[Line]:
         if not any(map(any, was)):
             return _padded([], len(text.split(after)))
-        before = self._read(state)
+        before = self.read(state)
         was, edits = _padded(was, len(text.split(before))), compare(before, after)
         kin: kinship.Kin = {}
-        if any(
-            line.writers for edit in edits for line in was[edit.old_start : edit.old_start + edit.old_count]
-        ):
-            language = language_of(self._path, after)
+        if any(was[line].writers for edit in edits for line in _replaced(edit)):
+            language = language_of(self.path, after)
             kin = kinship.formatted(before, after, edits, language, renames=True) if language else {}
             kin.update(kinship.moved(before, after, edits))
-        lines = _Builder(was)
+        lines = Builder(was, 0)
         for edit in edits:
-            span = range(edit.new_start, edit.new_start + edit.new_count)
-            lines.swap(edit, [_writers(was[i] for i in kin.get(j, ())) for j in span])
+            lines.swap(edit, [lines.writers_at(kin.get(line, ())) for line in _written(edit)])
         return lines.finished()
 
-    def _read(self, state: State) -> bytes:
+    def read(self, state: State) -> bytes:
         if state == self._now:
             return self._data
         try:
@@ -140,13 +146,22 @@ class _Replay:
         return data if text.is_text(data) else b""
 
 
-class _Builder:
+class Builder:
     """Makes the next version's lines from the last one's, edit by edit. No deletion is forgotten."""
 
-    def __init__(self, was: list[Line]) -> None:
-        self._was, self._done = was, 0
+    def __init__(self, was: list[Line], count: int) -> None:
+        """The last version has at least `count` lines."""
+        self._was, self._done = _padded(was, count), 0
         self._lines: list[Line] = []
         self._above: Strokes = ()  # for the next line
+
+    def writers_at(self, lines: Iterable[int]) -> Strokes:
+        return writers_of(self._was[line] for line in lines if line < len(self._was))
+
+    def replace(self, edit: Edit, strokes: Strokes) -> None:
+        """Make an edit of the agent's, which inherits from the lines that it takes."""
+        writers = (*self.writers_at(_replaced(edit)), *strokes)
+        self.swap(edit, [writers] * edit.new_count, deletion=() if edit.new_count else writers)
 
     def swap(self, edit: Edit, writers: Iterable[Strokes], deletion: Strokes = ()) -> None:
         self._add(self._was[self._done : edit.old_start])
@@ -166,12 +181,30 @@ class _Builder:
         self._lines += lines
 
 
+def _written(edit: Edit) -> range:
+    return range(edit.new_start, edit.new_start + edit.new_count)
+
+
+def _replaced(edit: Edit) -> range:
+    return range(edit.old_start, edit.old_start + edit.old_count)
+
+
+def _edit_of(stroke: Stroke) -> Edit:
+    assert stroke.edit
+    return stroke.edit
+
+
+def _only_ends_the_line(old: list[bytes], new: list[bytes], edit: Edit) -> bool:
+    is_last = bool(old) and (edit.old_start, edit.old_count, edit.new_count) == (len(old) - 1, 1, 1)
+    return is_last and old[-1] == new[edit.new_start].rstrip(b"\r\n")
+
+
 def _padded(lines: list[Line], count: int) -> list[Line]:
     """At least as many as a file of `count` lines has. Some are lacking where a version is not stored."""
     return lines + [Line()] * (count + 1 - len(lines))
 
 
-def _writers(lines: Iterable[Line]) -> Strokes:
+def writers_of(lines: Iterable[Line]) -> Strokes:
     return tuple(
         sorted(_each_once(*(line.writers for line in lines)), key=lambda each: each.author.part.change.id)
     )

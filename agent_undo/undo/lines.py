@@ -9,6 +9,7 @@ from typing import NamedTuple
 from agent_undo.model import Change, State
 from agent_undo.patch import text
 from agent_undo.patch.line_by_line import line_by_line
+from agent_undo.patch.notebook.file import is_notebook
 from agent_undo.patch.outcome import Conflict, Note, Undone
 from agent_undo.patch.reason import Reason
 from agent_undo.patch.reverse import take_back
@@ -56,18 +57,23 @@ class LineReverter:
             raise CannotRevert(Cause.REVERTED)
         for since, start, wanted in attempts:
             outcome = self._follow(track, since, start, wanted)
-            if revert.by_place and isinstance(outcome, _Refusal):
+            if revert.by_place and isinstance(outcome, _Refusal) and not is_notebook(track.path):
                 outcome = line_by_line(outcome.versions, self._workspace.read(wanted)) or outcome
             if isinstance(outcome, Undone):
                 return self._reversed(change, mode, outcome, more_to_come and since is origin)
         assert isinstance(outcome, _Refusal)
         if not revert.applies and track.was_put_back(origin):
             raise CannotRevert(Cause.REVERTED)
+        history = self._workspace.history(track, origin)[outcome.stood :]
+        blockers = self._blockers.on_lines(history, outcome.conflict.span)
+        if blockers and all(blocker.is_undo for blocker in blockers) and not self._options.exact:
+            from agent_undo.patch.unformat import unformat  # only a conflict pays for this import
+
+            if done := unformat(outcome.versions, self._workspace.read(wanted), track.path):
+                return self._reversed(change, mode, done, more_to_come)
         can_mark = outcome.conflict.reason is not Reason.BINARY
         if self._options.force or self._options.exact or (self._options.markers and can_mark):
             return self._overruled(replace(change, after=replace(wanted, mode=mode)), track, outcome.versions)
-        history = self._workspace.history(track, origin)[outcome.stood :]
-        blockers = self._blockers.on_lines(history, outcome.conflict.span)
         raise InConflict(outcome.conflict.reason, blockers, outcome.conflict, can_mark)
 
     def ends(self, revert: Revert) -> tuple[State, State]:

@@ -28,9 +28,4 @@ def caution(
 
 
 def _only_in(path: str, data: bytes, other: bytes) -> Counter[bytes]:
-    return _lines(path, data) - _lines(path, other)
-
-
-def _lines(path: str, data: bytes) -> Counter[bytes]:
-    cells = view.sources(path, data)
-    return Counter(line.strip() for cell in cells or [text.split(data)] for line in cell)
+    return view.line_counts(path, data) - view.line_counts(path, other)

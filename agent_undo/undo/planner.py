@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from agent_undo.model import ABSENT, Change, Kind
+from agent_undo.patch.markers import holds_markers
 from agent_undo.store.coverage import Coverage
 from agent_undo.store.history import HunkId, Session
 from agent_undo.store.lineage import Link, Sightings, lineages_across_renames
@@ -70,6 +71,9 @@ class Planner:
                 reverts = more
                 aside = {}
                 continue
+            if self.options.markers and len(split := marking.hunk_by_hunk(plan, reverts)) > len(reverts):
+                reverts = split
+                continue
             self._settle(plan, workspace, restores, skipped)
             found = _cancelling(plan, reverts, aside) or self._last_copies(plan, workspace)
             if not found:
@@ -90,7 +94,7 @@ class Planner:
                 if not (move.marks and move.applies) or origins.isdisjoint(each.change.id for each in under):
                     continue
                 workspace = Workspace(self.project, self.coverage, {})
-                if marking.holds_markers(workspace.text_of(workspace.track(path).now)):
+                if holds_markers(workspace.text_of(workspace.track(path).now)):
                     others = tuple(each for each in under if each.change.id not in origins)
                     now = {path: workspace.track(path).now}
                     more += [

@@ -18,6 +18,7 @@ from agent_undo.undo.erasure import erased
 from agent_undo.undo.outside_reverts import outside_reverts
 from agent_undo.undo.plan import Revert
 from agent_undo.undo.refills import refills
+from agent_undo.undo.settled_markers import turned_down
 from agent_undo.undo.targets import Target, hunks_of
 
 
@@ -149,6 +150,9 @@ def undo_state(context: Sources, paths: Iterable[str]) -> UndoState:
     ]
     gone = erased(changes, reverts, now)
     gone -= checkpointed((changes[each] for each in gone), evidence.outside, now)
+    gone.update(
+        turned_down(context.project.objects, context.steps, [*changes.values(), *evidence.outside], now)
+    )
     memo.question = question
     memo.now = now
     memo.answer = UndoState(context.steps, gone, evidence.moves.values())

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from agent_undo.model import ABSENT, Change, Kind, State, parents
+from agent_undo.patch.markers import holds_markers
 from agent_undo.store.coverage import EXCLUDED, Coverage
 from agent_undo.store.lineage import Link
 from agent_undo.store.objects import Damaged
@@ -203,7 +204,12 @@ class Workspace:
         first, last = self.read(states[0]), self.read(states[-1])
         most = max(2, min(_MOST_VERSIONS, _MOST_BYTES // (len(first) + 1)))
         between = range(1, len(states) - 1, 1 + len(states) // most)
-        return [0, *between, len(states) - 1], [first, *(self.text_of(states[i]) for i in between), last]
+        texts = {index: self.text_of(states[index]) for index in between}
+        # Conflict markers would be taken for the neighbours of the lines between them.
+        kept = {
+            index: data for index, data in texts.items() if not holds_markers(data) or holds_markers(first)
+        }
+        return [0, *kept, len(states) - 1], [first, *kept.values(), last]
 
     def file(self, data: bytes, mode: int) -> State:
         return State(Kind.FILE, self.project.objects.put(data), mode)

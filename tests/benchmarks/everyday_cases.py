@@ -106,6 +106,7 @@ def judge(cases, results, suffix):
 
     After a formatter, a result is right if the oracle makes the same file of it, blank lines aside,
     or if Python makes the same tree of it: no formatter joins the parts of a long string again.
+    Nor does rustfmt touch the inside of a macro, or take the braces off an arm that is one.
     """
     pairs = [(case, result) for case, result in zip(cases, results) if case.kind == "formatter" and result]
     texts = [text for case, result in pairs if result != case.answer for text in (result, case.answer)]
@@ -117,6 +118,8 @@ def judge(cases, results, suffix):
     def is_same(result, answer):
         if lines(result) == lines(answer):
             return True
+        if suffix == ".rs" and plain[result] and plain[answer]:
+            return _rust_words(plain[result]) == _rust_words(plain[answer])
         return suffix == ".py" and plain[result] and _meaning(plain[result]) == _meaning(plain[answer])
 
     def verdict(case, result):
@@ -131,6 +134,11 @@ def judge(cases, results, suffix):
         return "wrong"
 
     return list(map(verdict, cases, results))
+
+
+def _rust_words(source):
+    source = re.sub(rb"=> \{\n\s*(\w+!\(.*\))\n\s*\}", rb"=> \1,", source).replace(b",)", b")")
+    return [line.strip() for line in source.splitlines() if line.strip()]
 
 
 def _meaning(source):

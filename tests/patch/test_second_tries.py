@@ -36,6 +36,7 @@ def undone(name, *texts):
         ("a.py", "x = 1", "x = 0XFF+1E5", "x = 0xFF + 1e5"),
         ("a.js", "call(1);", "call(two => 'b');", 'call((two) => "b")'),
         ("a.ts", "let a = 1;", "let a = {'key': 1, b: 2};", "let a = {\n  key: 1,\n  b: 2,\n};"),
+        ("a.jsx", "x = 1;", "x = <p><b>a b</b></p>;", "x = (\n  <p>\n    <b>a b</b>\n  </p>\n);"),
         ("a.rs", "call(1);", "call(two, three);", "call(\n    two,\n    three,\n);"),
     ],
 )
@@ -58,6 +59,11 @@ def test_formatted_lines_return_in_their_old_layout(name, before, after, now):
         pytest.param("a.js", "x = /a b/;", "x = /a  b/;", id="space in a pattern"),
         pytest.param("a.js", "return value;", "return\nvalue;", id="newline after return"),
         pytest.param("a.js", "x = [a,];", "x = [a,,];", id="hole in an array"),
+        pytest.param("a.css", ".a:not(.b).c {}", ".a:not(.b) .c {}", id="space in a selector"),
+        pytest.param(
+            "a.jsx", "x = <p><b>a</b><i /></p>;", "x = <p><b>a</b> <i /></p>;", id="space between tags"
+        ),
+        pytest.param("a.jsx", "x = <p>Price(net)</p>;", "x = <p>Price (net);</p>;", id="text between tags"),
         pytest.param("a.yaml", "  key: 2", "key: 2", id="a language whose layout is not known"),
     ],
 )
@@ -85,6 +91,43 @@ def test_a_function_that_the_user_extended_is_a_conflict():
     added = "x = 1\n\n\ndef added(value):\n    check(value)"
     outcome, _ = attempt("a.py", "x = 1", added, f"{added}\n    mine(value)")
     assert isinstance(outcome, Conflict) or outcome.places[0].adjacent
+
+
+@pytest.mark.parametrize(
+    ("name", "block", "around"),
+    [
+        ("a.py", "def health(value):\n    return value * 2\n\n\n", "@app.route('/')\n%s"),
+        ("a.rs", "fn helper(value: u8) -> u8 {\n    value * 2\n}\n\n", "#[cfg(test)]\n%s"),
+        ("a.c", "trace_everything(a, 1);\n", "if (verbose)\n    %s"),
+        ("a.js", "if (value === null) {\n  second(value);\n}\n", "%selse {\n  third();\n}\n"),
+    ],
+)
+def test_a_line_that_the_user_hung_on_a_block_does_not_pass_to_other_code(name, block, around):
+    outcome, _ = attempt(name, "rest();", block + "rest();", around % block + "rest();")
+    assert isinstance(outcome, Conflict) or outcome.places[0].adjacent
+
+
+@pytest.mark.parametrize(
+    ("name", "frame", "old"),
+    [
+        ("a.py", "# the N of a row\nN = %s\nuse(N)", "row['price']"),
+        ("a.py", '"""Gives the N."""\nN = %s\nuse(N)', "row.price"),
+        ("a.py", "N = 1\nuse(N)\nx = %s", "get(\n    url,  # where\n    price=3,\n)"),
+        ("a.py", "N = 1\nuse(N)\nx = %s", "get(url, price = 3)"),
+        ("a.js", "const N = 1;\nuse(N);\nx = %s;", "{ price }"),
+    ],
+)
+def test_the_rename_of_a_local_leaves_keys_and_attributes_of_that_name(name, frame, old):
+    before, after = (frame.replace("N", "price") % each for each in (old, "wrap(price)"))
+    wanted = frame.replace("N", "cost") % old
+    assert Remark.STALE_NAME in undone(name, before, after, after.replace("price", "cost"), wanted)
+
+
+def test_one_function_in_place_of_another_is_no_rename():
+    after = "low = min(xs)\nwait()\nlast = min(ys, default=5)"
+    assert isinstance(
+        attempt("a.py", after.replace("5", "0"), after, after.replace("min", "max"))[0], Conflict
+    )
 
 
 def test_a_rename_reaches_names_and_spares_strings():

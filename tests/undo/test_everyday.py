@@ -113,3 +113,10 @@ def test_a_value_that_the_user_changed_under_a_formatter_is_a_conflict(cart):
     notice = cart.json("1 --force")["cautions"][0]
     assert notice["concern"] == "forced" and OLD in cart.read("cart.py")
     compile(cart.read("cart.py"), "cart.py", "exec")
+
+
+@pytest.mark.parametrize("command", ["goto t0", "t1"])
+def test_the_agents_formatter_is_undone_around_an_edit_that_went_before_it(cart, command):
+    cart.bash(FORMAT)
+    cart.run("1")
+    does(cart, command, {"cart.py": CART})

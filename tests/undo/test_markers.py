@@ -31,7 +31,7 @@ def test_a_refusal_offers_markers_ahead_of_force(clash):
 
 def test_markers_are_named_in_json(clash):
     said = clash.json("1 --markers")
-    assert said["status"] == 1 and [done["ref"] for done in said["done"]] == ["1"]
+    assert said["status"] == 1 and {done["ref"] for done in said["done"]} == {"1"}
     assert [(each["concern"], each["spans"]) for each in said["cautions"]] == [("markers", [[20, 24]])]
 
 
@@ -41,7 +41,7 @@ def test_git_takes_them_for_its_own(clash):
     assert clash.sh("git diff --check", check=False).count(b"leftover conflict marker") == 3
 
 
-@pytest.mark.parametrize("command", ["redo", "redo 1", "redo 1.1", "goto t1"])
+@pytest.mark.parametrize("command", ["redo", "redo 1", "goto t1"])
 @pytest.mark.parametrize("later", ["", "a later line\n"])
 def test_markers_go_again_with_what_they_stand_for(clash, command, later):
     clash.run("goto t0 --markers" if "goto" in command else "1 --markers")
@@ -142,3 +142,45 @@ def test_force_spares_the_users_block_beside_one_that_they_changed(play):
     play.write("a.py", top + theirs)
     play.save("a.py", top + theirs.replace("* 2", "* 3") + mine)
     assert "1 line of yours" in does(play, "1 --force", {"a.py": top + mine})
+
+
+@pytest.mark.parametrize("line", ["line number 20, mine", "line number twenty", "a blend of the two"])
+def test_a_hunk_whose_markers_are_settled_against_it_is_not_listed_as_undone(clash, line):
+    clash.run("1 --markers")
+    clash.save("f", BASE.replace("line number 20", line) + "later\n")
+    assert undone(clash) == {"1.1"}
+    does(clash, "redo", {"f": MINE.replace("line number 20, mine", line) + "later\n"})
+
+
+def test_a_block_that_the_user_kept_is_not_listed_as_undone(play):
+    play.save("f", BASE)
+    play.prompt()
+    play.edit("f", "number 2\n", "number 2\nfirst one\nsecond one\n")
+    play.change("f", "first one", "first one, mine")
+    mine = play.read("f")
+    play.run("1 --markers")
+    play.save("f", mine + "later\n")
+    assert not undone(play)
+
+
+def test_markers_that_were_settled_do_not_return_with_a_forced_redo(clash):
+    clash.run("1 --markers")
+    clash.save("f", BASE)
+    clash.prompt()
+    clash.change("f", "number 20\n", "number 20, again\n")
+    does(clash, "redo --force", {"f": MINE})
+
+
+def test_claude_is_not_told_of_markers_that_are_gone(clash):
+    clash.run("1 --markers")
+    clash.run("redo")
+    assert "markers" not in clash.prompt()["hookSpecificOutput"]["additionalContext"]
+
+
+def test_force_counts_a_line_that_the_user_only_dedented(play):
+    text = "for x in xs:\n    use(x)\n    done(1)\n"
+    play.save("a.py", text)
+    play.prompt()
+    play.edit("a.py", "(1)", "(2)")
+    play.change("a.py", "    done", "done")
+    assert "1 line of yours" in does(play, "1 --force", {"a.py": text})

@@ -139,3 +139,38 @@ def test_references_are_still_those_of_the_files_hunks(notebook):
 def test_a_file_that_is_no_notebook_any_more_is_refused(notebook, broken):
     notebook.save("n.ipynb", broken)
     refuses(notebook, "1", "cannot undo")
+
+
+def line_of(play, source):
+    return next(number for number, line in enumerate(play.read("n.ipynb").split("\n"), 1) if source in line)
+
+
+def test_blame_and_a_place_find_a_source_after_a_save(notebook):
+    notebook.save("n.ipynb", saved(cell("a", LOAD, 4), cell("b", WIDE, 5)))
+    [blamed] = notebook.json("blame n.ipynb")["lines"]
+    assert blamed["line"] == line_of(notebook, WIDE)
+    does(notebook, blamed["place"], {"n.ipynb": saved(cell("a", LOAD, 4), cell("b", PLOT, 5))})
+
+
+def test_a_place_takes_the_agents_cells_from_a_notebook_that_it_made(play):
+    play.prompt()
+    play.write("n.ipynb", saved(cell("a", SUM, 1)))
+    assert IMAGE[:20] not in play.run("blame n.ipynb").text
+    play.save("n.ipynb", saved(cell("a", SUM, 2), cell("b", PLOT, 3)))
+    does(play, f"n.ipynb:{line_of(play, SUM)}", {"n.ipynb": saved(cell("b", PLOT, 3))})
+
+
+def test_colabs_ids_tell_a_copy_from_the_cell(play):
+    def colab(name, source):
+        return {**cell("", source), "metadata": {"id": name}}
+
+    agent_leaves(play, [colab("a", LOAD), colab("b", PLOT)], colab("a", LOAD), colab("b", WIDE))
+    play.save("n.ipynb", saved(colab("a", LOAD), colab("copy", WIDE)))
+    refuses(play, "1", "cannot undo")
+
+
+def test_a_cell_without_an_id_that_was_moved_and_edited_is_a_conflict(play):
+    first, last = cell("", LOAD), cell("", SUM)
+    agent_leaves(play, [first, last], first, edited("", PLOT), last)
+    play.save("n.ipynb", saved(first, last, cell("", WIDE)))
+    refuses(play, "1", "cannot undo")

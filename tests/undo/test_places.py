@@ -187,3 +187,23 @@ def test_any_order_of_places_ends_at_the_start_and_redoes_to_the_end(play, seed)
         reached.append(BASE)
     for text in reversed(reached[:-1]):
         does(play, "redo", {"f": text})
+
+
+def test_a_last_line_without_a_newline_is_never_joined_to_the_next(play):
+    play.save("f", "one\ntwo")
+    play.prompt()
+    play.write("f", "one\ntwo\nthree\nfour\n")
+    refuses(play, "f:1-2", "Nothing that the agent did")
+    does(play, "f:4", {"f": "one\ntwo\nthree\n"})
+    does(play, "f:3", {"f": "one\ntwo"})
+
+
+def test_lines_that_the_agent_moved_move_back(play):
+    short, long = (
+        "def keep(a):\n    return a + 100\n\n",
+        "def other(b):\n    c = b\n    d = c\n    return d\n\n",
+    )
+    play.save("f", short + long + "end\n")
+    play.prompt()
+    play.write("f", long + short + "end\n")
+    assert "also made" in does(play, "f:7", {"f": short + long + "end\n"})

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from agent_undo.patch import text
-from agent_undo.patch.notebook.file import Json, Notebook, is_notebook, read, source_of
+from agent_undo.patch.notebook.file import Json, Notebook, id_of, is_notebook, read, source_of
 from agent_undo.patch.notebook.matching import in_order, match
 from agent_undo.patch.outcome import Conflict, Note, Remark, Undone
 from agent_undo.patch.reason import Reason
@@ -21,7 +21,8 @@ def merge_of(path: str, after: bytes, wanted: bytes, now: bytes) -> Merge | None
     """None unless all three are notebooks, and the change is one of more than layout."""
     if not is_notebook(path) or after == now:
         return None
-    ours, goal, theirs = read(after), read(wanted), read(now)
+    ours, theirs = read(after), read(now)
+    goal = ours and read(wanted or ours.write([]))  # a notebook that was created had no cells
     return Merge(ours, goal, theirs) if ours and goal and theirs and ours.top != goal.top else None
 
 
@@ -154,8 +155,8 @@ class Merge:
 
     def _is_back(self, cell: Json) -> bool:
         """Whether the user has brought a removed cell back."""
-        if "id" in cell:
-            return cell["id"] in self._now.ids
+        if id_of(cell):
+            return id_of(cell) in self._now.ids
         source = source_of(cell)
         return self._now.sources.count(source) > self._after.sources.count(source)
 

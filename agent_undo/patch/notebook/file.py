@@ -31,8 +31,13 @@ def read(data: bytes) -> Notebook | None:
     """The notebook; None if the data is none."""
     try:
         return Notebook(data)
-    except (ValueError, LookupError, TypeError, RecursionError):
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return None
+
+
+def id_of(cell: Json) -> str:
+    """Empty if it has none. Colab keeps it in the metadata."""
+    return str(cell.get("id") or cell.get("metadata", {}).get("id", ""))
 
 
 def source_of(cell: Json) -> str:
@@ -47,7 +52,7 @@ class Notebook:
         if not isinstance(self.cells, list):
             raise TypeError("cells")
         self.sources = [source_of(cell) for cell in self.cells]
-        self.ids = [str(cell.get("id", "")) for cell in self.cells]
+        self.ids = [id_of(cell) for cell in self.cells]
 
     def lines_of(self, index: int, key: str = "") -> range:
         """The lines of the file, from 0, that hold a cell or one of its values."""

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections import Counter
 
 from agent_undo.patch.align import gaps
-from agent_undo.patch.evidence import SIMILAR
+from agent_undo.patch.evidence import SIMILAR, similar
 from agent_undo.patch.notebook.file import Notebook
 from agent_undo.patch.pairing import alike
 from agent_undo.patch.subsequence import increasing
+
+_MOST_COMPARISONS = 2500
 
 
 def match(old: Notebook, new: Notebook) -> dict[int, int]:
@@ -27,7 +29,19 @@ def match(old: Notebook, new: Notebook) -> dict[int, int]:
         pairs = alike(was, [new.sources[j].encode(errors="replace") for j in right], SIMILAR)
         is_rewritten = len(left) == len(right) and all(i == j for i, j in pairs)
         found.update(zip(left, right) if is_rewritten else ((left[i], right[j]) for i, j in pairs))
-    return found
+    return {**found, **_moved_and_edited(old, new, found)}
+
+
+def _moved_and_edited(old: Notebook, new: Notebook, found: dict[int, int]) -> dict[int, int]:
+    left, right = set(range(len(old.cells))) - set(found), set(range(len(new.cells))) - set(found.values())
+    pairs = {}
+    for i in sorted(left) if len(left) * len(right) <= _MOST_COMPARISONS else ():
+        source = old.sources[i].encode(errors="replace")
+        likes = [j for j in right if similar(source, new.sources[j].encode(errors="replace"))]
+        if len(likes) == 1:
+            pairs[i] = likes[0]
+            right.remove(likes[0])
+    return pairs
 
 
 def in_order(pairs: dict[int, int]) -> dict[int, int]:

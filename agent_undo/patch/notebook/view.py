@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
@@ -25,7 +26,16 @@ class CellChange(NamedTuple):
 def sources(path: str, data: bytes) -> list[list[bytes]] | None:
     """Each cell's lines; None unless it is a notebook."""
     notebook = read(data) if is_notebook(path) else None
-    return [_lines(source) for source in notebook.sources] if notebook else None
+    return lines_by_cell(notebook) if notebook else None
+
+
+def line_counts(path: str, data: bytes) -> Counter[bytes]:
+    """How often each line stands in a file, or in a notebook's sources."""
+    return Counter(line.rstrip() for cell in sources(path, data) or [text.split(data)] for line in cell)
+
+
+def lines_by_cell(notebook: Notebook) -> list[list[bytes]]:
+    return [_lines(source) for source in notebook.sources]
 
 
 def by_hunk(
