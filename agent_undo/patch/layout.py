@@ -82,13 +82,21 @@ class Layout:
         row = column = 1
         end = len(self._change.after.keys) - 1
         for whole in [*self._change.hunks, None]:
-            hunk = whole and (as_seen(self._change, whole) or [whole])[0]
+            hunk = whole and self._as_seen(whole)
             for i, j in zip(range(row, hunk.after.start if hunk else end), range(column, len(goal.starts))):
                 if old.of_lines(i, i + 1) != goal.of_lines(j, j + 1):
                     yield Hunk(range(i, i + 1), range(j, j + 1))
             if hunk:
                 yield hunk
                 row, column = hunk.after.stop, hunk.wanted.stop
+
+    def _as_seen(self, hunk: Hunk) -> Hunk:
+        """The block that an insertion is. Not if something in it has gone, which a twin could stand in for."""
+        was, now = self._old.document.counts, self._new.document.counts
+        is_intact = all(
+            now[token] >= was[token] for token in self._old.of_lines(hunk.after.start, hunk.after.stop)
+        )
+        return (as_seen(self._change, hunk) or [hunk])[0] if is_intact else hunk
 
     def _splice(self, hunk: Hunk, strict: bool) -> Splice | None:
         starts = self._old.starts

@@ -81,6 +81,23 @@ def later_doubt(story, docs, h):
 
 
 def answer(story, docs):
+    """What is expected, and the results to accept. A hunk that only gained blank lines may go with them."""
+    expect, accept = answer_by_lines(story, docs)
+    doc, known = story.doc, {x.id for x in docs[0]}
+    own = [[i for i, x in enumerate(doc) if x.hunk == h] for h in story.targets]
+    inside = {i for places in own if places for i in range(places[0], places[-1])}
+    spacing = {
+        i for i in inside if doc[i].id not in known and doc[i].text is not None and not doc[i].text.strip()
+    }
+    if expect != "refuse" or not spacing:
+        return expect, accept
+    story.doc = [x for i, x in enumerate(doc) if i not in spacing]
+    expect, accept = answer_by_lines(story, [*docs[:-1], story.doc])
+    story.doc = doc
+    return "either" if expect == "exact" else expect, accept
+
+
+def answer_by_lines(story, docs):
     after, doubts, seams, gone = docs[0], {"either"} if story.moved else set(), {}, False
     known = {x.id for x in after}
     for h in story.targets:

@@ -19,4 +19,4 @@ def test_a_tool_that_throws_away_later_work_misses_every_target():
         score.add(case, case.wanted)
     misses = score.misses()
     assert misses[0] == "wrong result for far/1/0"
-    assert misses[-2:] == ["under 95% of the must-succeed cases", "under 70% of the moved blocks"]
+    assert misses[-2:] == ["under 98% of the must-succeed cases", "under 70% of the moved blocks"]

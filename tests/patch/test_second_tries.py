@@ -87,6 +87,13 @@ def test_a_block_goes_from_beside_one_that_ends_alike(order):
     undone("a.js", "start();", f"start();\n\n{blocks[0]}", now, f"start();\n\n{blocks[1]}")
 
 
+def test_a_twin_does_not_stand_in_for_a_line_of_the_block_that_is_gone():
+    twin, head = "\n\n\n# to be removed", "    return made(buffer)\nfinish(buffer)"
+    before, after = f"{head}{twin}\nrest()", f"{head}\n{head}{twin}{twin}\nrest()"
+    outcome, _ = attempt("a.py", before, after, f"{head}\n{head}\n\n# to be removed\nrest()")
+    assert isinstance(outcome, Conflict) or b"# to be removed" in outcome.data
+
+
 def test_a_function_that_the_user_extended_is_a_conflict():
     added = "x = 1\n\n\ndef added(value):\n    check(value)"
     outcome, _ = attempt("a.py", "x = 1", added, f"{added}\n    mine(value)")
