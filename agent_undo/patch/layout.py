@@ -91,7 +91,7 @@ class Layout:
                 row, column = hunk.after.stop, hunk.wanted.stop
 
     def _as_seen(self, hunk: Hunk) -> Hunk:
-        """The block that an insertion is. Not if something in it has gone, which a twin could stand in for."""
+        """The block that an insertion is. Not if some of it has gone: a twin could stand in for that."""
         was, now = self._old.document.counts, self._new.document.counts
         is_intact = all(
             now[token] >= was[token] for token in self._old.of_lines(hunk.after.start, hunk.after.stop)

@@ -201,13 +201,14 @@ def _only_ends_the_line(old: list[bytes], new: list[bytes], edit: Edit) -> bool:
 
 def _padded(lines: list[Line], count: int) -> list[Line]:
     """At least as many as a file of `count` lines has. Some are lacking where a version is not stored."""
-    return lines + [Line()] * (count + 1 - len(lines))
+    return lines if len(lines) > count else lines + [Line()] * (count + 1 - len(lines))
 
 
 def writers_of(lines: Iterable[Line]) -> Strokes:
-    return tuple(
-        sorted(_each_once(*(line.writers for line in lines)), key=lambda each: each.author.part.change.id)
-    )
+    groups = [line.writers for line in lines]
+    if len(groups) == 1:
+        return groups[0]
+    return tuple(sorted(_each_once(*groups), key=lambda each: each.author.part.change.id))
 
 
 def _each_once(*groups: Strokes) -> Strokes:
