@@ -7,7 +7,7 @@ from agent_undo.app.views import is_dropped
 from agent_undo.errors import Refused
 from agent_undo.model import Kind
 from agent_undo.patch import text
-from agent_undo.patch.notebook.file import is_notebook, read
+from agent_undo.patch.notebook.file import notebook_at
 from agent_undo.store.lineage import Link, lineages
 from agent_undo.undo import disk
 from agent_undo.undo.authorship import authorship
@@ -27,7 +27,7 @@ class AuthoredFile:
             raise Refused(f"{key} has no lines to {purpose}: {now.reason or 'it is not a text file'}.")
         self.lines = text.split(self.data)
         self.links = _with_former_names(context, key)
-        notebook = read(self.data) if is_notebook(key) else None
+        notebook = notebook_at(key, self.data)
         if notebook:
             self.authors = cell_authorship(context.project.objects, self.links, now, self.data, notebook)
         else:

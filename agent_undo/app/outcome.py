@@ -173,8 +173,9 @@ def apply_plan(
     conflicts = {item.path for item in skipped if item.cause.is_conflict}
     held_back = all_or_nothing and not plan.moves and bool(conflicts)
     others_could = held_back and bool(planned - conflicts)
-    written = writes_of(plan.moves)
-    next_steps = NextSteps(step.verb, plan.options, skipped, held_back, places or {})
+    places = places or {}
+    written = writes_of(plan.moves) if places else {}
+    next_steps = NextSteps(step.verb, plan.options, skipped, held_back, places)
     return Outcome(
         verb=step.verb,
         session=step.session,
@@ -189,7 +190,7 @@ def apply_plan(
         flags=tuple(option.flag for option in in_effect(step.verb, plan.options)),
         others_could=others_could,
         next_steps=next_steps.for_plan(others_could),
-        places=tuple(place for path, own in (places or {}).items() if path in written for place in own),
+        places=tuple(place for path, own in places.items() if path in written for place in own),
     )
 
 

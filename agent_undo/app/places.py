@@ -15,6 +15,7 @@ from agent_undo.system import quoting
 from agent_undo.undo.authorship import Stroke
 from agent_undo.undo.pieces import edits_by_piece
 from agent_undo.undo.plan import Caution, Concern
+from agent_undo.undo.state import UndoState
 from agent_undo.undo.targets import Target, hunks_of, of_author
 
 
@@ -29,11 +30,11 @@ def select(context: Context, places: Sequence[Place]) -> Selection:
     by_path: dict[str, list[Place]] = defaultdict(list)
     for place in dict.fromkeys(places):
         by_path[context.key(place.path)].append(place)
-    context.look_at(by_path)
     selection = Selection()
     for path, own in by_path.items():
+        state = context.look_and_judge([path])
         file = AuthoredFile(context, own[0].path, "undo")
-        strokes = {stroke for place in own for stroke in _strokes_at(context, file, place)}
+        strokes = {stroke for place in own for stroke in _strokes_at(context, state, file, place)}
         selection.targets += _targets(context, strokes)
         selection.typed[path] = tuple(typed(context, path, place.first, place.last) for place in own)
         if spans := _beyond(file, own, strokes):
@@ -47,11 +48,10 @@ def typed(context: Context, path: str, first: int, last: int) -> str:
     return quoting.quote(f"{context.relative(path)}:{lines}")
 
 
-def _strokes_at(context: Context, file: AuthoredFile, place: Place) -> list[Stroke]:
+def _strokes_at(context: Context, state: UndoState, file: AuthoredFile, place: Place) -> list[Stroke]:
     """What the agent did to these lines, and between them. If nothing, what it deleted next to them."""
     file.check(place.first)
     lines = file.authors[place.first - 1 : min(place.last, len(file.lines))]
-    state = context.look_and_judge([file.key])
 
     def standing(strokes: Iterable[Stroke]) -> list[Stroke]:
         return [

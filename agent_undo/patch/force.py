@@ -16,19 +16,14 @@ from agent_undo.patch.region import Region, Regions
 from agent_undo.patch.relay import Relay
 from agent_undo.patch.text import is_text
 from agent_undo.patch.trail import Hunk, Lost, Position, TextChange, trace
-from agent_undo.patch.write import Swap, in_file_order, undo_hunk, write
+from agent_undo.patch.write import Swap, overlap, undo_hunk, write
 
 _RESCUE_WORK = 8_000_000  # bytes: the sizes of all versions, for each hunk that is tried by itself
 _MOST_WEIGHED = 400  # lines of a conflict, beyond which all of it is overwritten
 
 
-def force(versions: Sequence[bytes], wanted: bytes, path: str = "") -> bytes | None:
-    """Like `reverse`, but a lost hunk overwrites what took its place. None if that cannot be found."""
-    sides = settle(versions, wanted, path)
-    return None if sides.is_whole else sides.forced
-
-
 def settle(versions: Sequence[bytes], wanted: bytes, path: str = "") -> Sides:
+    """Like `take_back`, but it gets past a conflict: a lost hunk either stays, or overwrites its place."""
     if merge := cells.merge_of(path, versions[0], wanted, versions[-1]):
         return Sides(
             kept=merge.settled(lambda *sources: _settle_lines(*sources).kept, overwrite=False),
@@ -81,10 +76,9 @@ class _Attempt:
             if overwritten is None:
                 return None
             forced += overwritten
-        every = sorted(safe + forced, key=in_file_order)
-        if any(first.span.stop > second.span.start for first, second in zip(every, every[1:])):
+        if overlap(safe + forced):
             return None
-        return Sides(write(change, now, safe), write(change, now, every))
+        return Sides(write(change, now, safe), write(change, now, safe + forced))
 
     def _rescued(self, hunk: Hunk) -> list[Swap]:
         after = self._change.after

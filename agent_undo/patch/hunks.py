@@ -21,6 +21,14 @@ class Edit(NamedTuple):
     new_start: int
     new_count: int
 
+    @property
+    def old_lines(self) -> range:
+        return range(self.old_start, self.old_start + self.old_count)
+
+    @property
+    def new_lines(self) -> range:
+        return range(self.new_start, self.new_start + self.new_count)
+
 
 def group(edits: Sequence[Edit]) -> list[tuple[Edit, ...]]:
     """The hunks of a unified diff: edits belong together when their contexts touch."""

@@ -11,8 +11,7 @@ from agent_undo.patch.document import Document
 from agent_undo.patch.evidence import distinctive
 from agent_undo.patch.hunks import Edit
 from agent_undo.patch.languages import WORD, Language
-from agent_undo.patch.second_try import LARGEST
-from agent_undo.patch.tokens import Tokens, tokens_of
+from agent_undo.patch.tokens import LARGEST, Tokens, tokens_of
 
 Kin = dict[int, range]  # by a line of the new version, the old lines that it is made of; all from 0
 
@@ -20,8 +19,8 @@ Kin = dict[int, range]  # by a line of the new version, the old lines that it is
 def moved(before: bytes, after: bytes, edits: Sequence[Edit]) -> Kin:
     """The runs of lines that one edit took out and another put in, each with a line that is like no other."""
     old, new = Document(before), Document(after)
-    gone = {1 + edit.old_start + n for edit in edits for n in range(edit.old_count)}
-    came = {1 + edit.new_start + n for edit in edits for n in range(edit.new_count)}
+    gone = {line + 1 for edit in edits for line in edit.old_lines}
+    came = {line + 1 for edit in edits for line in edit.new_lines}
     kin: Kin = {}
     seen: set[int] = set()
     for line in sorted(came):

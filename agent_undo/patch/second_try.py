@@ -16,10 +16,10 @@ from agent_undo.patch.languages import Language
 from agent_undo.patch.layout import Layout
 from agent_undo.patch.outcome import Note, Remark
 from agent_undo.patch.text import is_text
+from agent_undo.patch.tokens import LARGEST
 from agent_undo.patch.trail import change_between, trace
-from agent_undo.patch.write import Swap, in_file_order, undo_hunk, write
+from agent_undo.patch.write import Swap, overlap, undo_hunk, write
 
-LARGEST = 1_500_000  # bytes
 _SUFFIXES = {Language.PYTHON: ".py", Language.JSON: ".json"}
 
 
@@ -60,9 +60,7 @@ def _placed(after: bytes, wanted: bytes, now: bytes, language: Language | None, 
                 swaps.append(Swap(block, []))
             else:
                 break
-        swaps.sort(key=in_file_order)
-        overlap = any(first.span.stop > second.span.start for first, second in zip(swaps, swaps[1:]))
-        if len(swaps) == len(change.hunks) and not overlap:
+        if len(swaps) == len(change.hunks) and not overlap(swaps):
             return Carried(write(change, current, swaps), (Note(Remark.BLOCK),) if lost else ())
     data = language and Layout(change, after, wanted, now, language).undo(lost, strict=leap)
     return None if data is None else Carried(data, (Note(Remark.LAYOUT),))

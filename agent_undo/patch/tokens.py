@@ -13,6 +13,7 @@ from agent_undo.patch.indentation import indentation
 from agent_undo.patch.languages import COMMENTS, STRINGS, WORD, Language
 from agent_undo.patch.punctuation import BODY, CLOSERS, OPENERS, STATEMENT, drop_optional
 
+LARGEST = 1_500_000  # bytes of a file whose tokens are worth reading
 _NUMBER = rb"(?:\d|(?<![\w.)\]])\.\d)(?:[eE][-+]\d|\w|\.(?![.A-Za-z_]))*"
 # `>` stands alone, since a formatter may break `>>` at the end of nested generics.
 _OPERATOR = rb"\.\.[.=]?|[=!]==|\*\*=?|<<=?|&&=?|\|\|=?|\?\?=?|\?\.(?!\d)|[-+*/%&|^<=!:]=|[-=]>|::|\+\+|--"

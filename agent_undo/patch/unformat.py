@@ -8,8 +8,7 @@ from agent_undo.patch.force import settle
 from agent_undo.patch.languages import language_of
 from agent_undo.patch.line_by_line import line_by_line
 from agent_undo.patch.outcome import Undone
-from agent_undo.patch.second_try import LARGEST
-from agent_undo.patch.tokens import tokens_of
+from agent_undo.patch.tokens import LARGEST, tokens_of
 
 
 def unformat(versions: Sequence[bytes], wanted: bytes, path: str) -> Undone | None:

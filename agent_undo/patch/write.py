@@ -31,6 +31,11 @@ def in_file_order(swap: Swap) -> tuple[int, int]:
     return swap.span.start, swap.span.stop
 
 
+def overlap(swaps: Iterable[Swap]) -> bool:
+    ordered = sorted(swaps, key=in_file_order)
+    return any(first.span.stop > second.span.start for first, second in zip(ordered, ordered[1:]))
+
+
 def write(change: TextChange, now: Document, swaps: Iterable[Swap]) -> bytes:
     """The current version with the swaps made. They must not overlap."""
     current = _with_old_endings(change, now)

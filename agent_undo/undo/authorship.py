@@ -82,25 +82,25 @@ class Replay:
         moved = kinship.moved(before, after, part.edits) if old and first != last else {}
         strokes = []
         for hunk, edit in ((hunk, edit) for hunk, edits in enumerate(part.hunks) for edit in edits):
-            span = _written(edit)
+            span = edit.new_lines
             is_layout = bool(span) and all(line in formatted and line not in moved for line in span)
             is_whole = is_layout or any(line in moved for line in span)
             strokes += [
                 Stroke(author, hunk, atom, is_layout)
                 for atom in ([edit] if is_whole else atoms(old, new, edit))
             ]
-        takers = {line: stroke for stroke in strokes for line in _replaced(_edit_of(stroke))} if moved else {}
+        takers = {line: stroke for stroke in strokes for line in _edit_of(stroke).old_lines} if moved else {}
         lines = Builder(was, last.old_start + last.old_count)
         along: Strokes = ()
         for stroke in strokes:
             atom = _edit_of(stroke)
             if stroke.is_layout:
-                lines.swap(atom, [lines.writers_at(formatted[line]) or (stroke,) for line in _written(atom)])
+                lines.swap(atom, [lines.writers_at(formatted[line]) or (stroke,) for line in atom.new_lines])
             elif stroke is not strokes[-1] and _only_ends_the_line(old, new, atom):
                 along = (stroke,)  # the newline goes with the last of the lines that it made way for
             else:
                 # To undo half of a move would delete the lines.
-                sources = [moved[line].start for line in _written(atom) if line in moved]
+                sources = [moved[line].start for line in atom.new_lines if line in moved]
                 others = (*lines.writers_at(sources), *dict.fromkeys(takers[line] for line in sources))
                 lines.replace(atom, (*others, *(along if stroke is strokes[-1] else ()), stroke))
         return lines.finished()
@@ -127,13 +127,13 @@ class Replay:
         before = self.read(state)
         was, edits = _padded(was, len(text.split(before))), compare(before, after)
         kin: kinship.Kin = {}
-        if any(was[line].writers for edit in edits for line in _replaced(edit)):
+        if any(was[line].writers for edit in edits for line in edit.old_lines):
             language = language_of(self.path, after)
             kin = kinship.formatted(before, after, edits, language, renames=True) if language else {}
             kin.update(kinship.moved(before, after, edits))
         lines = Builder(was, 0)
         for edit in edits:
-            lines.swap(edit, [lines.writers_at(kin.get(line, ())) for line in _written(edit)])
+            lines.swap(edit, [lines.writers_at(kin.get(line, ())) for line in edit.new_lines])
         return lines.finished()
 
     def read(self, state: State) -> bytes:
@@ -160,7 +160,7 @@ class Builder:
 
     def replace(self, edit: Edit, strokes: Strokes) -> None:
         """Make an edit of the agent's, which inherits from the lines that it takes."""
-        writers = (*self.writers_at(_replaced(edit)), *strokes)
+        writers = (*self.writers_at(edit.old_lines), *strokes)
         self.swap(edit, [writers] * edit.new_count, deletion=() if edit.new_count else writers)
 
     def swap(self, edit: Edit, writers: Iterable[Strokes], deletion: Strokes = ()) -> None:
@@ -179,14 +179,6 @@ class Builder:
             lines[0] = Line(lines[0].writers, _each_once(self._above, lines[0].above))
             self._above = ()
         self._lines += lines
-
-
-def _written(edit: Edit) -> range:
-    return range(edit.new_start, edit.new_start + edit.new_count)
-
-
-def _replaced(edit: Edit) -> range:
-    return range(edit.old_start, edit.old_start + edit.old_count)
 
 
 def _edit_of(stroke: Stroke) -> Edit:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, chain
 
 from agent_undo.model import State
 from agent_undo.patch import text
@@ -50,10 +50,11 @@ class _SourceReplay(Replay):
                 hunks[change.what == "removed", change.number].add(hunk)
         old_cells, new_cells = (view.sources(self.path, each) or [] for each in files)
         old_ends, new_ends = (list(accumulate(map(len, cells))) for cells in (old_cells, new_cells))
-        before, after = self.read(part.change.before), self.read(part.change.after)
-        old, new = text.split(before), text.split(after)
+        old, new = (list(chain.from_iterable(cells)) for cells in (old_cells, new_cells))
         lines = Builder(was, len(old))
-        for atom in (atom for edit in compare(before, after) for atom in atoms(old, new, edit)):
+        for atom in (
+            atom for edit in compare(b"".join(old), b"".join(new)) for atom in atoms(old, new, edit)
+        ):
             own = hunks[True, bisect_right(old_ends, atom.old_start) + 1] if atom.old_count else set()
             line = atom.new_start if atom.new_count else max(atom.new_start - 1, 0)
             own = (

@@ -64,16 +64,19 @@ class LineReverter:
         assert isinstance(outcome, _Refusal)
         if not revert.applies and track.was_put_back(origin):
             raise CannotRevert(Cause.REVERTED)
+        to_wanted = replace(change, after=replace(wanted, mode=mode))
+        if self._options.exact:
+            return Reverted(to_wanted, cautions=[Caution(change.path, Concern.FORCED_WHOLE)], forced=True)
         history = self._workspace.history(track, origin)[outcome.stood :]
         blockers = self._blockers.on_lines(history, outcome.conflict.span)
-        if blockers and all(blocker.is_undo for blocker in blockers) and not self._options.exact:
+        if blockers and all(blocker.is_undo for blocker in blockers):
             from agent_undo.patch.unformat import unformat  # only a conflict pays for this import
 
             if done := unformat(outcome.versions, self._workspace.read(wanted), track.path):
                 return self._reversed(change, mode, done, more_to_come)
         can_mark = outcome.conflict.reason is not Reason.BINARY
-        if self._options.force or self._options.exact or (self._options.markers and can_mark):
-            return self._overruled(replace(change, after=replace(wanted, mode=mode)), track, outcome.versions)
+        if self._options.force or (self._options.markers and can_mark):
+            return self._overruled(to_wanted, track, outcome.versions)
         raise InConflict(outcome.conflict.reason, blockers, outcome.conflict, can_mark)
 
     def ends(self, revert: Revert) -> tuple[State, State]:
@@ -116,8 +119,6 @@ class LineReverter:
 
     def _overruled(self, change: Change, track: Track, versions: list[bytes]) -> Reverted:
         """The revert past a conflict. `change` leads from the file as it is to the wanted version."""
-        if self._options.exact:
-            return Reverted(change, cautions=[Caution(change.path, Concern.FORCED_WHOLE)], forced=True)
         from agent_undo.patch.force import settle  # only a conflict pays for this import
 
         wanted = self._workspace.read(change.after)

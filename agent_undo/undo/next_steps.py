@@ -49,6 +49,11 @@ class NextStep:
     options: tuple[Option, ...] = ()
     refs: tuple[str, ...] = ()  # none for a goto, which keeps its turn
 
+    @property
+    def dropped(self) -> tuple[Option, ...]:
+        """The options that the request must give up, if it had them."""
+        return (Option.MARKERS,) if self.remedy is Remedy.FORCE else ()
+
 
 def names_one_part(ref: str) -> bool:
     return "." in ref

@@ -14,7 +14,7 @@ from agent_undo.store.history import HunkId, Session
 from agent_undo.store.lineage import Link, Sightings, lineages_across_renames
 from agent_undo.store.objects import Damaged
 from agent_undo.store.project import Project
-from agent_undo.store.records import Move, Outside, Piece
+from agent_undo.store.records import Move, Outside, Piece, Step
 from agent_undo.undo import aliases, cautions, marking, obstacles
 from agent_undo.undo.blockers import Blockers
 from agent_undo.undo.cancelling import cancelling
@@ -90,18 +90,23 @@ class Planner:
         more = []
         for path in {revert.origin.path for revert in reverts if not revert.literal}:
             for move, step in self.state.steps.moves_on.get(path, ()):
-                under = [each for each in step.moves if each.change.path == path and each.forced]
-                if not (move.marks and move.applies) or origins.isdisjoint(each.change.id for each in under):
-                    continue
-                workspace = Workspace(self.project, self.coverage, {})
-                if holds_markers(workspace.text_of(workspace.track(path).now)):
-                    others = tuple(each for each in under if each.change.id not in origins)
-                    now = {path: workspace.track(path).now}
-                    more += [
-                        Revert(move.change, marks=True),
-                        *reversal(replace(step, moves=others), self._parts, self.state, now),
-                    ]
+                if move.marks and move.applies:
+                    more += self._unmarking(move, step, origins)
         return [*reverts, *more]
+
+    def _unmarking(self, marks: Move, step: Step, origins: set[int]) -> list[Revert]:
+        """What must go along if any of the `origins` lies under these markers, and they still stand."""
+        path = marks.change.path
+        under = [move for move in step.moves if move.change.path == path and move.forced]
+        others = tuple(move for move in under if move.change.id not in origins)
+        if len(others) == len(under):
+            return []
+        workspace = Workspace(self.project, self.coverage, {})
+        now = workspace.track(path).now
+        if not holds_markers(workspace.text_of(now)):
+            return []
+        rest = reversal(replace(step, moves=others), self._parts, self.state, {path: now})
+        return [Revert(marks.change, marks=True), *rest]
 
     def _settle(
         self, plan: Plan, workspace: Workspace, restores: Sequence[Change], skipped: Sequence[Skipped]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from agent_undo.patch.force import settle
 from agent_undo.patch.reverse import Conflict, Reversed, reverse
 
 
@@ -36,3 +37,9 @@ def refused(before, *versions) -> Conflict:
     result = attempt(before, *versions)
     assert isinstance(result, Conflict), result
     return result
+
+
+def force(versions, wanted) -> bytes | None:
+    """The forced result; None if only the whole file could go back."""
+    sides = settle(versions, wanted)
+    return None if sides.is_whole else sides.forced

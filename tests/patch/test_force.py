@@ -1,7 +1,6 @@
 import pytest
 
-from agent_undo.patch.force import force
-from tests.patch.drawing import file, numbered
+from tests.patch.drawing import file, force, numbered
 
 TOP, END = numbered(0, 30), numbered(30, 60)
 

@@ -6,12 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agent_undo.patch.budget import Budget
-from agent_undo.patch.force import force
 from agent_undo.patch.hunks import Edit, revert
 from agent_undo.patch.reverse import Conflict, Reversed, reverse
 from agent_undo.patch.subsequence import certain
 from agent_undo.patch.text import split
-from tests.patch.drawing import undone
+from tests.patch.drawing import force, undone
 
 repeatable = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 

@@ -48,7 +48,7 @@ def test_an_edit_is_undone_and_redone_after_a_formatter(cart, who):
     does(cart, "redo", {"cart.py": now})
 
 
-def test_an_edit_is_undone_after_a_hook_formatted_its_file(cart):
+def test_an_edit_is_undone_under_a_formatter_and_a_later_edit(cart):
     cart.sh(FORMAT)
     cart.edit("cart.py", "import math", "import math, os")
     assert cart.run("1").status == 0

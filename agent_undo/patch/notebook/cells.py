@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from agent_undo.patch import text
-from agent_undo.patch.notebook.file import Json, Notebook, id_of, is_notebook, read, source_of
+from agent_undo.patch.notebook.file import Json, Notebook, id_of, is_notebook, notebook_at, read, source_of
 from agent_undo.patch.notebook.matching import in_order, match
 from agent_undo.patch.outcome import Conflict, Note, Remark, Undone
 from agent_undo.patch.reason import Reason
@@ -168,7 +168,7 @@ class Merge:
 
 def woven(path: str, kept: bytes, forced: bytes, weave: Callable[[bytes, bytes], bytes]) -> bytes | None:
     """A notebook that has the cells of both, with the sources that differ woven. None for other files."""
-    ours, theirs = (read(kept), read(forced)) if is_notebook(path) else (None, None)
+    ours, theirs = notebook_at(path, kept), notebook_at(path, forced)
     if not (ours and theirs):
         return None
 

@@ -26,6 +26,10 @@ def is_notebook(path: str) -> bool:
     return path.lower().endswith(".ipynb")
 
 
+def notebook_at(path: str, data: bytes) -> Notebook | None:
+    return read(data) if is_notebook(path) else None
+
+
 @lru_cache(maxsize=4)
 def read(data: bytes) -> Notebook | None:
     """The notebook; None if the data is none."""

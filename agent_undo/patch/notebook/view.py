@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from agent_undo.patch import text
 from agent_undo.patch.hunks import Edit, compare
-from agent_undo.patch.notebook.file import Json, Notebook, is_notebook, read
+from agent_undo.patch.notebook.file import Json, Notebook, is_notebook, notebook_at, read
 from agent_undo.patch.notebook.matching import in_order, match
 
 NO_CELL = "the notebook's metadata or layout changed"
@@ -25,7 +25,7 @@ class CellChange(NamedTuple):
 
 def sources(path: str, data: bytes) -> list[list[bytes]] | None:
     """Each cell's lines; None unless it is a notebook."""
-    notebook = read(data) if is_notebook(path) else None
+    notebook = notebook_at(path, data)
     return lines_by_cell(notebook) if notebook else None
 
 
@@ -93,5 +93,5 @@ def _lines(source: str) -> list[bytes]:
 
 
 def _touches(edit: Edit, old: range, new: range) -> bool:
-    sides = ((edit.old_start, edit.old_count, old), (edit.new_start, edit.new_count, new))
-    return any(max(start, span.start) < min(start + count, span.stop) for start, count, span in sides)
+    sides = ((edit.old_lines, old), (edit.new_lines, new))
+    return any(max(lines.start, span.start) < min(lines.stop, span.stop) for lines, span in sides)

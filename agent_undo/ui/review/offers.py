@@ -45,8 +45,7 @@ def offers(result: Outcome) -> Iterator[Offer]:
 
 def _offer(remedy: Remedy, steps: list[NextStep], items: list[SkippedView]) -> Offer:
     options = {option.value: True for step in steps for option in step.options}
-    if remedy is Remedy.FORCE:
-        options[Option.MARKERS.value] = False
+    options.update((option.value, False) for step in steps for option in step.dropped)
     label = _label(remedy, items)
     if remedy is Remedy.CONSENT:
         return Offer(_KEYS[remedy], label, {**options, Option.UNCERTAIN.value: True})

@@ -9,7 +9,7 @@ from agent_undo.patch.reason import Reason
 from agent_undo.store.records import Verb
 from agent_undo.ui.lines import Line, Style
 from agent_undo.ui.wording.phrases import count, some
-from agent_undo.undo.next_steps import NextStep, Option, Remedy
+from agent_undo.undo.next_steps import NextStep, Remedy
 from agent_undo.undo.plan import Cause, FileConflict
 
 _IN_FULL = 5  # refusals of one cause
@@ -124,9 +124,11 @@ def _to_type(result: Outcome, step: NextStep, command: str) -> str:
         words = ["redo"] if result.target else ["redo", *step.refs]
     else:
         words = list(step.refs)
-    flags = [*result.flags, *(option.flag for option in step.options)]
-    if step.remedy is Remedy.FORCE:
-        flags = [flag for flag in flags if flag != Option.MARKERS.flag]
+    dropped = {option.flag for option in step.dropped}
+    flags = [
+        *(flag for flag in result.flags if flag not in dropped),
+        *(option.flag for option in step.options),
+    ]
     return " ".join([command, *dict.fromkeys(words + flags)])
 
 
