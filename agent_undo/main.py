@@ -50,6 +50,10 @@ def _dispatch(words: list[str]) -> int:
         from agent_undo.app.hooks import take_first_snapshot
 
         take_first_snapshot(words[1])
+    elif job == "store-data" and len(words) == 2:
+        from agent_undo.app.hooks import store_data
+
+        store_data(words[1])
     elif job == "finish-storing" and len(words) == 2:
         from agent_undo.record import outbox
         from agent_undo.store.project import Project

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import Enum
+from typing import NamedTuple
 
 EDIT_TOOLS = frozenset({"Edit", "MultiEdit", "Write", "NotebookEdit"})
 
@@ -14,6 +15,7 @@ class Kind(Enum):
     FILE = "file"
     LINK = "link"
     FOLDER = "folder"
+    GIT = "git"
     UNKNOWN = "unknown"
 
 
@@ -25,10 +27,18 @@ class State:
     blob: str = ""
     mode: int = 0
     reason: str = ""
+    value: str = ""  # of git's own state: an object's name, a ref's target, a work tree's place
+    holds: tuple[str, ...] = field(default=(), compare=False)  # the blobs that bring that back
+    pack: str = field(default="", compare=False)  # and the one with the objects that it needs
+    stamp: str = field(default="", compare=False)  # what a move keeps: the inode, the size and the mtime
 
     @staticmethod
-    def unknown(reason: str) -> State:
-        return State(Kind.UNKNOWN, reason=reason)
+    def unknown(reason: str, stamp: str = "") -> State:
+        return State(Kind.UNKNOWN, reason=reason, stamp=stamp)
+
+    @property
+    def blobs(self) -> tuple[str, ...]:
+        return tuple(filter(None, (self.blob, *self.holds, self.pack)))
 
     @property
     def absent(self) -> bool:
@@ -59,6 +69,7 @@ class Change:
     folders: tuple[tuple[str, int], ...] = ()  # parents that came or went with the file, and their modes
     replaced: State = ABSENT  # what a rename overwrote
     left: State = ABSENT  # what stands at its source afterwards, when we take such a rename back
+    beyond: bool = False  # it lies outside every root, and was seen only since a command named it
 
     @property
     def paths(self) -> tuple[str, ...]:
@@ -67,7 +78,16 @@ class Change:
     @property
     def unrecorded(self) -> str:
         """Why this change cannot be reversed, if one of its sides is unknown."""
-        return self.before.reason or self.after.reason
+        return "" if self.moves_unstored else self.before.reason or self.after.reason
+
+    @property
+    def moves_unstored(self) -> bool:
+        """Whether it renames something that is known only by its stamp."""
+        return bool(self.source and self.before.stamp) and not self.before.known
+
+    @property
+    def git_item(self) -> GitItem | None:
+        return git_item(self.path)
 
     @property
     def rewrites_file(self) -> bool:
@@ -90,6 +110,49 @@ class Change:
         if not self.source:
             return swapped
         return replace(swapped, path=self.source, source=self.path, replaced=self.left, left=self.replaced)
+
+
+class GitKind(Enum):
+    """The kinds of git's own state, in the order that they are listed and written.
+
+    Each value is where it is filed, below the `.git` of its work tree.
+    """
+
+    REPOSITORY = ""
+    BRANCH = "refs/heads/"
+    TAG = "refs/tags/"
+    HEAD = "HEAD"
+    STASH = "stash/"
+    WORK_TREE = "worktrees/"
+    STAGED = "index"
+
+    @property
+    def rank(self) -> int:
+        return list(GitKind).index(self)
+
+
+class GitItem(NamedTuple):
+    """One piece of git's own state. Its path files it in the records, and need not exist on the disk."""
+
+    tree: str
+    kind: GitKind
+    name: str = ""
+
+    @property
+    def path(self) -> str:
+        return "/".join(filter(None, (self.tree, ".git", self.ref)))
+
+    @property
+    def ref(self) -> str:
+        return self.kind.value + self.name
+
+
+def git_item(path: str) -> GitItem | None:
+    tree, found, rest = f"/{path}/".partition("/.git/")
+    for kind in GitKind if found else ():
+        if rest[:-1] == kind.value or (kind.value.endswith("/") and rest.startswith(kind.value)):
+            return GitItem(tree[1:], kind, rest[len(kind.value) : -1])
+    return None
 
 
 class RenameGraph:

@@ -78,7 +78,7 @@ class Context:
             close_interrupted(recorder, session)
             self.steps.catch_up()
         recorder.catch_up(session, idle=caller.idle)
-        roots = recorder.snapshot.roots.all.values()
+        roots = recorder.snapshot.roots.in_use.values()
         unready = next((root for root in roots if root.state is not RootState.READY), None)
         self.root_state = unready.state if unready else RootState.READY
         self.uncovered = gap_of(unready) if unready else ""

@@ -16,6 +16,7 @@ from importlib import import_module
 from pathlib import Path
 
 from agent_undo.app.context import Caller, NothingRecorded, reading
+from agent_undo.app.cover import Cover, cover_of
 from agent_undo.app.scratch import scratch_project
 from agent_undo.app.tidying import store_size
 from agent_undo.app.undoing import undo
@@ -51,6 +52,7 @@ class Check:
 class Report:
     checks: tuple[Check, ...]
     gaps: tuple[str, ...]
+    cover: tuple[Cover, ...] = ()
 
     @property
     def status(self) -> int:
@@ -73,7 +75,7 @@ def doctor(caller: Caller) -> Report:
         _run("store", lambda: _store(caller), if_damaged),
         round_trip,
     )
-    return Report((*checks, *_warnings()), _gaps(caller))
+    return Report((*checks, *_warnings()), _gaps(caller), _cover(caller))
 
 
 def _warnings() -> Iterator[Check]:
@@ -233,6 +235,13 @@ def _round_trip() -> Check:
             retention.object_sizes(project)
             index.write_tree(project)
     return Check("a command was recorded and undone")
+
+
+def _cover(caller: Caller) -> tuple[Cover, ...]:
+    with suppress(UndoError, OSError, sqlite3.Error), closing(project_around(caller.cwd)) as project:
+        if project.folder.exists():  # else the checks have said so
+            return tuple(cover_of(project, settings.load()))
+    return ()
 
 
 def _gaps(caller: Caller) -> tuple[str, ...]:

@@ -14,20 +14,27 @@ from agent_undo.app.notices import News
 from agent_undo.claude import memory, startup
 from agent_undo.claude.events import Event
 from agent_undo.errors import UsageError
-from agent_undo.record import missed
+from agent_undo.record import missed, upgrade
 from agent_undo.record.recorder import Recorder
-from agent_undo.scan.roots import FIRST_WAIT, take_first_snapshots
+from agent_undo.record.saving import Unsaved
+from agent_undo.scan import data
+from agent_undo.scan.data import Data
+from agent_undo.scan.repositories import copy_in_background
+from agent_undo.scan.roots import FIRST_WAIT, Roots, take_first_snapshots
 from agent_undo.scan.watcher import Watcher
 from agent_undo.scan.workers import ScanWorkers
+from agent_undo.store import growth
+from agent_undo.store.coverage import Coverage
 from agent_undo.store.format import OWN_WRITES, SETTINGS, gap_of
 from agent_undo.store.index import update_index
 from agent_undo.store.notes import SessionState
 from agent_undo.store.project import Project, project_of_session, root_for
 from agent_undo.system import places, processes, settings
-from agent_undo.system.locks import Busy
+from agent_undo.system.locks import Busy, locked
 from agent_undo.system.wire import PATIENCE
 
 _LOCK_TIMEOUT = 10.0
+_FIRST_BYTES = 64 << 20  # of ignored data, before the repository's turn comes
 _TOLD_AT = ("UserPromptSubmit", "PostToolUse")
 _HEARD_AT = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop")
 
@@ -41,6 +48,8 @@ class Handled:
     news: list[News] = field(default_factory=list)  # for Claude
     bad_settings: str = ""  # for the user, once
     uncovered: Remarks | None = None  # likewise
+    keeps_more: bool = False  # likewise, after an upgrade
+    unsaved: list[Unsaved] = field(default_factory=list)  # to ask about
 
 
 class HookDispatcher:
@@ -76,6 +85,7 @@ class HookDispatcher:
         for recorder in self.recorders.values():
             with contextlib.suppress(Busy), recorder.project.locked(_LOCK_TIMEOUT, urgent=True):
                 recorder.deliver()
+                recorder.store_data()
 
     def take_ended_turns(self) -> set[str]:
         """The projects in which a turn has ended since this was last asked."""
@@ -125,14 +135,20 @@ class HookDispatcher:
                 session = transaction.session(event.session)
                 if _is_news(session, bad_settings):
                     handled.bad_settings = bad_settings
-                given_up = (root for root in recorder.snapshot.roots.all.values() if root.state.is_given_up)
+                given_up = (
+                    root for root in recorder.snapshot.roots.in_use.values() if root.state.is_given_up
+                )
                 root = max(given_up, key=gap_of, default=None)
                 if root and _is_news(session, gap_of(root)):
                     handled.uncovered = Remarks(uncovered=gap_of(root), root_state=root.state)
+                if event.name == "UserPromptSubmit" and not event.is_own_command:
+                    handled.keeps_more = upgrade.take_news(project)
                 if event.name in _TOLD_AT and not event.agent and not event.is_own_command:
                     handled.news = notices.take_news(project, session)
             if event.name == "PreToolUse" and event.is_own_tool:
                 callers.remember(project, event)
+            if recorder.settings.ask_before_unsaved:
+                handled.unsaved = transaction.unsaved
             check_in_time()  # if we were stopped meanwhile, the scan saw what came after the event
         if event.name == "Stop":
             self._ended_turns.add(project.root)
@@ -198,7 +214,29 @@ def take_first_snapshot(root: str) -> None:
         with project.locked():
             chosen = project.db.load(SETTINGS) or settings.Settings()
         take_first_snapshots(project, chosen)
+        store_data(root)
         update_index(project, timeout=60)
+
+
+def store_data(root: str) -> None:
+    """The background job for ignored data and repositories."""
+    with contextlib.closing(Project(root)) as project, contextlib.suppress(Busy):
+        job = data.job(project)
+        with locked(job.lock, _LOCK_TIMEOUT):
+            job.acknowledge()
+            if not project.folder.exists():  # it was purged meanwhile
+                return
+            with project.locked(), project.db.transaction():
+                chosen = project.db.load(SETTINGS) or settings.Settings()
+                coverage = Coverage(project, chosen)
+                coverage.know_roots(Roots(project, coverage).all)
+            waiting = Data(project, coverage)
+            waiting.cover_folders()
+            waiting.store_files(most_bytes=_FIRST_BYTES)
+            copy_in_background(project)
+            waiting.store_files()
+        if growth.may_exceed(int(chosen.max_store_mib * settings.MIB)):
+            growth.upkeep_job().request()
 
 
 def _is_news(session: SessionState, warning: str) -> bool:

@@ -14,7 +14,7 @@ from agent_undo.patch import text
 from agent_undo.patch.hunks import Edit
 from agent_undo.store import format
 from agent_undo.store.history import Session, newest_entries
-from agent_undo.store.records import Entry, Kept, Origin, Part
+from agent_undo.store.records import Entry, Kept, Motion, Origin, Part
 from agent_undo.undo.targets import paths_in
 
 PAGE = 20
@@ -75,7 +75,7 @@ def keep(caller: Caller, refs: Sequence[str]) -> int:
 
 
 def is_pending(part: PartView) -> bool:
-    if part.noise or part.unrecorded:
+    if part.noise or part.unrecorded or (part.git and part.git.motion is Motion.COMMIT):
         return False
     return any(not (each.undone or each.kept) for each in part.hunks or (part,))
 

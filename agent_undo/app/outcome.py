@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 from agent_undo.app import contents, permissions
 from agent_undo.app.context import Context, Remarks
 from agent_undo.app.showing import FileDiff, of_changes
-from agent_undo.app.views import kind_of_change
+from agent_undo.app.views import GitView, git_view, kind_of_change
 from agent_undo.errors import UsageError
 from agent_undo.patch import text
 from agent_undo.patch.reason import Reason
-from agent_undo.store.records import Move, Step, Verb
+from agent_undo.store.records import Motion, Move, Step, Verb
 from agent_undo.undo import transaction
 from agent_undo.undo.next_steps import NextStep, NextSteps, in_effect
 from agent_undo.undo.plan import (
@@ -41,6 +41,7 @@ class Done:
     source: str
     applied: bool  # the agent's change was put back in, not taken out
     partly: bool = False  # it was only some of a hunk
+    git: GitView | None = None
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,7 @@ class SkippedView:
     reason: Reason | FileConflict | None = None  # of a conflict
     next_steps: tuple[NextStep, ...] = ()
     cell: int | None = None  # of a notebook, from 1, that holds `now`
+    motion: Motion = Motion.OTHER
 
 
 @dataclass(frozen=True)
@@ -161,7 +163,7 @@ def apply_plan(
     remarks = context.remarks()
     planned = {move.change.path for move in plan.moves}
     ignored = {path for move in plan.moves if move.change.ignored for path in move.change.paths}
-    if all_or_nothing and any(item.cause.is_conflict for item in plan.skipped):
+    if all_or_nothing and any(_holds_up(step, item) for item in plan.skipped):
         plan.moves = []
         plan.cautions = []
     if plan.moves and not dry_run:
@@ -170,7 +172,7 @@ def apply_plan(
         transaction.apply(context.project, step, plan, all_or_nothing)
         _update_snapshot(context, paths)
     skipped = [item for item in plan.skipped if not (all_or_nothing and item.cause is Cause.SAME_FILE)]
-    conflicts = {item.path for item in skipped if item.cause.is_conflict}
+    conflicts = {item.path for item in skipped if _holds_up(step, item)}
     held_back = all_or_nothing and not plan.moves and bool(conflicts)
     others_could = held_back and bool(planned - conflicts)
     places = places or {}
@@ -182,7 +184,7 @@ def apply_plan(
         target=step.target,
         dry_run=dry_run,
         done=tuple(_done(move) for move in plan.moves if not move.marks),
-        left=tuple(_skipped_view(context, item, next_steps.for_item(item)) for item in skipped),
+        left=tuple(_skipped_view(context, step, item, next_steps.for_item(item)) for item in skipped),
         cautions=tuple(_notice(context, caution, caution.path in ignored) for caution in plan.cautions),
         held_back=held_back,
         diffs=_diffs(context, plan) if dry_run else (),
@@ -192,6 +194,11 @@ def apply_plan(
         next_steps=next_steps.for_plan(others_could),
         places=tuple(place for path, own in places.items() if path in written for place in own),
     )
+
+
+def _holds_up(step: Step, item: Skipped) -> bool:
+    """Ignored data is no part of the code, so a goto does without it."""
+    return item.cause.is_conflict and not (step.verb.travels and item.ignored)
 
 
 def _marked_if_renamed(context: Context, move: Move) -> Move:
@@ -215,20 +222,26 @@ def _diffs(context: Context, plan: Plan) -> tuple[FileDiff, ...]:
 
 def _done(move: Move) -> Done:
     change = move.change
-    return Done(move.ref, change.path, kind_of_change(change), change.source, move.applies, bool(move.pieces))
+    git = git_view(change)
+    return Done(
+        move.ref, change.path, kind_of_change(change), change.source, move.applies, bool(move.pieces), git
+    )
 
 
-def _skipped_view(context: Context, item: Skipped, next_steps: tuple[NextStep, ...]) -> SkippedView:
+def _skipped_view(
+    context: Context, step: Step, item: Skipped, next_steps: tuple[NextStep, ...]
+) -> SkippedView:
     view = SkippedView(
         ref=item.ref,
         path=item.path,
         cause=item.cause,
-        refused=item.cause.is_refusal,
+        refused=_holds_up(step, item) if item.cause.is_conflict else item.cause.is_refusal,
         detail=item.detail,
         blockers=tuple(map(_blocker_view, item.blockers)),
         ignored=item.ignored,
         reason=item.reason,
         next_steps=next_steps,
+        motion=item.motion,
     )
     file = contents.file_at(item.path, item.ignored)
     conflict = contents.reveal(context, file, lambda: item.conflict) if item.conflict else None

@@ -73,6 +73,7 @@ TABLE = {
     "--why": _WRITES,
     "--partial": _WRITES,
     "--markers": _WRITES,
+    "--git": _WRITES,
     "--at": _WRITES,
     "--to": _WRITES,
     "--session": _SHELL_ONLY,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -9,11 +10,10 @@ from agent_undo.app import permissions, references
 from agent_undo.app.context import Caller, Context, writing
 from agent_undo.app.outcome import Outcome, apply_plan, new_step, planner
 from agent_undo.errors import Refused
-from agent_undo.model import ABSENT, Change, State
+from agent_undo.model import ABSENT, Change, GitKind, Kind, State, git_item
 from agent_undo.store.lineage import Link, lineages, was_ignored
 from agent_undo.store.records import Verb
-from agent_undo.undo import disk
-from agent_undo.undo.databases import LOGS
+from agent_undo.system.sqlite_files import LOGS
 from agent_undo.undo.plan import Options
 from agent_undo.undo.state import UndoState, undo_state
 from agent_undo.undo.timeline import Timeline
@@ -24,6 +24,8 @@ def recover(
 ) -> Outcome:
     with writing(caller) as context:
         key = context.key(path)
+        if (item := git_item(key)) and item.kind is not GitKind.REPOSITORY:
+            raise Refused(f"{key} is git's own state, and no file.", "Undo the call that changed it.")
         place = context.key(to) if to else key
         if to and place.startswith("/"):
             permissions.check(caller, permissions.TO_OUTSIDE)
@@ -31,7 +33,7 @@ def recover(
         links = lineages(context.project, context.steps, context.session.id, [key]).get(key, [])
         state = undo_state(context, ())
         version = _version_at(context, state, key, links, at) if at else _last_seen(context, key, links)
-        if not version.blob:
+        if not version.blobs:
             what = f"{key} at {at}" if at else key
             cause = "no version of it is recorded"
             if version.reason:
@@ -39,10 +41,13 @@ def recover(
             raise Refused(
                 f"Cannot recover {what}: {cause}.", f"See /agent-undo list --file {context.typed(key)}"
             )
-        if not disk.state_at(context.project, place, limit=0)[0].absent:
+        if os.path.lexists(context.project.locate(place)):
             raise Refused(f"{place} exists, and recover never overwrites.", "Add --to OTHER-PATH.")
         folders = links[-1].change.folders if links and not to else ()
-        private = context.privacy.is_private(Change(0, key, ABSENT, version, ignored=was_ignored(links)))
+        is_repository = version.kind is Kind.GIT  # whose settings may hold credentials
+        private = is_repository or context.privacy.is_private(
+            Change(0, key, ABSENT, version, ignored=was_ignored(links))
+        )
         if private and place != key:
             permissions.check(caller, permissions.TO_PRIVATE)
         # No rename leads to a copy, so the store's mark is what keeps it private.
@@ -75,6 +80,8 @@ def _logs_of(
 
 
 def _last_seen(context: Context, key: str, links: Sequence[Link]) -> State:
+    if git_item(key):  # of a repository, only what was lost is stored
+        return next((link.change.before for link in reversed(links) if not link.move), ABSENT)
     states = [version for link in links for version in (link.change.before, link.change.after)]
     states.append(context.recorder.snapshot.state(key))
     return next((version for version in reversed(states) if not version.absent), ABSENT)
@@ -87,7 +94,7 @@ def _version_at(context: Context, state: UndoState, key: str, links: Sequence[Li
         for target in references.targets_of(session, at):
             for side in target.part.change.by_path():
                 if side.path == key:
-                    is_lost = side.after.absent or not target.part.change.replaced.absent
+                    is_lost = side.after.absent or side.git_item or not target.part.change.replaced.absent
                     return side.before if is_lost else side.after
         return ABSENT
     moment = Timeline(session, state).moment(references.turn_number(session, at))

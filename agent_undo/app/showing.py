@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from agent_undo.app import contents, references
 from agent_undo.app.context import Caller, Context, Remarks, reading
 from agent_undo.app.references import Filter
-from agent_undo.app.views import is_dropped, kind_of_change, kind_of_file
+from agent_undo.app.views import GitView, git_view, is_dropped, kind_of_change, kind_of_file
 from agent_undo.errors import Refused
 from agent_undo.model import Change, Kind, State
 from agent_undo.patch import text
@@ -55,6 +55,7 @@ class FileDiff:
     undone: bool = False
     hunks: tuple[HunkDiff, ...] = ()
     replaces: bool = False  # a rename overwrote a file here, and the hunks lead from that file to this one
+    git: GitView | None = None
 
 
 @dataclass(frozen=True)
@@ -126,6 +127,7 @@ def of_target(context: Context, state: UndoState, target: Target, stat: bool) ->
         ref=entry.ref(target.index),
         doubt=part.doubt,
         undone=target.hunks <= undone,
+        git=git_view(part.change, part),
         hunks=tuple(hunks),
     )
 
@@ -144,10 +146,13 @@ def _file(
         added=sum(edit.new_count for hunk in hunks for edit in hunk),
         removed=sum(edit.old_count for hunk in hunks for edit in hunk),
     )
+    shown = replace(shown, git=git_view(change))
     if change.unrecorded:
         return replace(shown, note=f"not recorded: {change.unrecorded}")
     if is_dropped(context, change):
         return replace(shown, note=Dropped.reason)
+    if shown.git:
+        return shown
     # Counts show nothing of what a file holds, and reading thousands of files for them would be slow.
     data = b"" if stat and Kind.LINK not in (change.before.kind, change.after.kind) else None
     try:
@@ -266,6 +271,10 @@ def _patch(context: Context, rounds: Sequence[Sequence[Change]]) -> bytes:
         for change in changes:
             if any(context.project.objects.is_dropped(side.blob) for side in (change.before, change.after)):
                 lacking[change.path] = Dropped.reason
+            elif change.git_item or any(
+                map(context.project.objects.is_too_large_to_read, (change.before.blob, change.after.blob))
+            ):
+                lacking[change.path] = "no patch can hold it"
             elif not change.unrecorded and contents.reveal(context, change, lambda: True):
                 usable[-1].append(change)
             else:

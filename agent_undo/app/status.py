@@ -12,7 +12,7 @@ from agent_undo.record.recorder import Recorder
 from agent_undo.store.history import newest_entries
 from agent_undo.store.notes import RootState
 from agent_undo.store.project import Project
-from agent_undo.store.records import Entry
+from agent_undo.store.records import Entry, Motion
 from agent_undo.undo.state import undo_state
 from agent_undo.undo.targets import paths_in
 
@@ -72,4 +72,5 @@ def _of_context(context: Context, with_label: bool) -> Status:
 
 
 def _is_worth_showing(context: Context, entry: Entry) -> bool:
-    return bool(entry.gap) or not all(is_noise(context, entry, part.change) for part in entry.parts)
+    parts = (part for part in entry.parts if part.motion is not Motion.COMMIT)
+    return bool(entry.gap) or not all(is_noise(context, entry, part.change) for part in parts)

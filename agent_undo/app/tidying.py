@@ -10,7 +10,8 @@ from contextlib import closing, contextmanager, suppress
 
 from agent_undo.errors import Fault
 from agent_undo.record import missed
-from agent_undo.store import cap, retention
+from agent_undo.scan import data
+from agent_undo.store import cap, retention, sessions
 from agent_undo.store.cap import Worth
 from agent_undo.store.journal import TooNew
 from agent_undo.store.project import Project, all_projects
@@ -57,6 +58,18 @@ class Tidying:
                     self._note_room(project, retention.compact(project))
                 elif store_size() > limit:
                     self._note_room(project, retention.compact(project, sparingly=True))
+
+    def let_go_of_spare_copies(self) -> bool:
+        """Drop the copies of large data and repositories where no session runs. True if there were any."""
+        found = False
+        for project in all_projects():
+            with self.tending(project):
+                with project.locked():
+                    is_idle = not sessions.living(project)
+                if is_idle and data.let_go(project):
+                    retention.free_whole_files(project)
+                    found = True
+        return found
 
     def pack(self) -> None:
         """Be rid of the copies that a project holds twice."""

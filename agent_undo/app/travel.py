@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from agent_undo.app import contents, references
@@ -14,14 +14,15 @@ from agent_undo.app.outcome import Outcome, apply_plan, new_step, planner
 from agent_undo.app.reasons import check_reason
 from agent_undo.claude.memory import Memory
 from agent_undo.errors import Refused, UsageError
-from agent_undo.model import Change
+from agent_undo.model import Change, GitKind
 from agent_undo.store import format, sessions
+from agent_undo.store.history import Session
 from agent_undo.store.lineage import lineages
-from agent_undo.store.records import Entry, Mark, Part, Turn, Verb
+from agent_undo.store.records import Entry, Mark, Motion, Part, Turn, Verb
 from agent_undo.undo import timeline
 from agent_undo.undo.plan import Cause, Options, Plan, Skipped, gaps_in
 from agent_undo.undo.state import UndoState
-from agent_undo.undo.targets import Target, paths_in
+from agent_undo.undo.targets import Target, paths_in, whole_parts
 from agent_undo.undo.timeline import Timeline
 
 _NAME = re.compile(r"[^\W\d][\w.-]{0,63}")
@@ -65,6 +66,7 @@ class GotoOptions:
     force: bool = False
     dry_run: bool = False
     markers: bool = False
+    git: bool = False
 
 
 Way = GotoOptions  # its released name
@@ -81,7 +83,7 @@ def turns(caller: Caller) -> Turns:
             views = (
                 _view(context, state, turn, by_turn[number]) for number, turn in sorted(session.turns.items())
             )
-            position = Timeline(session, state, _memory_test(context)).position()
+            position = Timeline(session, state, _left_alone(context)).position()
             current = None if position is None else f"t{position}"
             return Turns(session.id, tuple(views), current, context.remarks())
     except NothingRecorded:
@@ -100,7 +102,7 @@ def mark(caller: Caller, name: str, turn: str | None = None) -> Marked:
             number = references.turn_number(session, turn)
         else:
             state = context.look_and_judge(paths_in(session.entries.values()))
-            position = Timeline(session, state, _memory_test(context)).position()
+            position = Timeline(session, state, _left_alone(context)).position()
             number = session.last_turn if position is None else position
         context.journal.append(format.encode(Mark(name, number)), 0)
         return Marked(name, f"t{number}")
@@ -121,8 +123,8 @@ def plan_goto(context: Context, turn: int, way: GotoOptions) -> Plan:
         context.look_everywhere()
     session = context.session
     state = context.look_and_judge(paths_in(session.entries.values()))
-    is_memory = _memory_test(context)
-    line = Timeline(session, state, is_memory)
+    is_left_alone = _left_alone(context, way)
+    line = Timeline(session, state, is_left_alone)
     undo, redo, spared = (
         [t for t in side if not _is_moot(context, t)] for side in line.way_to(turn, way.exact)
     )
@@ -130,7 +132,7 @@ def plan_goto(context: Context, turn: int, way: GotoOptions) -> Plan:
     if way.exact:
         moment = line.moment(turn)
         known = lineages(context.project, context.steps, session.id, since=moment)
-        restores = [each for each in timeline.between(known, timeline.NOW, moment) if not is_memory(each)]
+        restores = [each for each in timeline.between(known, timeline.NOW, moment) if not is_left_alone(each)]
         # A file that has not changed since is right as it is, even if the user had put a change back by then.
         changed = {path for path, links in known.items() if links[-1].change.id > moment}
         undo, redo = (
@@ -142,21 +144,49 @@ def plan_goto(context: Context, turn: int, way: GotoOptions) -> Plan:
         delete_created=True,
         exact=way.exact,
         markers=way.markers,
+        git=way.git,
     )
     plan = planner(context, state, options).for_targets(undo, redo, restores)
     plan.skipped = [left for left in plan.skipped if left.cause not in (Cause.REVERTED, Cause.CANCELS_OUT)]
     plan.skipped += [Skipped(each.ref(each.hunks), each.part.change.path, Cause.REVERTED) for each in spared]
+    plan.skipped += _not_asked(session, state, turn, way)
     plan.skipped += gaps_in(entry for entry in session.entries.values() if entry.turn > turn)
     return plan
 
 
-def _memory_test(context: Context) -> Callable[[Change], bool]:
-    """A test for changes to Claude's own notes, which are no part of the code at any turn."""
+def _not_asked(session: Session, state: UndoState, turn: int, way: GotoOptions) -> Iterator[Skipped]:
+    """What a goto leaves of the later turns, though it could be undone. A commit is no news."""
+    for target in whole_parts(entry for entry in session.entries.values() if entry.turn > turn):
+        part = target.part
+        is_left = part.change.beyond or (part.change.git_item and not way.git)
+        item = part.change.git_item
+        # With files, that is a stash or its pop, and they tell.
+        is_told = (
+            item
+            and item.kind in (GitKind.STASH, GitKind.STAGED)
+            and not target.entry.parts[0].change.git_item
+        )
+        if is_left and not is_told and part.motion is not Motion.COMMIT and not state.undone(part):
+            yield Skipped(target.ref(target.hunks), part.change.path, Cause.NOT_ASKED, motion=part.motion)
+
+
+def _left_alone(context: Context, way: GotoOptions = GotoOptions()) -> Callable[[Change], bool]:
+    """A test for changes that are no part of the code at any turn.
+
+    Those are Claude's own notes, what lies beyond the project and, unless asked for, git's doing.
+    """
     project = context.project
     with project.locked():
         chosen = sessions.load(project, context.session.id).memory
     memory = Memory(project.root, {turn.transcript for turn in context.session.turns.values()}, chosen)
-    return lambda change: all(project.locate(path) in memory for path in change.paths)
+    parts = [] if way.git else [target.part for target in whole_parts(context.session.entries.values())]
+    of_git = {part.change.id for part in parts if part.change.git_item or (part.by_git and not way.exact)}
+
+    def is_left_alone(change: Change) -> bool:
+        is_memory = all(project.locate(path) in memory for path in change.paths)
+        return is_memory or change.beyond or change.id in of_git
+
+    return is_left_alone
 
 
 def _is_moot(context: Context, target: Target) -> bool:
@@ -176,7 +206,12 @@ def _how_far_undone(state: UndoState, parts: list[Part]) -> str:
 
 def _view(context: Context, state: UndoState, turn: Turn, entries: list[Entry]) -> TurnView:
     parts = [part for entry in entries for part in entry.parts]
-    counted = [part for entry in entries for part in entry.parts if entry.is_edit or not part.change.ignored]
+    counted = [
+        part
+        for entry in entries
+        for part in entry.parts
+        if entry.is_edit or not (part.change.ignored or part.change.git_item)
+    ]
     edits = [edit for part in counted for edit in part.edits]
     return TurnView(
         ref=f"t{turn.number}",

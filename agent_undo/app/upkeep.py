@@ -108,12 +108,16 @@ def _shrink(tidying: Tidying, idle: list[SessionView], limit: int) -> growth.Mea
     """Bring the store under the limit, as far as that can be done. The idle sessions come oldest first."""
     needed = 0
     rounds = 0
-    has_packed = False
+    has_packed = has_let_go = False
     while rounds < _MOST_ROUNDS:
         growth.restart()  # what is written from here on brings another clean-up, if it has to
         size = store_size()
         if size <= limit:
             break
+        if not has_let_go:
+            has_let_go = True
+            if tidying.let_go_of_spare_copies():
+                continue
         if idle:
             going = _enough_for(size - limit, idle)
             tidying.remove((view.project, view.session) for view in going)

@@ -8,13 +8,15 @@ from itertools import chain
 
 from agent_undo.app import contents
 from agent_undo.app.context import Context
-from agent_undo.model import Change, Kind
+from agent_undo.model import Change, GitKind, Kind
 from agent_undo.patch import text
 from agent_undo.patch.hunks import Edit
 from agent_undo.patch.notebook import view as cells
+from agent_undo.store import rebuildable
 from agent_undo.store.history import HunkId
 from agent_undo.store.objects import Dropped
-from agent_undo.store.records import Entry
+from agent_undo.store.records import Entry, Motion, Part
+from agent_undo.system.repository import SYMBOLIC
 from agent_undo.undo.state import UndoState
 
 _PREVIEWED_FILES = 12
@@ -32,6 +34,20 @@ class HunkView:
     kept: bool
     partly_undone: bool = False
     cell: int | None = None  # the first that it changed in a notebook, from 1; the counts are then of sources
+
+
+@dataclass(frozen=True)
+class GitView:
+    """A change to git's own state."""
+
+    what: str  # repository, branch, tag, head, stash, work_tree or staged
+    name: str  # a ref's short name, a stash entry's message, or where a work tree lay
+    tree: str  # the work tree that it belongs to; empty for the project
+    old: str  # a commit, a branch's name, or a work tree's place; empty if there was none
+    new: str
+    motion: Motion = Motion.OTHER
+    lost: int = 0  # commits, or staged files
+    gained: int = 0
 
 
 @dataclass(frozen=True)
@@ -55,6 +71,9 @@ class PartView:
     dropped: bool = False  # the size cap took its contents, as `unrecorded` then says
     replaces: bool = False  # it is a rename that overwrote another file
     partly_undone: bool = False  # an undo by place has taken some of a hunk
+    git: GitView | None = None
+    outside: bool = False  # it lies beyond the project, and is undone only by name
+    is_data: bool = False  # a command changed it, and it is ignored and no secret
 
 
 @dataclass(frozen=True)
@@ -72,17 +91,35 @@ class EntryView:
     parts: tuple[PartView, ...]
 
 
+def git_view(change: Change, part: Part | None = None) -> GitView | None:
+    item = change.git_item
+    if item is None:
+        return None
+    old, new = (
+        side.value.removeprefix(SYMBOLIC + GitKind.BRANCH.value) for side in (change.before, change.after)
+    )
+    name = (old or new) if item.kind in (GitKind.STASH, GitKind.WORK_TREE) else item.name
+    if item.kind is GitKind.STASH:
+        old, new = ("" if side.absent else item.name for side in (change.before, change.after))
+    view = GitView(item.kind.name.lower(), name, item.tree, old, new)
+    return replace(view, motion=part.motion, lost=part.lost, gained=part.gained) if part else view
+
+
 def kind_of_change(change: Change) -> str:
     if change.source:
         return "renamed"
     if change.before.absent or change.after.absent:
         return "created" if change.before.absent else "deleted"
+    if change.git_item:
+        return "changed"
     same = (change.before.kind, change.before.blob) == (change.after.kind, change.after.blob)
     return "mode" if same and change.before.known else "changed"
 
 
 def kind_of_file(change: Change, edits: Sequence[Edit]) -> str:
     state = change.before if change.after.absent else change.after
+    if change.git_item:
+        return str(Kind.GIT.value)
     if state.kind is not Kind.FILE:
         return str(state.kind.value)
     has_no_lines = not edits and change.before.blob != change.after.blob and not change.unrecorded
@@ -170,6 +207,9 @@ def _part_view(
         dropped=dropped,
         replaces=not change.replaced.absent,
         partly_undone=any(state.is_partly_undone((change.id, number)) for number in part.all_hunks),
+        git=git_view(change, part),
+        outside=change.beyond,
+        is_data=_is_data(context, entry, change),
     )
 
 
@@ -177,12 +217,18 @@ def is_dropped(context: Context, change: Change) -> bool:
     """Whether the size cap took contents that an undo of this change needs. To move a file takes none."""
     blobs = (change.before.blob, change.after.blob)
     needed = (*blobs, change.replaced.blob) if blobs[0] != blobs[1] else (change.replaced.blob,)
-    return any(map(context.project.objects.is_dropped, needed))
+    return any(map(context.project.objects.is_dropped, (*needed, *change.before.holds)))
 
 
 def is_noise(context: Context, entry: Entry, change: Change) -> bool:
-    """Whether this is a log or a cache that a command wrote. A lost file is never noise, nor is a secret."""
-    if not change.ignored or entry.is_edit or change.after.absent or change.source:
+    """Whether a command only added an ignored file, or wrote a log or a cache. Lost data is never noise."""
+    if not _is_data(context, entry, change) or change.after.absent or change.source:
+        return False
+    return change.before.absent or rebuildable.is_file(change.path)
+
+
+def _is_data(context: Context, entry: Entry, change: Change) -> bool:
+    if not change.ignored or entry.is_edit or change.beyond:
         return False
     return change.path not in context.privacy.secret_names
 

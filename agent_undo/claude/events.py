@@ -83,6 +83,11 @@ class Event:
         return bool(self.call) and (self.is_command or (self.tool in EDIT_TOOLS and bool(self.file)))
 
     @property
+    def may_ask(self) -> bool:
+        """Whether a question would reach the user. In this mode it would be a denial."""
+        return self.text("permission_mode") != "dontAsk"
+
+    @property
     def is_own_tool(self) -> bool:
         return self.tool.startswith(OWN_TOOLS)
 

@@ -78,7 +78,7 @@ def respond(
     except (ValueError, RecursionError) as error:
         answer = _tell_once(asked.pid or str(date.today()), f"a hook's input was not understood ({error})")
     else:
-        answer = _answer(dispatcher, event, hook_waits)
+        answer = _answer(dispatcher, event, hook_waits, asked.verb == wire.ATTENDED_HOOK)
     return json.dumps(answer).encode() + b"\n" if answer else b""
 
 
@@ -90,7 +90,9 @@ def note_unanswered(dispatcher: HookDispatcher, request: bytes) -> None:
             dispatcher.notebook.add(event, handlers.START_MISSED)
 
 
-def _answer(dispatcher: HookDispatcher, event: Event, hook_waits: Callable[[], bool]) -> answers.Answer:
+def _answer(
+    dispatcher: HookDispatcher, event: Event, hook_waits: Callable[[], bool], is_attended: bool
+) -> answers.Answer:
     if event.name == "UserPromptExpansion":
         from agent_undo.ui.slash import answer_hook
 
@@ -112,6 +114,8 @@ def _answer(dispatcher: HookDispatcher, event: Event, hook_waits: Callable[[], b
         from agent_undo.ui.wording import outcomes
 
         answer = answers.to_claude(event.name, outcomes.for_claude(handled.news))
+    elif handled.unsaved and is_attended and event.name == "PreToolUse" and event.may_ask:
+        answer = answers.permission("ask", clean(phrases.unsaved(handled.unsaved)))
     else:
         answer = _permission(event)
     warnings = []
@@ -119,6 +123,8 @@ def _answer(dispatcher: HookDispatcher, event: Event, hook_waits: Callable[[], b
         warnings.append(f"{handled.bad_settings} Until then the last good settings apply.")
     if handled.uncovered:
         warnings.append(phrases.uncovered(handled.uncovered))
+    if handled.keeps_more:
+        warnings.append(phrases.keeps_more(str(places.settings_file())))
     if warnings:
         answer = {**answer, **answers.to_user(clean(f"agent-undo: {' '.join(warnings)}"))}
     return late_start.with_news(answer, event)

@@ -39,12 +39,12 @@ def traced(parts: Sequence[Part], call: CallInfo, project: Project, coverage: Co
     tracer = _Tracer(call, project, coverage)
     parts = [tracer.trace(part) for part in parts]
     sources = {part.change.source for part in parts} | tracer.moved_folders
-    # An ignored folder, or a file that was too large to store, had been seen to go.
-    return tuple(part for part in parts if not (part.change.path in sources and _went_unstored(part.change)))
+    # An ignored folder, a file that was too large to store, or a named one had been seen to go.
+    return tuple(part for part in parts if not (part.change.path in sources and _went_unpaired(part.change)))
 
 
-def _went_unstored(change: Change) -> bool:
-    return change.after.absent and not change.before.known
+def _went_unpaired(change: Change) -> bool:
+    return change.after.absent and (change.beyond or not change.before.known)
 
 
 class _Tracer:
@@ -69,6 +69,8 @@ class _Tracer:
 
     def trace(self, part: Part) -> Part:
         change = part.change
+        if change.git_item or change.beyond:
+            return part
         has_new_contents = not change.source and not change.after.absent and not change.sets_mode_only
         found = self._stamps(change.path) if has_new_contents else None
         if found is None or stat.S_ISDIR(found.st_mode):

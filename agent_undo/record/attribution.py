@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
-from agent_undo.model import Change
+from agent_undo.model import Change, GitKind, git_item
 from agent_undo.scan.reader import STAMPS_LAG
 from agent_undo.store.calls import Call, Claim, OpenWork, Phase
 from agent_undo.store.coverage import AGENT_WORK_TREES
@@ -25,6 +25,7 @@ USUALLY_LATE_BY = 0.15
 _RARELY_LATE_BY = 0.5
 AT_MOST_LATE_BY = 3.0
 _SLOW_START = 1.0
+_AGENT_BRANCHES = "worktree-agent-"
 _REMOVES_WORK_TREES = re.compile(r"worktree|\.claude|\bgit\b.*\bclean\b")
 
 
@@ -54,7 +55,9 @@ class Attribution:
             rivals = tuple(
                 other.info.id for other in others if self._rank(other, path) >= self._rank(call, path)
             )
-            call.claims.append(replace(claim, doubt=self._job_doubt(call, path), rivals=rivals))
+            call.claims.append(
+                replace(claim, doubt=claim.doubt or self._job_doubt(call, path), rivals=rivals)
+            )
         return bool(holders) or (not tree and self.give_to_jobs(claim))
 
     def give_to_jobs(self, claim: Claim) -> bool:
@@ -161,6 +164,8 @@ class Attribution:
         return 1 if call.info.root == self._root_of(path) else 0
 
     def _names(self, call: Call, path: str) -> bool:
+        if git_item(path) and call.info.effects.repositories:
+            return True
         if call.info.id not in self._named:
             self._named[call.info.id] = Named(call.info.command, call.info.cwd)
         return self._locate(path) in self._named[call.info.id]
@@ -180,8 +185,12 @@ def _tidied_work_tree(change: Change) -> str:
 
     Claude Code itself removes a finished agent's work tree, while other agents' calls run.
     """
-    is_within = change.after.absent and change.path.startswith(f"{AGENT_WORK_TREES}/")
-    return "/".join(change.path.split("/")[:3]) if is_within else ""
+    item = change.git_item
+    path = change.before.value if item and item.kind is GitKind.WORK_TREE else change.path
+    if item and item.kind is GitKind.BRANCH and item.name.startswith(_AGENT_BRANCHES):
+        path = f"{AGENT_WORK_TREES}/{item.name.removeprefix('worktree-')}"
+    is_within = change.after.absent and path.startswith(f"{AGENT_WORK_TREES}/")
+    return "/".join(path.split("/")[:3]) if is_within else ""
 
 
 def _without_rival(claims: list[Claim], rival: Call, ids: set[int]) -> list[Claim]:

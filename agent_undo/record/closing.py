@@ -54,7 +54,7 @@ def settle(
 
 
 def end_jobs(transaction: RecordTransaction, over: Callable[[Job], bool], now: float) -> None:
-    transaction.write_job_entries(now)
+    transaction.write_job_entries(now, with_named_files=True)
     transaction.work.jobs = [job for job in transaction.work.jobs if not over(job)]
 
 

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from agent_undo.model import Change, State
+from agent_undo.model import ABSENT, Change, State
 from agent_undo.patch.hunks import Edit
+from agent_undo.record import git_keeping
 from agent_undo.record.attribution import OVERLAP
-from agent_undo.record.parts import parts_of
+from agent_undo.record.parts import in_order, parts_of
 from agent_undo.store import format
 from agent_undo.store.calls import Claim
 from agent_undo.store.coverage import Coverage
@@ -21,6 +21,8 @@ from agent_undo.store.project import Project
 from agent_undo.store.records import Entry, Outside, Part, Record
 from agent_undo.system.git import GitFailed
 from agent_undo.system.naming import Named, words_of
+
+_NO_LINES = Change(0, "", ABSENT, ABSENT)
 
 
 def changes_in(record: Record | None) -> Sequence[Change]:
@@ -48,7 +50,10 @@ def completed_line(
 
 def _resolved(change: Change, late: Mapping[Late, State]) -> Change:
     def real(state: State) -> State:
-        return late.get((change.path, state), State.unknown(NO_TIME)) if is_stand_in(state) else state
+        if not is_stand_in(state):
+            return state
+        found = late.get((change.path, state), State.unknown(NO_TIME))
+        return replace(found, stamp=state.stamp)
 
     if not _is_late(change):
         return change
@@ -72,7 +77,7 @@ def _resolved_parts(parts: Sequence[Part], late: Mapping[Late, State]) -> tuple[
     for part in parts:
         change = _resolved(part.change, late)
         may_join = change.path in late_paths or change.after.absent
-        if may_join and not change.source and part.doubt != OVERLAP:
+        if may_join and not (change.source or change.git_item) and part.doubt != OVERLAP:
             joining[change.id] = replace(part, change=change)
         elif _is_real(change):
             final.append(replace(part, change=change))
@@ -81,7 +86,7 @@ def _resolved_parts(parts: Sequence[Part], late: Mapping[Late, State]) -> tuple[
         was_here = part.change.source or part.change.sets_mode_only
         traced = part if was_here else joining[part.change.id]
         final.append(replace(traced, change=part.change, doubt=part.doubt))
-    return tuple(sorted(final, key=lambda part: (os.fsencode(part.change.path), part.change.id)))
+    return in_order(final)
 
 
 def _is_real(change: Change) -> bool:
@@ -94,7 +99,8 @@ def _with_ignored(coverage: Coverage, changes: Sequence[Change], all_of_them: bo
 
     A scan asks the ignore rules only about new files, and an Edit does not ask at all.
     """
-    unasked = (each.path for each in changes if not each.ignored and (all_of_them or not each.before.absent))
+    plain = (each for each in changes if not (each.ignored or each.git_item))
+    unasked = (each.path for each in plain if all_of_them or not each.before.absent)
     try:
         ignored = coverage.ignored(unasked)
     except GitFailed:
@@ -107,14 +113,22 @@ def _completed(project: Project, coverage: Coverage, entry: Entry) -> Entry:
     changes = _with_ignored(coverage, [part.change for part in entry.parts], entry.is_edit)
     edits: list[tuple[Edit, ...]] = [() for _ in changes]
     with suppress(GitFailed):
-        edits = edits_of(project.objects, changes)
+        lined = [each if _has_lines(project, coverage, entry, each) else _NO_LINES for each in changes]
+        edits = edits_of(project.objects, lined)
     parts = (
         replace(part, change=change, edits=own) for part, change, own in zip(entry.parts, changes, edits)
     )
-    entry = replace(entry, parts=tuple(parts))
+    entry = replace(entry, parts=tuple(git_keeping.completed(project, part) for part in parts))
     if entry.label and _may_quote_a_secret(project, SecretNames(coverage.settings), entry):
         return replace(entry, label=withheld_command(entry.label))
     return entry
+
+
+def _has_lines(project: Project, coverage: Coverage, entry: Entry, change: Change) -> bool:
+    """Whether to compare its lines. A command's change to large ignored data is undone whole."""
+    if entry.is_edit or not change.ignored or coverage.is_included(change.path):
+        return True
+    return not any(project.objects.plain_file(side.blob) for side in (change.before, change.after))
 
 
 def _may_quote_a_secret(project: Project, secret_names: SecretNames, entry: Entry) -> bool:

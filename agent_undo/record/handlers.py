@@ -16,6 +16,7 @@ from agent_undo.record.attribution import UNPLACED, UNWATCHED
 from agent_undo.record.operands import operands_of
 from agent_undo.record.reclaim import reclaim
 from agent_undo.record.transaction import RecordTransaction
+from agent_undo.scan import data
 from agent_undo.store import sessions
 from agent_undo.store.calls import Call, CallInfo, Job
 from agent_undo.store.format import gap_of
@@ -73,6 +74,9 @@ def _session_start(transaction: RecordTransaction, event: Event) -> None:
             closing.settle(transaction, lambda call: call.info.session == event.session, event.time)
         alone = all(other.session == event.session for other in sessions.living(transaction.project))
         transaction.snapshot.roots.start_session(alone and event.text("source") == "startup")
+        data.look_again(transaction.project, transaction.snapshot.coverage)
+        if not transaction.work.calls:
+            transaction.observe_git()  # beside the first snapshot, and not after it
     if event.env_file and launcher:
         flag = question_flag(transaction.project)
         session.signals = start_signal.arm(event.env_file, flag, launcher, event.project_folder)
@@ -85,6 +89,7 @@ def _session_end(transaction: RecordTransaction, event: Event) -> None:
     if event.text("reason") not in ("clear", "resume"):  # the process lives on, and its jobs with it
         closing.end_jobs(transaction, lambda job: job.call.info.session == event.session, event.time)
     transaction.session(event.session).heard = 0
+    transaction.end_turn(is_last=True)
 
 
 def _prompt(transaction: RecordTransaction, event: Event) -> None:
@@ -105,6 +110,7 @@ def _prompt(transaction: RecordTransaction, event: Event) -> None:
         transaction.observe(thorough=True)
         closing.end_jobs(transaction, lambda job: job.task in event.finished_tasks, event.time)
     if event.starts_turn:
+        transaction.end_turn()  # after an Esc nothing else says so
         transaction.start_turn(session, event.time, event.text("prompt"), prompt_id)
 
 
@@ -120,6 +126,7 @@ def _stop(transaction: RecordTransaction, event: Event) -> None:
             return _is_same_client(transaction, event, job.call.info.session) and job.task not in running
 
         closing.end_jobs(transaction, is_over, event.time)
+    transaction.end_turn()
     if turn := transaction.session(event.session).turn:
         transaction.journal(event.session, Stop(turn, transaction.project.next_id()))
 
@@ -145,6 +152,7 @@ def _before_call(transaction: RecordTransaction, event: Event) -> None:
         transaction.observe()
         transaction.snapshot.store_backlog()
         call.note_operands(operands_of(transaction.project, transaction.snapshot, call.info))
+        transaction.save_named(call)
     call.note_opening_scan(finished=time.time())
     transaction.work.calls.append(call)
 
@@ -169,6 +177,7 @@ def _command_start(transaction: RecordTransaction, event: Event) -> None:
             transaction.outside_session = call.info.session
             transaction.observe()
             transaction.snapshot.store_backlog()
+            transaction.save_named(call)
             earlier = call.claims
             call.claims = []
             transaction.release(call, earlier)

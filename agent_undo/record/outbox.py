@@ -16,16 +16,17 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from agent_undo.model import State
+from agent_undo.record import git_keeping
 from agent_undo.record.completion import changes_in, completed_line
 from agent_undo.scan.backlog import Backlog
-from agent_undo.store import format, forms, growth
+from agent_undo.store import cap, format, forms, growth
 from agent_undo.store.coverage import Coverage
 from agent_undo.store.database import damage
 from agent_undo.store.journal import TooNew
 from agent_undo.store.late_files import Late, LateFiles, has_stand_in
 from agent_undo.store.objects import LARGE
 from agent_undo.store.project import Project
-from agent_undo.store.records import Header, Record
+from agent_undo.store.records import Entry, Header, Record
 from agent_undo.system.jobs import BackgroundJob
 from agent_undo.system.locks import Busy
 from agent_undo.system.pulse import PulsingLock
@@ -51,7 +52,7 @@ def deliver(project: Project, coverage: Coverage, hurried: bool = False) -> bool
         _deliver_all(project, coverage)
         return True
     _deliver(project, coverage, _quick_ones(project), {})
-    if _is_behind(project):
+    if is_behind(project):
         _job(project).request()
         return False
     return True
@@ -63,7 +64,7 @@ def finish(project: Project) -> None:
     while project.folder.exists():
         with project.locked():
             job.acknowledge()
-            if not _is_behind(project):
+            if not is_behind(project):
                 return
             coverage = Coverage(project, project.db.load(format.SETTINGS) or Settings())
             coverage.know_roots(project.db.load(format.ROOTS) or ())
@@ -92,7 +93,7 @@ def _job(project: Project) -> BackgroundJob:
     return BackgroundJob(project.lock_file("finish"), ("finish-storing", project.root))
 
 
-def _is_behind(project: Project) -> bool:
+def is_behind(project: Project) -> bool:
     return bool(
         project.db.execute("SELECT 1 FROM outbox LIMIT 1").fetchall() or LateFiles(project.db).unread(1)
     )
@@ -108,18 +109,21 @@ def _quick_ones(project: Project) -> list[_Queued]:
             held_up.add(session)
             continue
         [(line,)] = project.db.execute("SELECT line FROM outbox WHERE rowid = ?", (row,))
-        if has_stand_in(line) or _has_large_contents(project, _decode(project, line)):
+        if has_stand_in(line) or _is_slow(project, _decode(project, line)):
             held_up.add(session)
         else:
             quick.append(_Queued(row, session, line))
     return quick
 
 
-def _has_large_contents(project: Project, record: Record | None) -> bool:
+def _is_slow(project: Project, record: Record | None) -> bool:
+    if isinstance(record, Entry) and any(map(git_keeping.is_slow, record.parts)):
+        return True
     blobs = (
         side.blob for change in changes_in(record) for side in (change.after, change.before) if side.blob
     )
-    return any(total > LARGE for total in accumulate(map(project.objects.size, blobs)))
+    in_git = (blob for blob in blobs if not project.objects.plain_file(blob))
+    return any(total > LARGE for total in accumulate(map(project.objects.size, in_git)))
 
 
 def _deliver_all(project: Project, coverage: Coverage) -> None:
@@ -141,6 +145,8 @@ def _deliver(
     """Complete these lines, and append them. One of an unknown type goes as it is."""
     if not queued:
         return
+    with project.locked():
+        project.objects.keep(name for each in queued for name in cap.blobs_named(each.line))
     lines = []
     for each in queued:
         record = _decode(project, each.line)
@@ -177,7 +183,7 @@ def _append(project: Project, completed: Mapping[_Queued, bytes]) -> None:
 def _forget_late_files(project: Project) -> None:
     """Forget what the stand-ins stood for, once nothing holds one."""
     late_files = LateFiles(project.db)
-    if not late_files or _is_behind(project):
+    if not late_files or is_behind(project):
         return
     if not has_stand_in((project.db.text_of(format.OPEN_WORK) or "").encode()):
         late_files.clear()

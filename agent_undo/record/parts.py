@@ -1,23 +1,37 @@
-"""From all that was seen during a call to its parts: one for each file, in byte order."""
+"""From all that was seen during a call to its parts: one for each file, and git's own state."""
 
 from __future__ import annotations
 
 import os
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import product
 
-from agent_undo.model import Change, State
+from agent_undo.model import Change, GitKind, State
 from agent_undo.store.calls import Claim
 from agent_undo.store.objects import name_of
 from agent_undo.store.records import Part
 
+ONLY_MOVED = "it was only moved"  # as a reason: such a change counts only as one end of a move
 _EMPTY = name_of(b"")
 
 
 def parts_of(claims: list[Claim]) -> tuple[Part, ...]:
-    parts = _pair_renames([part for part in _merge(claims) if _differs(part)])
-    return tuple(sorted(parts, key=lambda part: (os.fsencode(part.change.path), part.change.id)))
+    return in_order(_pair_unstored(_pair_renames([part for part in _merge(claims) if _differs(part)])))
+
+
+def in_order(parts: Iterable[Part]) -> tuple[Part, ...]:
+    """The files that scans see, then those that were only named, then git's own state."""
+
+    def place(part: Part) -> tuple[int, bytes, int]:
+        change = part.change
+        if item := change.git_item:
+            name = item.tree if item.kind is GitKind.STASH else change.path
+            return 2 + item.kind.rank, os.fsencode(name), change.id
+        return int(change.beyond), os.fsencode(change.path), change.id
+
+    return tuple(sorted(parts, key=place))
 
 
 def continues(old: Claim, new: Claim) -> bool:
@@ -53,7 +67,7 @@ def _pair_renames(parts: list[Part]) -> list[Part]:
     """
     settled: dict[int, Part] = dict(enumerate(parts))
     for arrives, by_name in product((_is_new, _overwrites), (True, False)):
-        gone: dict[tuple[State, str, str], list[int]] = defaultdict(list)
+        gone: dict[object, list[int]] = defaultdict(list)
         for index, part in reversed(settled.items()):
             if part.change.after.absent and part.change.before.blob:
                 gone[_likeness(part, part.change.before, by_name)].append(index)
@@ -67,6 +81,27 @@ def _pair_renames(parts: list[Part]) -> list[Part]:
     return list(settled.values())
 
 
+def _pair_unstored(parts: list[Part]) -> list[Part]:
+    """Join a path that went and one that came by their stamps, where the bytes are not stored."""
+    went = (part.change for part in parts if part.change.after.absent and not part.change.before.known)
+    gone = {change.before.stamp: change for change in went if change.before.stamp}
+    paired = set()
+    joined = []
+    for part in parts:
+        came = part.change
+        change = gone.get(came.after.stamp) if came.before.known and not came.source else None
+        # A stored file that came from beyond the snapshot is for `arrivals` to trace.
+        if (
+            change
+            and change.id not in paired
+            and not (came.after.known and change.before.reason == ONLY_MOVED)
+        ):
+            paired.add(change.id)
+            part = replace(part, change=as_rename(change, replace(came, after=change.before)))
+        joined.append(part)
+    return [part for part in joined if part.change.id not in paired and part.change.unrecorded != ONLY_MOVED]
+
+
 def as_rename(went: Change, came: Change) -> Change:
     """The one change that a file's going and its coming are."""
     return replace(
@@ -75,7 +110,8 @@ def as_rename(went: Change, came: Change) -> Change:
         source=went.path,
         replaced=came.before,
         folders=went.folders + came.folders,
-        ignored=went.ignored or came.ignored,
+        ignored=came.ignored or (went.ignored and not went.beyond),
+        beyond=went.beyond and came.beyond,
     )
 
 
@@ -88,5 +124,5 @@ def _overwrites(change: Change) -> bool:
     return bool(old) and change.after.blob not in (old, _EMPTY)
 
 
-def _likeness(part: Part, state: State, by_name: bool) -> tuple[State, str, str]:
-    return state, part.doubt, os.path.basename(part.change.path) if by_name else ""
+def _likeness(part: Part, state: State, by_name: bool) -> tuple[State, str, bool, str]:
+    return state, part.doubt, part.change.beyond, os.path.basename(part.change.path) if by_name else ""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from agent_undo.model import Change
 from agent_undo.record import outbox
@@ -31,7 +32,9 @@ def reclaim(transaction: RecordTransaction, calls: Sequence[Call]) -> None:
     claims = [claim for change in outside if (claim := _dated(project, change, calls))]
     holders = [call for call in transaction.work.calls if call.ended and call not in calls]
     for holder in holders:
-        claims += [claim for claim in holder.claims if claim.when > holder.ended + STAMPS_LAG]
+        claims += [
+            replace(claim, doubt="") for claim in holder.claims if claim.when > holder.ended + STAMPS_LAG
+        ]
     taken = transaction.offer(calls, sorted(claims, key=lambda claim: claim.change.id))
     for holder in holders:
         holder.claims = [claim for claim in holder.claims if claim.change.id not in taken]

@@ -10,16 +10,21 @@ from itertools import chain
 
 from agent_undo.claude import start_signal
 from agent_undo.claude.events import Event
-from agent_undo.record import closing, forks, handlers, missed, outbox, unheard
+from agent_undo.model import git_item
+from agent_undo.record import closing, forks, handlers, missed, outbox, unheard, upgrade
 from agent_undo.record.transaction import RecordTransaction
+from agent_undo.scan import data
+from agent_undo.scan.data import Data
 from agent_undo.scan.snapshot import Snapshot
 from agent_undo.scan.watcher import Watcher
 from agent_undo.scan.workers import ScanWorkers
+from agent_undo.store import cap
 from agent_undo.store.calls import Call
-from agent_undo.store.format import OWN_WRITES, session_note
+from agent_undo.store.format import DATA_WAIT, OWN_WRITES, session_note
 from agent_undo.store.notes import RootState
 from agent_undo.store.project import Project
 from agent_undo.system import files
+from agent_undo.system.effects import effects_of
 from agent_undo.system.settings import Settings
 
 SETTINGS_CHANGED = "the settings changed while it ran"
@@ -43,6 +48,7 @@ class Recorder:
         self.snapshot = Snapshot(project, settings, watcher, workers, hurried)
         self.open_calls: list[Call] = []
         self.is_behind = False  # the last delivery left work to the background
+        self._has_spare_copies = False
         self._flag = handlers.question_flag(project)
 
     def prepare(self, event: Event) -> float:
@@ -50,13 +56,39 @@ class Recorder:
         roots = self.snapshot.roots
         with self.project.db.transaction():
             self._follow_settings()
-            for path in {"", *roots.in_state(RootState.SNAPSHOTTING)}:
-                roots.want(path)
+            for path in sorted({"", *roots.in_state(RootState.SNAPSHOTTING)}):
+                roots.want(path, standby=bool(path))  # one that is in use stays so
             if event.name != "PreToolUse" or not event.is_command:
                 return 0
             root = self.snapshot.root_for(os.path.realpath(event.cwd))
             roots.want(root)
-            return max(map(roots.still_due, roots.all))
+            if wait := max(map(roots.still_due, roots.in_use)):
+                return wait
+        return self._wait_for_data(event)
+
+    def store_data(self) -> bool:
+        """Store what waits, or have that done. Returns whether some still does."""
+        waiting = Data(self.project, self.snapshot.coverage)
+        if waiting.is_waiting():
+            waiting.store_what_is_quick()
+        if self.snapshot.repositories.is_copying():
+            data.job(self.project).request()
+            return True
+        return waiting.is_waiting()
+
+    def _wait_for_data(self, event: Event) -> float:
+        """How long a command should wait for ignored data and the repository. Only the first one does."""
+        database = self.project.db
+        until = database.load(DATA_WAIT)
+        if not self.store_data():
+            if until is not None:
+                database.drop(DATA_WAIT)
+            return 0
+        if event.tool == "Bash" and effects_of(event.command, os.path.realpath(event.cwd)).only_reads:
+            return 0
+        if until is None:
+            database.save(DATA_WAIT, until := time.time() + self.settings.data_wait_seconds)
+        return until - time.time()
 
     def cover(self, folders: Iterable[str]) -> None:
         """Cover directories that were added to the session."""
@@ -80,7 +112,7 @@ class Recorder:
         with self._transaction(self.open_calls[0].info.session) as transaction:
             closing.settle(transaction)
             if transaction.work.calls:
-                transaction.observe()
+                transaction.glance()
             for call in transaction.work.calls:
                 call.note_watch()
                 if call.info.path and call.is_waiting:
@@ -102,6 +134,8 @@ class Recorder:
         """Bring just these paths up to date, as before and after we write to them."""
         with self._transaction(session) as transaction:
             transaction.observe_around(paths)
+            if any(map(git_item, paths)):
+                transaction.observe_git()
             for path in paths:
                 if not self.snapshot.covers(path) and self.snapshot.state(path).blob:
                     transaction.observe_file(path)
@@ -110,6 +144,9 @@ class Recorder:
 
     def deliver(self) -> None:
         self.is_behind = not outbox.deliver(self.project, self.snapshot.coverage, self.snapshot.hurried)
+        if self._has_spare_copies:
+            self._has_spare_copies = False
+            cap.drop_passing(self.project)
 
     @contextmanager
     def _transaction(
@@ -140,6 +177,7 @@ class Recorder:
         for path in chain.from_iterable(notes.values()):
             path.unlink(missing_ok=True)
         self.open_calls = transaction.work.calls
+        self._has_spare_copies |= transaction.has_spare_copies
         self._flag_questions()
 
     def _predecessors(self, event: Event | None) -> list[str]:
@@ -152,6 +190,7 @@ class Recorder:
 
     def _follow_settings(self) -> None:
         """Take the snapshot anew if the settings now cover other files."""
+        upgrade.catch_up(self.project, self.snapshot)
         if self.snapshot.roots.note_settings():
             transaction = RecordTransaction(self.project, self.snapshot, "")
             transaction.start_over(SETTINGS_CHANGED, lasting=False)

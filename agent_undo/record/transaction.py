@@ -5,21 +5,28 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from agent_undo.model import Change, is_within
+from agent_undo.model import Change, State, git_item, is_within
 from agent_undo.record import outbox
+from agent_undo.record.apps import STALE, Apps, Verdict
 from agent_undo.record.arrivals import traced
 from agent_undo.record.attribution import Attribution
 from agent_undo.record.closed import Closed
+from agent_undo.record.git_parts import described
+from agent_undo.record.named import with_named
 from agent_undo.record.parts import parts_of
+from agent_undo.record.saving import Unsaved, save_named
 from agent_undo.record.scratch_files import note_times
+from agent_undo.record.work_trees import OthersWork
 from agent_undo.scan.reader import ObservedChange, rounding, tick
 from agent_undo.scan.scanner import TooLarge
 from agent_undo.scan.snapshot import Snapshot
-from agent_undo.store import format, sessions
+from agent_undo.store import format, mirror, sessions
 from agent_undo.store.calls import Call, Claim, OpenWork, RecentEdit
+from agent_undo.store.named_files import NamedFiles
 from agent_undo.store.notes import SessionState
 from agent_undo.store.project import Project
 from agent_undo.store.records import Entry, Header, Outside, Record, Turn
+from agent_undo.system.settings import MIB
 
 _LONGEST_LABEL = 2000
 _LONGEST_PROMPT = 20_000
@@ -38,6 +45,8 @@ class RecordTransaction:
         self._sessions: dict[str, SessionState] = {}
         self._outside: list[Change] = []
         self._roots: list[str] | None = None
+        self.unsaved: list[Unsaved] = []  # of what the command that is about to run would remove
+        self.has_spare_copies = False
 
     def session(self, name: str) -> SessionState:
         if name not in self._sessions:
@@ -63,6 +72,32 @@ class RecordTransaction:
 
     def observe(self, thorough: bool = False) -> None:
         self._take(lambda: self.snapshot.scan(thorough))
+        self.observe_git(thorough)
+
+    def glance(self) -> None:
+        """Observe in the middle of a call, when git's state and large data may be half written."""
+        self._take(lambda: self.snapshot.scan(is_glance=True))
+
+    def observe_git(self, thorough: bool = False) -> None:
+        observations = self.snapshot.repositories.look(thorough)
+        # One write of ours can change the rest too: what is staged goes by HEAD.
+        if observations and not any(map(git_item, self.project.db.load(format.OWN_WRITES) or ())):
+            self.attribute(observations)
+        OthersWork(self.project, self.snapshot).cover_linked_trees()
+
+    def save_named(self, call: Call) -> None:
+        self.unsaved = save_named(self.project, self.snapshot, call.info)
+
+    def end_turn(self, is_last: bool = False) -> None:
+        """Let go of what was saved in case a command changed it. Large files of the project last longer."""
+        calls = [*self.work.calls, *(job.call for job in self.work.jobs)]
+        room = 0 if is_last else 2 * self.settings.max_named_mib * MIB
+        NamedFiles(self.project.db).end_turn({call.info.id for call in calls}, self.snapshot.covers, room)
+        if not self.work.calls and not outbox.is_behind(self.project):
+            mirror.forget_pruned(self.project)
+        if not self.work.calls:
+            self.snapshot.repositories.end_turn()
+        self.has_spare_copies = True
 
     def observe_around(self, paths: list[str]) -> None:
         self._take(lambda: self.snapshot.scan_around(paths))
@@ -107,13 +142,24 @@ class RecordTransaction:
             return
         ours = self.project.db.load(format.OWN_WRITES) or {}
         first = self.project.next_id(len(observations))
+        is_ignored = any(observed.change.ignored for observed in observations)
+        apps = Apps(self.project, self.snapshot.coverage, self.work.calls) if is_ignored else None
         for offset, observed in enumerate(observations):
             change = replace(observed.change, id=first + offset)
-            if ours.pop(change.path, None) == change.after:
+            if (own := ours.pop(change.path, None)) and _is_as_written(own, change.after):
                 continue
             claim = self._claim(change, observed.when)
-            if not self._follows_an_edit(claim) and not self.attribution.assign(claim):
+            if self._follows_an_edit(claim):
+                continue
+            verdict = apps.judge(change) if apps and change.ignored else Verdict.AS_ANY_OTHER
+            if verdict is Verdict.STALE:
+                claim = replace(claim, doubt=STALE)
+            if verdict is Verdict.PASSED_OVER:
+                self.has_spare_copies = True
+            elif verdict is Verdict.OUTSIDE or not self.attribution.assign(claim):
                 self._outside.append(change)
+        if apps:
+            apps.save()
 
     def offer(self, calls: Sequence[Call], claims: list[Claim]) -> set[int]:
         """Let just these calls have what they may have made. Returns the ids of those changes."""
@@ -125,10 +171,24 @@ class RecordTransaction:
         self._outside += [claim.change for claim in self.attribution.give_up(call, claims)]
 
     def write_entry(
-        self, call: Call, claims: list[Claim], time: float, background: bool = False
+        self,
+        call: Call,
+        claims: list[Claim],
+        time: float,
+        background: bool = False,
+        with_named_files: bool = True,
     ) -> Entry | None:
         """Queue a call's entry. One that changed nothing has none, unless it went unrecorded."""
+        others = OthersWork(self.project, self.snapshot)
+        theirs = {
+            claim.change.id for claim in claims if others.is_not_by(call.info, claim.change, background)
+        }
+        self._outside += [claim.change for claim in claims if claim.change.id in theirs]
+        claims = [claim for claim in claims if claim.change.id not in theirs]
+        if with_named_files:
+            claims = with_named(self.project, self.snapshot, call, claims)
         parts = traced(parts_of(claims), call.info, self.project, self.snapshot.coverage)
+        parts = described(parts, self.project, self.snapshot.repositories)
         if not background:
             note_times(self.project.db, call, time)
         gap = "" if background else call.gap
@@ -152,14 +212,15 @@ class RecordTransaction:
         self.journal(call.info.session, entry)
         return entry
 
-    def write_job_entries(self, time: float) -> None:
+    def write_job_entries(self, time: float, with_named_files: bool = False) -> None:
         for job in self.work.jobs:
-            self.write_entry(job.call, job.call.claims, time, background=True)
+            self.write_entry(job.call, job.call.claims, time, True, with_named_files)
             job.call.claims = []
 
     def close(self) -> None:
-        if self._outside and self.outside_session:
-            self.journal(self.session(self.outside_session).session, Outside(tuple(self._outside)))
+        outside = tuple(filter(OthersWork(self.project, self.snapshot).is_worth_a_record, self._outside))
+        if outside and self.outside_session:
+            self.journal(self.session(self.outside_session).session, Outside(outside))
         self.project.db.save(format.OPEN_WORK, self.work)
         for session in self._sessions.values():
             sessions.save(self.project, session)
@@ -192,6 +253,12 @@ class RecordTransaction:
         if self._roots is None:
             self._roots = sorted(self.snapshot.roots.all, key=len, reverse=True)
         return next((root for root in self._roots if is_within(path, root)), None)
+
+
+def _is_as_written(written: State, seen: State) -> bool:
+    """A scan does not read a large file, which we may have stored or only moved."""
+    is_unread = not (seen.known and written.known) and not (seen.absent or written.absent)
+    return written == seen or is_unread
 
 
 def _continues(edit: RecentEdit, claim: Claim) -> bool:

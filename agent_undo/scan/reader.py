@@ -6,19 +6,23 @@ import os
 import stat
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from agent_undo.model import ABSENT, Change, Kind, State
+from agent_undo.store import rebuildable
+from agent_undo.store.capture import capture
 from agent_undo.store.coverage import Coverage
 from agent_undo.store.late_files import LateFiles, stand_in
 from agent_undo.store.project import Project
 from agent_undo.store.stat_cache import Row, StatCache, split
-from agent_undo.system import files
+from agent_undo.system import files, sqlite_files
 from agent_undo.system.dataless import DATALESS, is_dataless
 
 NO_HURRY = float("inf")  # as a time limit
 STAMPS_LAG = 0.05  # the kernel dates files by a clock that moves in ticks
 _EVICTED = " dataless"
+BUILT = "it is a built program"
+_SLOW = 32 << 20  # bytes that a call does not wait for
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,9 @@ class Candidate:
     folders: tuple[tuple[str, int], ...] = ()
     arrived: float = 0  # when a folder above it came; moving a folder leaves its files' ctimes alone
     ignored: bool = False
+    in_data: bool = False  # it lies in an ignored folder
+    settled: State | None = None  # its state, where that is decided without reading it
+    passing: bool = False  # an app keeps rewriting it, so its copy is not kept for long
 
 
 def signature(found: os.stat_result) -> str:
@@ -75,18 +82,22 @@ class Reader:
         # Changed files before new ones, and recent work first: git has no copy of that.
         candidates.sort(key=lambda candidate: (candidate.old is None, -candidate.found.st_mtime_ns))
         with self._project.objects.batch(len(candidates), quickly=timeout < NO_HURRY) as put:
-            seen = [self.read(cache, each, put, late=time.monotonic() > deadline) for each in candidates]
+            seen = [self.read(cache, each, put, deadline) for each in candidates]
         return [observed for observed in seen if observed]
 
     def read(
-        self, cache: StatCache, candidate: Candidate, put: Callable[[bytes], str], late: bool = False
+        self, cache: StatCache, candidate: Candidate, put: Callable[[bytes], str], deadline: float = NO_HURRY
     ) -> ObservedChange | None:
         path = candidate.path
         found = candidate.found
         old = candidate.old
         racy = is_racy(found, time.time())
         # Only stamps that the next write is sure to change can vouch for a later reading.
-        if late and not racy and not self._why_unread(candidate):
+        is_late = time.monotonic() > deadline and not racy
+        is_slow = deadline < NO_HURRY and found.st_size > _SLOW and self._is_large(candidate)
+        can_wait = not (candidate.settled or candidate.passing)
+        if (is_late or is_slow) and can_wait and not self._why_unread(candidate):
+            racy = False
             state = stand_in(signature(found))
             LateFiles(self._project.db).add(path, state)
         else:
@@ -105,7 +116,9 @@ class Reader:
         if same or candidate.quiet:
             return None
         ignored = candidate.ignored or (old is not None and old.ignored)
-        change = Change(0, path, before, state, ignored=ignored, folders=candidate.folders)
+        before = replace(before, stamp=old.stamp) if old else before
+        after = replace(state, stamp=files.stamp(found))
+        change = Change(0, path, before, after, ignored=ignored, folders=candidate.folders)
         return ObservedChange(change, max(found.st_ctime, candidate.arrived))
 
     def state(self, candidate: Candidate, put: Callable[[bytes], str]) -> State:
@@ -114,19 +127,36 @@ class Reader:
         old = candidate.old
         if old and old.state.known and is_dataless(found) and _is_only_synced(old, found):
             return old.state
+        if candidate.settled:
+            return candidate.settled
         if reason := self._why_unread(candidate):
             return State.unknown(reason)
         try:
-            data = files.read(self._project.locate(candidate.path), found)
+            return state_of(found, self._store(candidate, put))
         except (FileNotFoundError, NotADirectoryError):
             return ABSENT
         except OSError as error:
             return State.unknown(f"it could not be read ({files.explain(error)})")
-        return state_of(found, put(data))
+
+    def _store(self, candidate: Candidate, put: Callable[[bytes], str]) -> str:
+        objects = self._project.objects
+        location = self._project.locate(candidate.path)
+        is_link = stat.S_ISLNK(candidate.found.st_mode)
+        if not is_link and (candidate.passing or self._is_large(candidate)):
+            return capture(objects, location, objects.passing if candidate.passing else objects.large)
+        data = files.read(location, candidate.found)
+        return capture(objects, location, None) if data.startswith(sqlite_files.MAGIC) else put(data)
+
+    def _is_large(self, candidate: Candidate) -> bool:
+        return self._coverage.is_large(candidate.path, candidate.found.st_size, candidate.ignored)
 
     def _why_unread(self, candidate: Candidate) -> str:
-        reason = self._coverage.why_unread(candidate.path, candidate.found.st_size, candidate.ignored)
-        return reason or (DATALESS if is_dataless(candidate.found) else "")
+        path, found = candidate.path, candidate.found
+        if reason := self._coverage.why_unread(path, found.st_size, candidate.ignored):
+            return reason
+        if self._is_large(candidate) and rebuildable.is_program(self._project.locate(path), found.st_mode):
+            return BUILT
+        return DATALESS if is_dataless(found) else ""
 
 
 def _is_only_synced(old: Row, found: os.stat_result) -> bool:

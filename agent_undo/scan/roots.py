@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from agent_undo.model import is_within
+from agent_undo.scan.intake import Intake
 from agent_undo.scan.reader import NO_HURRY
 from agent_undo.scan.scanner import Scanner, TooLarge, Visit
 from agent_undo.store import format
@@ -25,7 +26,18 @@ from agent_undo.system.settings import MIB, Settings
 FIRST_WAIT = 20.0  # calls wait for a first snapshot until it is this old
 _RESTART_AFTER = 3.0
 _STARTING = 60.0  # the MCP server learns of a session's added folders at about the time that it starts
-_COVERING = ("include", "exclude", "max_file_mib", "max_ignored_kib", "max_project_files", "max_project_mib")
+_COVERING = (
+    "include",
+    "exclude",
+    "max_file_mib",
+    "max_ignored_kib",
+    "max_project_files",
+    "max_project_mib",
+    "save_ignored",
+    "max_data_mib",
+    "max_data_file_mib",
+    "max_data_files",
+)
 # Quicker to store than to start a process for.
 _SMALL_FILES = 300
 _SMALL_BYTES = 8 * MIB
@@ -41,6 +53,11 @@ class Roots:
     @property
     def all(self) -> dict[str, Root]:
         return self._project.db.load(format.ROOTS) or {}
+
+    @property
+    def in_use(self) -> dict[str, Root]:
+        """Those that sessions work in, which calls wait for and users hear of."""
+        return {path: root for path, root in self.all.items() if not root.standby}
 
     @property
     def ready(self) -> list[str]:
@@ -65,9 +82,12 @@ class Roots:
             return 0
         return max(0, root.since + FIRST_WAIT - time.time())
 
-    def want(self, path: str, retry: bool = False) -> None:
+    def want(self, path: str, retry: bool = False, standby: bool = False) -> None:
         """Cover this folder: at once if it is small, else in the background."""
         root = self.all.get(path)
+        if root and root.standby and not standby:
+            self.set(path, root := replace(root, standby=False))
+        standby = root.standby if root else standby
         now = time.time()
         location = self._project.locate(path)
         if root and root.state is RootState.SNAPSHOTTING:
@@ -76,12 +96,12 @@ class Roots:
         elif root and not (retry and root.state.is_given_up):
             return
         elif places.holds_home(location):
-            self.set(path, Root(now, RootState.HOME))
+            self.set(path, Root(now, RootState.HOME, standby=standby))
         elif _is_small(location):
             scanned, excess = _first_scan(self._project, self._coverage, path, list(self.all))
-            self.finish(path, scanned, excess)
+            self.finish(path, scanned, excess, standby)
         else:
-            self._start(path, Root(now, RootState.SNAPSHOTTING, started=now))
+            self._start(path, Root(now, RootState.SNAPSHOTTING, started=now, standby=standby))
 
     def add(self, path: str) -> None:
         """Cover a directory that a session was given."""
@@ -91,7 +111,7 @@ class Roots:
 
     def start_session(self, alone: bool) -> None:
         """Let go of what other sessions added: all if none of them runs, else what could not be covered."""
-        kept = set(self._lately_added())
+        kept = {*self._lately_added(), *self.all.keys() - self.in_use.keys()}
         if not alone:
             kept.update(self.ready)
         self.drop(self.all.keys() - kept)
@@ -107,19 +127,20 @@ class Roots:
             self._project.db.save(format.SETTINGS, new)
         return old is not None and any(getattr(old, name) != getattr(new, name) for name in _COVERING)
 
-    def finish(self, path: str, scanned: StatCache, excess: str) -> None:
+    def finish(self, path: str, scanned: StatCache, excess: str, standby: bool) -> None:
         """Take in a root's first snapshot, unless it went past a limit."""
         if excess:
-            self.set(path, Root(time.time(), RootState.TOO_LARGE, excess))
+            self.set(path, Root(time.time(), RootState.TOO_LARGE, excess, standby=standby))
         else:
             StatCache(self._project.db).absorb(scanned)
-            self.set(path, Root(time.time()))
+            self.set(path, Root(time.time(), standby=standby))
 
     def adopt(self, folders: Iterable[str]) -> None:
         """Cover folders that were skipped, as if their files had been there all along."""
-        scanner = Scanner(self._project, StatCache(self._project.db), self._coverage, self.ready)
+        intake = Intake(self._project, self._coverage, room=0)
+        scanner = Scanner(self._project, StatCache(self._project.db), self._coverage, self.ready, intake)
         scanner.adopt(folders, timeout=5)
-        self._new_epoch()
+        self.new_epoch()
 
     def drop(self, paths: Iterable[str]) -> None:
         """Stop covering these. The project itself stays."""
@@ -130,22 +151,23 @@ class Roots:
 
     def start_over(self, excess: str, keep: Iterable[str]) -> None:
         """Empty the stat cache, but for these files. Past a limit, commands go unrecorded in this session."""
-        known = self.all
+        known = self.in_use
         cache = StatCache(self._project.db)
         kept = {path: row for path in keep if (row := cache.get(path))}
         cache.clear()
         for path, row in kept.items():
             cache.put(path, row)
         self._project.git.index.unlink(missing_ok=True)
+        self._project.db.drop(format.DATA_SIZE)
         too_large = Root(time.time(), RootState.TOO_LARGE, excess)
         self._project.db.save(format.ROOTS, dict.fromkeys(known, too_large) if excess else {})
-        self._new_epoch()
+        self.new_epoch()
         for path in known:
             self.want(path)
 
     def set(self, path: str, root: Root) -> None:
         self._project.db.save(format.ROOTS, {**self.all, path: root})
-        self._new_epoch()
+        self.new_epoch()
 
     def _lately_added(self) -> dict[str, float]:
         noted = self._project.db.load(format.ADDED_ROOTS) or {}
@@ -155,7 +177,7 @@ class Roots:
         self.set(path, root)
         processes.start_in_background("first-snapshot", self._project.root)
 
-    def _new_epoch(self) -> None:
+    def new_epoch(self) -> None:
         self._project.db.save(format.EPOCH, os.urandom(8).hex())
 
 
@@ -172,7 +194,7 @@ def take_first_snapshots(project: Project, settings: Settings) -> None:
             with project.locked(), project.db.transaction():
                 # The project may have been purged meanwhile, or its settings changed.
                 if path in roots.all and project.db.load(format.SETTINGS) == settings:
-                    roots.finish(path, scanned, excess)
+                    roots.finish(path, scanned, excess, roots.all[path].standby)
 
 
 def _first_scan(project: Project, coverage: Coverage, root: str, others: list[str]) -> tuple[StatCache, str]:
@@ -183,7 +205,10 @@ def _first_scan(project: Project, coverage: Coverage, root: str, others: list[st
     try:
         with database.transaction():
             visit = Visit(root, deep=True, new=True, quiet=True)
-            Scanner(project, cache, coverage, [root, *others]).scan([visit], NO_HURRY, everything=True)
+            intake = Intake(project, coverage, room=0)  # the data comes afterwards
+            Scanner(project, cache, coverage, [root, *others], intake).scan(
+                [visit], NO_HURRY, everything=True
+            )
     except TooLarge as excess:
         return cache, str(excess)
     return cache, ""

@@ -14,19 +14,21 @@ from typing import NamedTuple
 from agent_undo.claude.placeholders import Placeholders
 from agent_undo.model import ABSENT, Change, Kind, State, parents
 from agent_undo.scan.digest import folder_digest
+from agent_undo.scan.intake import Intake
 from agent_undo.scan.new_folders import NewFolders
 from agent_undo.scan.reader import Candidate, ObservedChange, Reader, is_current, signature
 from agent_undo.scan.watcher import Watcher
 from agent_undo.store.coverage import EXCLUDED, Coverage
 from agent_undo.store.format import FolderSkip
 from agent_undo.store.project import Project
-from agent_undo.store.stat_cache import FOLDER, Row, StatCache, join
-from agent_undo.system import files
+from agent_undo.store.stat_cache import FOLDER, Row, StatCache, join, split
+from agent_undo.system import files, sqlite_files
 from agent_undo.system.dataless import DATALESS, is_dataless
 from agent_undo.system.settings import MIB
 
 _EDITS_TEMP = re.compile(r"\.tmp\.\d+\.[0-9a-f]{12,13}$")
 _RECORDED_KINDS = (stat.S_IFREG, stat.S_IFLNK, stat.S_IFDIR)
+_SILENT_SKIPS = (EXCLUDED, FolderSkip.IGNORED.value, FolderSkip.WAITING.value, FolderSkip.CROWDED.value)
 NEVER = float("inf")
 Folders = tuple[tuple[str, int], ...]
 
@@ -51,8 +53,10 @@ class Scanner:
         cache: StatCache,
         coverage: Coverage,
         roots: Collection[str],
+        intake: Intake,
         watcher: Watcher | None = None,
     ) -> None:
+        self._intake = intake
         self._project = project
         self._cache = cache
         self._coverage = coverage
@@ -66,6 +70,7 @@ class Scanner:
         self._rules = NewFolders(project, coverage, roots)
         self._placeholders = Placeholders(project.root)
         self._candidates: list[Candidate] = []
+        self._data_files = 0  # among them; those have limits of their own
         self._observations: list[ObservedChange] = []
 
     def scan(self, visits: Iterable[Visit], timeout: float, everything: bool = False) -> list[ObservedChange]:
@@ -79,14 +84,16 @@ class Scanner:
             self._walk()
         self._classify([each for each in self._candidates if self._hangs_on_rules(each)])
         self._check_size()
+        candidates = self._intake.decide(self._cache, self._candidates)
         reader = Reader(self._project, self._coverage)
         seen = [each for each in self._observations if not self._is_placeholder_folder(each.change)]
-        return seen + reader.read_all(self._cache, self._candidates, timeout)
+        return seen + reader.read_all(self._cache, candidates, timeout)
 
-    def adopt(self, folders: Iterable[str], timeout: float) -> None:
+    def adopt(self, folders: Iterable[str], timeout: float, as_data: bool = False) -> None:
         """Cover skipped folders, without reporting their files as new."""
         for folder in folders:
-            self._admit(Candidate(folder, os.lstat(self._project.locate(folder)), None, quiet=True))
+            if (found := files.lstat(self._project.locate(folder))) and stat.S_ISDIR(found.st_mode):
+                self._admit(Candidate(folder, found, None, quiet=True, ignored=as_data, in_data=as_data))
         self.scan(self._queue, timeout, everything=True)
 
     def _walk(self) -> None:
@@ -96,9 +103,9 @@ class Scanner:
                 self._visit(heapq.heappop(self._queue))
             arrivals = self._new_folders
             self._new_folders = []
-            ignored = self._rules.ignored([arrival.path for arrival, _ in arrivals])
+            ignored = self._rules.ignored([each.path for each, _ in arrivals if not each.in_data])
             for arrival, evicted in arrivals:
-                arrival.ignored = arrival.path in ignored
+                arrival.ignored = arrival.in_data or arrival.path in ignored
                 self._admit(arrival, evicted)
 
     def _visit(self, visit: Visit) -> None:
@@ -145,6 +152,8 @@ class Scanner:
                         listing[name] = os.lstat(name, dir_fd=descriptor)
                     except FileNotFoundError:
                         pass
+                elif name == ".git":
+                    self._cache.note_work_tree(folder)
             return listing
         except OSError:
             return None
@@ -154,11 +163,14 @@ class Scanner:
     def _compare(self, visit: Visit, listing: dict[str, os.stat_result]) -> None:
         rows = self._cache.within(visit.folder)
         arrived = self._arrival(visit.folder)
+        own = None if visit.folder in self._roots else self._cache.get(visit.folder)
+        in_data = bool(own and own.ignored)
+        units = sqlite_files.as_units(self._project.locate(visit.folder), listing)
         if visit.new:  # an Edit may have left rows here, from before this folder was covered
-            for name in [name for name in rows if name not in listing or not visit.quiet]:
+            for name in [name for name in rows if name not in units or not visit.quiet]:
                 self._cache.drop(join(visit.folder, name))
                 del rows[name]
-        for name, found in listing.items():
+        for name, found in units.items():
             path = join(visit.folder, name)
             is_folder = stat.S_ISDIR(found.st_mode)
             if stat.S_IFMT(found.st_mode) not in _RECORDED_KINDS or _is_half_written(name):
@@ -183,7 +195,8 @@ class Scanner:
                 quiet=visit.quiet,
                 folders=visit.folders,
                 arrived=arrived,
-                ignored=bool(old and old.ignored),
+                ignored=in_data or bool(old and old.ignored),
+                in_data=in_data,
             )
             if is_folder:
                 self._compare_folder(candidate, visit, when)
@@ -193,7 +206,8 @@ class Scanner:
                 )
             else:
                 self._candidates.append(candidate)
-        if len(self._candidates) > self._coverage.settings.max_project_files:
+                self._data_files += in_data
+        if len(self._candidates) - self._data_files > self._coverage.settings.max_project_files:
             raise TooLarge(f"there are over {self._coverage.settings.max_project_files:,.0f} files")
         if rows:
             found_folder = files.lstat(self._project.locate(visit.folder))
@@ -235,8 +249,13 @@ class Scanner:
     def _admit(self, arrival: Candidate, evicted: float = NEVER) -> None:
         path = arrival.path
         row = _folder_row(arrival.found, arrival.ignored)
-        reason = self._coverage.why_skipped(path, arrival.ignored)
-        if reason:
+        reason = self._coverage.why_skipped(path, arrival.ignored, is_topmost=not arrival.in_data)
+        is_data = arrival.ignored and not (reason or self._coverage.is_included(path, is_folder=True))
+        if is_data and not is_dataless(arrival.found) and (skip := self._intake.why_not(arrival)):
+            reason = skip.value
+        if reason == FolderSkip.WAITING.value and self._intake.is_glance:
+            self._cache.cover(split(path)[0], 0, always_scan=True)
+        elif reason:
             self._skip(arrival, row._replace(state=State.unknown(reason)))
         elif is_dataless(arrival.found):
             self._skip(arrival, _evicted_row(arrival))
@@ -252,12 +271,13 @@ class Scanner:
     def _skip(self, arrival: Candidate, row: Row) -> None:
         """Leave a folder uncovered. Its coming is listed, unless it is the user's rules that leave it out."""
         self._cache.put(arrival.path, row)
-        if not arrival.quiet and row.state.reason not in (EXCLUDED, FolderSkip.IGNORED.value):
+        if not arrival.quiet and row.state.reason not in _SILENT_SKIPS:
             change = Change(0, arrival.path, ABSENT, row.state, folders=arrival.folders)
             self._observations.append(ObservedChange(change, max(arrival.found.st_ctime, arrival.arrived)))
 
     def _gone(self, path: str, old: Row, when: float, folders: Folders = ()) -> None:
         self._cache.drop(path)
+        self._intake.note_gone(old)
         inside = self._cache.within(path) if old.state.kind is Kind.FOLDER else {}
         if old.state.kind is Kind.FOLDER:
             self._cache.uncover(path)
@@ -266,7 +286,8 @@ class Scanner:
         for name, row in inside.items():
             self._gone(join(path, name), row, when, (*folders, (path, old.state.mode)))
         if not inside:
-            change = Change(0, path, old.state, ABSENT, ignored=old.ignored, folders=folders)
+            before = replace(old.state, stamp=old.stamp)
+            change = Change(0, path, before, ABSENT, ignored=old.ignored, folders=folders)
             self._observations.append(ObservedChange(change, when))
 
     def _is_placeholder_folder(self, change: Change) -> bool:
@@ -282,6 +303,8 @@ class Scanner:
 
         Asking takes a process. For a known small file it can wait until the call has its answer.
         """
+        if candidate.in_data:
+            return False
         old = candidate.old
         limit = self._coverage.settings.max_ignored_kib * 1024
         if old is None or candidate.found.st_size > limit:
@@ -295,8 +318,11 @@ class Scanner:
 
     def _check_size(self) -> None:
         coverage = self._coverage
-        sizes = ((each, each.found.st_size) for each in self._candidates)
-        total = sum(size for each, size in sizes if not coverage.why_unread(each.path, size, each.ignored))
+        sizes = ((each, each.found.st_size) for each in self._candidates if not each.in_data)
+        stored = (
+            (each, size) for each, size in sizes if not coverage.is_large(each.path, size, each.ignored)
+        )
+        total = sum(size for each, size in stored if not coverage.why_unread(each.path, size, each.ignored))
         if total > coverage.settings.max_project_mib * MIB:
             raise TooLarge(f"there is over {coverage.settings.max_project_mib:,g} MiB to store")
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import errno
 import os
-import re
 import struct
 import sys
 from dataclasses import dataclass, field
+
+from agent_undo.system.mounts import Mounts
 
 _MODIFY, _ATTRIB, _CLOSE_WRITE, _MOVED, _CREATE, _DELETE = 0x2, 0x4, 0x8, 0xC0, 0x100, 0x200
 _SELF_GONE, _UNMOUNT, _OVERFLOW, _DROPPED, _IS_FOLDER = 0xC00, 0x2000, 0x4000, 0x8000, 0x40000000
@@ -105,7 +106,7 @@ class Watcher:
         try:
             device = os.lstat(folder).st_dev
             if device not in self._devices:
-                self._devices[device] = _file_system(folder) in _LOCAL
+                self._devices[device] = Mounts().file_system(folder) in _LOCAL
         except OSError:
             return not os.path.lexists(folder)
         return self._devices[device]
@@ -115,13 +116,3 @@ class Watcher:
             os.close(self._descriptor)
         self._descriptor = -1
         self.trouble = trouble
-
-
-def _file_system(folder: str) -> str:
-    mounts = {}
-    with open("/proc/self/mounts", errors="surrogateescape") as table:
-        for line in table:
-            _, point, kind = line.split(" ")[:3]
-            mounts[re.sub(r"\\(\d{3})", lambda code: chr(int(code[1], 8)), point).rstrip("/") + "/"] = kind
-    above = [point for point in mounts if f"{folder}/".startswith(point)]
-    return mounts[max(above, key=len)] if above else ""

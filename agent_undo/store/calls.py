@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum
 
 from agent_undo.model import Change
+from agent_undo.system.effects import Effects, effects_of
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,11 @@ class CallInfo:
 
     def is_by(self, session: str, agent: str) -> bool:
         return self.session == session and self.agent == agent
+
+    @property
+    def effects(self) -> Effects:
+        """What its words say that it may do. Of any other tool than the shell nothing is known."""
+        return effects_of(self.command, self.cwd) if self.tool == "Bash" else Effects(is_open=True)
 
     def may_write(self, path: str) -> bool:
         """Whether the call can have written this path: a command can, and an Edit if it is its own."""

@@ -58,7 +58,18 @@ def in_use(project: Project) -> set[str]:
     queued = b"".join(line for (line,) in project.db.execute("SELECT line FROM outbox"))
     pending = blobs_named(queued + (project.db.text_of(format.OPEN_WORK) or "").encode())
     late = {state.blob for state in LateFiles(project.db).resolved().values() if state.blob}
-    return StatCache(project.db).blobs() | pending | late
+    notes = project.db.execute(
+        "SELECT value FROM notes WHERE name LIKE 'git %' UNION SELECT state FROM named"
+    )
+    noted = blobs_named("".join(text for (text,) in notes).encode())
+    mirrored = {blob for (blob,) in project.db.execute("SELECT blob FROM git_files WHERE blob != ''")}
+    return StatCache(project.db).blobs() | pending | late | noted | mirrored
+
+
+def drop_passing(project: Project) -> None:
+    """Remove the passing copies that nothing holds any more. Hold the project's lock."""
+    if names := project.objects.passing.names():
+        project.objects.passing.remove(names - in_use(project))
 
 
 class JournaledBlobs:

@@ -11,6 +11,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from agent_undo.model import parents
+from agent_undo.store import rebuildable
 from agent_undo.store.format import FolderSkip
 from agent_undo.store.project import Project
 from agent_undo.system import files, git, places
@@ -70,16 +71,45 @@ class Coverage:
             return reason
         if self.is_excluded(path):
             return EXCLUDED
+        if self.is_data(path, ignored):
+            limit = self.settings.max_data_file_mib
+            is_over = self.is_large(path, size, ignored) and size > limit * MIB
+            return f"it is too large (over {limit:g} MiB)" if is_over else ""
+        return self.why_large(path, size, ignored)
+
+    def why_large(self, path: str, size: int, ignored: bool) -> str:
+        """The limit that a file is past, unless it is data."""
         if size > self.settings.max_file_mib * MIB:
             return f"it is too large (over {self.settings.max_file_mib:g} MiB)"
-        if ignored and size > self.settings.max_ignored_kib * 1024 and not self._is_included(path):
+        if ignored and size > self.settings.max_ignored_kib * 1024 and not self.is_included(path):
             return f"it is ignored and too large (over {self.settings.max_ignored_kib:g} KiB)"
         return ""
 
-    def why_skipped(self, folder: str, ignored: bool) -> str:
+    def is_large(self, path: str, size: int, ignored: bool) -> bool:
+        """Whether a file is kept as a plain one and undone whole, if it is stored at all."""
+        return bool(self.why_large(path, size, ignored))
+
+    def is_data(self, path: str, ignored: bool) -> bool:
+        """Whether it is an ignored file that no tool can make again."""
+        return ignored and self.settings.save_ignored and not rebuildable.is_file(path)
+
+    def is_data_folder(self, folder: str, is_topmost: bool) -> bool:
+        """The same for an ignored folder. A linked work tree is a root by itself."""
+        location = self._project.locate(folder)
+        if not self.settings.save_ignored or os.path.isfile(f"{location}/.git"):
+            return False
+        # `include` may have led the scan into a build.
+        reached = (each for each in parents(folder) if self.is_included(each, is_folder=True))
+        if any(rebuildable.is_folder(self._project.locate(each), is_topmost=True) for each in reached):
+            return False
+        return not rebuildable.is_folder(location, is_topmost)
+
+    def why_skipped(self, folder: str, ignored: bool, is_topmost: bool) -> str:
         if self.is_excluded(folder, is_folder=True):
             return EXCLUDED
-        if ignored and not self._is_included(folder, is_folder=True):
+        if ignored and not (
+            self.is_included(folder, is_folder=True) or self.is_data_folder(folder, is_topmost)
+        ):
             return FolderSkip.IGNORED.value
         return self.past_limit(folder, is_folder=True)
 
@@ -107,7 +137,7 @@ class Coverage:
         self._rule_sources.clear()
         self._tops.clear()
 
-    def _is_included(self, path: str, is_folder: bool = False) -> bool:
+    def is_included(self, path: str, is_folder: bool = False) -> bool:
         """Whether `include` asks for this path, or for something in this folder."""
         include = self._include
         names = self._names(path) if self.settings.include else ()

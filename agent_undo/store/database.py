@@ -39,6 +39,21 @@ COMMIT;
 """
 
 
+# What a released state.db lacks. An older version passes over these.
+_ADDITIONS = """
+BEGIN;
+CREATE INDEX IF NOT EXISTS unstored ON paths (reason) WHERE kind = 'unknown';
+CREATE TABLE IF NOT EXISTS work_trees (path BLOB PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS git_files (
+    tree BLOB, name BLOB, signature TEXT, size INT, mode INT, blob TEXT, gone INT, PRIMARY KEY (tree, name)
+) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS named (
+    call TEXT, path BLOB, signature TEXT, state TEXT, folders TEXT, role TEXT, PRIMARY KEY (call, path)
+) WITHOUT ROWID;
+COMMIT;
+"""
+
+
 class Database:
     def __init__(self, path: Path | None) -> None:
         """Open or create the database. With no path, it lives in memory."""
@@ -54,6 +69,9 @@ class Database:
             self.execute(f"PRAGMA {pragma}")
         if not version:
             self._connection.executescript(_SCHEMA)
+        if not self.execute("SELECT 1 FROM sqlite_master WHERE name = 'named'").fetchall():
+            with suppress(sqlite3.OperationalError), self._connection:  # a purge works on a full disk
+                self._connection.executescript(_ADDITIONS)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

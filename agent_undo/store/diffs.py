@@ -43,6 +43,8 @@ def as_patch(objects: Objects, changes: Sequence[Change], renames: bool = True) 
 
 
 def _tree(objects: Objects, index: Path, states: list[tuple[str, State]]) -> str:
+    for _, state in states:
+        objects.give_to_git(state.blob)
     lines = b"".join(index_line(path.lstrip("/"), state) for path, state in states if state.blob)
     objects.git.run("update-index", "-z", "--index-info", stdin=lines, index=index, deadline=LONG_DEADLINE)
     return objects.git.run("write-tree", index=index, deadline=LONG_DEADLINE).decode().strip()
@@ -58,6 +60,7 @@ def _flat(objects: Objects, state: State) -> tuple[str, bytes] | None:
         return None
     if data is None or not text.is_text(data):
         return None
+    objects.give_to_git(state.blob)
     flat = text.flatten(data)
     return (state.blob if flat is data else objects.put(flat)), flat
 

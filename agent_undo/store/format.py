@@ -9,6 +9,7 @@ from __future__ import annotations
 import json
 import re
 from dataclasses import dataclass
+from dataclasses import fields as fields_of
 from enum import Enum
 from typing import Any, Generic, TypeVar
 
@@ -26,17 +27,29 @@ from agent_undo.store.forms import (
     Form,
     Json,
     Key,
+    Listed,
     ListOf,
     Mapped,
 )
-from agent_undo.store.notes import CallOrigin, Interrupted, Missed, Root, RootState, SessionState
+from agent_undo.store.notes import (
+    CallOrigin,
+    Habit,
+    Interrupted,
+    KnownRepository,
+    Missed,
+    Root,
+    RootState,
+    SessionState,
+)
 from agent_undo.store.records import Record
 from agent_undo.system.settings import Settings
 
 T = TypeVar("T")
 FORMAT = 1
 _BLOB = re.compile(r"[0-9a-f]{40}")
-_KINDS = {kind.value: kind for kind in Kind}
+_KINDS = {kind.value: kind for kind in Kind if kind is not Kind.GIT}
+# To an older reader git's own state is unknown, so it lists the part and leaves it alone.
+_GIT_STATE = {"kind": Kind.UNKNOWN.value, "reason": "it is git's own state, which takes a newer agent-undo"}
 
 
 class _StateFields(Fields[State]):
@@ -45,13 +58,31 @@ class _StateFields(Fields[State]):
         kind = _KINDS[stored["kind"]]
         if kind is Kind.ABSENT:
             return ABSENT
+        if "git" in stored:
+            holds = tuple(each["blob"] for each in stored.get("holds", ()))
+            pack = stored["pack"]["blob"] if "pack" in stored else ""
+            state = State(Kind.GIT, value=TEXT.read(stored["git"]), holds=holds, pack=pack)
+            if not all(map(_BLOB.fullmatch, state.blobs)):
+                raise ValueError("state")
+            return state
         if kind is Kind.UNKNOWN:
-            return State.unknown(str(stored["reason"]) or "unknown")
+            return State.unknown(str(stored["reason"]) or "unknown", TEXT.read(stored.get("stamp", "")))
         blob = stored.get("blob", "")
         mode = stored.get("mode", 0)
         if mode & ~0o7777 or (kind is not Kind.FOLDER and not _BLOB.fullmatch(blob)):
             raise ValueError("state")
         return State(kind, blob, mode)
+
+    def write(self, value: State) -> Json:
+        if value.kind is Kind.GIT:
+            # Under the key by which every version finds the blobs to keep.
+            holds = {"holds": [{"blob": blob} for blob in value.holds]} if value.holds else {}
+            pack = {"pack": {"blob": value.pack}} if value.pack else {}
+            return {**_GIT_STATE, "git": value.value, **holds, **pack}
+        stored = super().write(value)
+        if value.stamp and not value.known:
+            stored["stamp"] = value.stamp
+        return stored
 
 
 def _change_id(stored: Json) -> object:
@@ -60,12 +91,13 @@ def _change_id(stored: Json) -> object:
 
 # Journals
 
-_STATE = _StateFields(
+STATE = _StateFields(
     State,
     Key("kind", Mapped(Kind, lambda kind: kind.value)),
     Key("blob", TEXT),
     Key("mode", INTEGER),
     Key("reason", TEXT),
+    other_keys=("git", "holds", "pack", "stamp"),
     identity=lambda stored: (stored["kind"], stored.get("blob"), stored.get("mode")),
 )
 _FOLDER_AND_MODE = Mapped(lambda pair: (str(pair[0]), int(pair[1]) & 0o7777), list)
@@ -79,13 +111,14 @@ _CHANGE = Fields(
     Change,
     Key("id", INTEGER),
     Key("path", TEXT),
-    Key("before", _STATE),
-    Key("after", _STATE),
+    Key("before", STATE),
+    Key("after", STATE),
     Key("source", TEXT),
     Key("ignored", FLAG),
     Key("folders", ListOf(_FOLDER_AND_MODE)),
-    Key("replaced", _STATE),
-    Key("left", _STATE),
+    Key("replaced", STATE),
+    Key("left", STATE),
+    Key("beyond", FLAG),
     identity=lambda stored: stored["id"],
 )
 _PART = Fields(
@@ -95,6 +128,11 @@ _PART = Fields(
     Key("doubt", TEXT),
     Key("carried_in", FLAG),
     Key("copy_of", TEXT),
+    Key("by_git", FLAG),
+    Key("checked_out", FLAG),
+    Key("motion", Mapped(records.Motion, lambda motion: motion.value)),
+    Key("lost", INTEGER),
+    Key("gained", INTEGER),
     identity=_change_id,
 )
 _MOVE = Fields(
@@ -200,6 +238,8 @@ class FolderSkip(Enum):
 
     IGNORED = "it is an ignored folder"
     UNREADABLE = "the folder could not be read"
+    WAITING = "it had not been stored yet"  # a file too
+    CROWDED = "the ignored data has more files than max_data_files"
 
 
 # A root's state is stored, and printed as JSON, as the reason why commands are not recorded there.
@@ -352,7 +392,10 @@ _SESSION_STATE = Fields(
     Key("warned", ListOf(TEXT, list)),
     Key("agents", ByName(INTEGER)),
 )
-_ROOT = _RootFields(Root, Key("since", NUMBER), Key("started", NUMBER), other_keys=["gap"])
+_ROOT = _RootFields(
+    Root, Key("since", NUMBER), Key("started", NUMBER), Key("standby", FLAG), other_keys=["gap"]
+)
+_RELEASED_SETTINGS = 12  # the first ones, which are written even at their defaults
 _SETTINGS = Fields(
     Settings,
     Key("delete_created", FLAG),
@@ -367,7 +410,38 @@ _SETTINGS = Fields(
     Key("max_store_mib", NUMBER),
     Key("keep_days", NUMBER),
     Key("watcher", FLAG),
-    write_defaults=True,
+    Key("save_ignored", FLAG),
+    Key("max_data_mib", NUMBER),
+    Key("max_data_file_mib", NUMBER),
+    Key("max_data_files", NUMBER),
+    Key("data_wait_seconds", NUMBER),
+    Key("save_named", FLAG),
+    Key("max_named_mib", NUMBER),
+    Key("named_wait_seconds", NUMBER),
+    Key("save_git", FLAG),
+    Key("max_git_mib", NUMBER),
+    Key("max_work_trees", NUMBER),
+    Key("ask_before_unsaved", FLAG),
+    always=[field.name for field in fields_of(Settings)][:_RELEASED_SETTINGS],
+)
+_HABIT = Fields(
+    Habit,
+    Key("since", NUMBER),
+    Key("seen", NUMBER),
+    Key("sightings", INTEGER),
+    Key("removes", FLAG),
+    Key("journaled", NUMBER),
+    Key("stored", NUMBER),
+    Key("stale", FLAG),
+)
+_REPOSITORY = Fields(
+    KnownRepository,
+    Key("watched", ListOf(TEXT, list)),
+    Key("stamps", TEXT),
+    Key("unsaved", TEXT),
+    Key("passing", FLAG),
+    Key("is_copying", FLAG),
+    Key("linked", ListOf(TEXT)),
 )
 _INTERRUPTED = Fields(Interrupted, Key("verb", TEXT), Key("done", INTEGER), Key("files", INTEGER))
 _CALL_ORIGIN = Mapped(
@@ -381,11 +455,24 @@ OPEN_WORK = Note("open", _OPEN_WORK)
 ROOTS = Note("roots", ByName(_ROOT))
 ADDED_ROOTS = Note("added", ByName(NUMBER))  # when a session was given each
 SETTINGS = Note("settings", _SETTINGS)  # the last good ones
-OWN_WRITES = Note("own writes", ByName(_STATE))  # keeps a scan from taking our writes for a call's
+OWN_WRITES = Note("own writes", ByName(STATE))  # keeps a scan from taking our writes for a call's
 INTERRUPTED: Note[tuple[Interrupted, ...]] = Note("interrupted", ListOf(_INTERRUPTED))
 _SPAN = Mapped(lambda pair: (float(pair[0]), float(pair[1])), list)
 CALL_TIMES: Note[tuple[tuple[float, float], ...]] = Note("call times", ListOf(_SPAN))
 CALLERS: Note[tuple[CallOrigin, ...]] = Note("tickets", ListOf(_CALL_ORIGIN))
+
+
+HABITS = Note("habits", Listed(_HABIT))  # a folder's name ends in a slash
+KEEPS_MORE = Note("keeps more", FLAG)  # false until the user has heard of that
+CHANGED_BEYOND: Note[tuple[str, ...]] = Note("changed beyond", ListOf(TEXT))
+DATA_SIZE = Note("data size", NUMBER)  # at least the bytes of ignored data that the snapshot holds
+DATA_WAIT = Note("data wait", NUMBER)  # until when commands wait for the data that is being stored
+REPOSITORIES = Note("repositories", Listed(_REPOSITORY))  # by work tree
+
+
+def git_note(tree: str) -> Note[dict[str, State]]:
+    """A work tree's git state, apart from what every call reads."""
+    return Note(f"git {tree!a}", Listed(STATE))
 
 
 def session_note(session: str) -> Note[SessionState]:

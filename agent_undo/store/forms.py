@@ -5,7 +5,7 @@ Reading checks every known key, so damage is never half believed. `format` says 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any, Generic, NamedTuple, TypeVar
 
 T = TypeVar("T")
@@ -58,7 +58,7 @@ class Key(NamedTuple):
 
 
 class Fields(Form[T]):
-    """A dataclass as a JSON object. A field at its default is left out, unless `write_defaults` is set.
+    """A dataclass as a JSON object. A field at its default is left out, unless `always` has its key.
 
     `identity` tells two versions of one thing from two things, of which neither takes the other's keys.
     """
@@ -68,14 +68,14 @@ class Fields(Form[T]):
         kind: type[T],
         *keys: Key,
         identity: Callable[[Json], object] = lambda stored: None,
-        write_defaults: bool = False,
+        always: Collection[str] = (),
         other_keys: Iterable[str] = (),
     ) -> None:
         self.kind = kind
         self.identity = identity
         self._keys = {key.name: (key.field or key.name, key.form) for key in keys}
         self.known = {*self._keys, *other_keys}  # the others are a subclass's to read and write
-        self._defaults = {} if write_defaults else vars(kind)
+        self._defaults = {name: value for name, value in vars(kind).items() if name not in always}
 
     def read(self, stored: Json) -> T:
         return self.kind(**self.values_in(stored))
@@ -144,6 +144,23 @@ class ByName(Form[dict[str, T]]):
 
     def keep_unknown(self, new: Json, old: Json) -> Json:
         return {name: self._member.keep_unknown(each, old.get(name, each)) for name, each in new.items()}
+
+
+class Listed(ByName[T]):
+    """The same as an array of objects, each with its `name`, so that every key is the format's own."""
+
+    def read(self, stored: Json) -> dict[str, T]:
+        return super().read(_by_name(stored))
+
+    def write(self, value: dict[str, T]) -> Json:
+        return [{"name": name, **each} for name, each in super().write(value).items()]
+
+    def keep_unknown(self, new: Json, old: Json) -> Json:
+        return list(super().keep_unknown(_by_name(new), _by_name(old)).values())
+
+
+def _by_name(stored: Json) -> Json:
+    return {TEXT.read(each["name"]): each for each in stored}
 
 
 INTEGER = Scalar[int](int)

@@ -58,7 +58,8 @@ def _update(project: Project) -> None:
     with project.locked():
         receipt, moved = StatCache(project.db).unindexed(everything=not project.git.index.exists())
     (project.git.folder / "index.lock").unlink(missing_ok=True)  # a killed git's, since we hold our lock
-    if states := dict(moved):
+    plain = project.objects.large.names() | project.objects.passing.names()  # git does not have these
+    if states := {path: None if state and state.blob in plain else state for path, state in moved}:
         # Removals first: a file may have taken a folder's place.
         lines = sorted(index_line(_name(path), state) for path, state in states.items())
         project.git.run("update-index", "-z", "--index-info", stdin=b"".join(lines), deadline=LONG_DEADLINE)

@@ -9,6 +9,8 @@ from enum import Enum
 from agent_undo.system.processes import may_still_run
 
 _SILENT_FOR_TOO_LONG = 3600.0  # for a client that does not tell its process id
+_SIGHTINGS_OF_AN_APP = 3  # a person may well save twice
+_HABITS_LAST = 600.0
 
 
 @dataclass
@@ -69,6 +71,40 @@ class Root:
     state: RootState = RootState.READY
     excess: str = ""  # which limit it is past
     started: float = 0  # when a process last set out to take the first snapshot
+    standby: bool = False  # a linked work tree that no session works in, covered in case it is removed
+
+
+@dataclass
+class Habit:
+    """What a program other than the agent keeps doing to an ignored file, or in a folder."""
+
+    since: float
+    seen: float
+    sightings: int = 0
+    removes: bool = False  # it takes data away, too
+    journaled: float = 0  # when one of its changes was last put on record
+    stored: float = 0  # when the file was last read
+    stale: bool = False  # the stored copy is older than the file
+
+    @property
+    def is_busy(self) -> bool:
+        return self.sightings >= _SIGHTINGS_OF_AN_APP and not self.has_lapsed
+
+    @property
+    def has_lapsed(self) -> bool:
+        return time.time() - self.seen > _HABITS_LAST
+
+
+@dataclass
+class KnownRepository:
+    """How to tell that a work tree's git state has changed since it was last read."""
+
+    watched: list[str] = field(default_factory=list)  # the paths of which one changes when that does
+    stamps: str = ""  # theirs; empty if it must be read again
+    unsaved: str = ""  # why there is no whole copy of it
+    passing: bool = False  # it lies outside every root, and is forgotten at the turn's end
+    is_copying: bool = False  # its mirror has files that wait for the background
+    linked: tuple[str, ...] = ()  # its other work trees
 
 
 @dataclass(frozen=True)

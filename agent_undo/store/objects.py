@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import os
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -11,12 +12,18 @@ from typing import IO
 
 from agent_undo.errors import Refused
 from agent_undo.store import growth
+from agent_undo.store.large_files import LargeFiles, name_of_file
+from agent_undo.system import copying, files
+from agent_undo.system.copying import open_plain
 from agent_undo.system.files import TEMP_PREFIX, make_durable, replace_file
 from agent_undo.system.git import GitFailed, PrivateGit
 
 MANY = 200  # from here on one pack is quicker than loose objects
 LARGE = 4 << 20  # bytes that take too long to compress or to compare while a call waits
 _MOST_REMEMBERED = 32 << 20
+MOST_READ = 16 << 20  # of a blob that is kept as a plain file; a larger one is only ever copied
+_HEAD = 100
+_BETTER_IN_GIT = 256 << 10
 
 
 class Damaged(Refused):
@@ -34,6 +41,16 @@ class Dropped(Damaged):
     next_step = "To keep more from now on, raise that setting."
 
 
+class TooLargeToRead(Damaged):
+    reason = "it is too large to compare"
+    next_step = "It can be undone whole."
+
+
+def token_for(name: str) -> bytes:
+    """What stands for contents that are too large to read: binary, and equal to nothing else."""
+    return b"\0" + name.encode()
+
+
 def name_of(data: bytes, kind: bytes = b"blob") -> str:
     digest = hashlib.sha1(b"%s %d\0" % (kind, len(data)), usedforsecurity=False)
     digest.update(data)
@@ -49,6 +66,79 @@ class Objects:
         self._verified: dict[str, bytes] | None = None
         self._verified_size = 0
         self._dropped: set[str] | None = None
+        self.large = LargeFiles(git.folder / "large")
+        self.passing = LargeFiles(git.folder / "passing")  # these go soon, unless a record comes to name them
+
+    def plain_file(self, name: str) -> str:
+        """Where a blob is kept as a plain file; empty if it is not."""
+        paths = (self.large.path(name), self.passing.path(name)) if name else ()
+        return next(filter(os.path.exists, paths), "")
+
+    def is_too_large_to_read(self, name: str) -> bool:
+        path = self.plain_file(name)
+        return bool(path) and os.path.getsize(path) > MOST_READ
+
+    def head(self, name: str) -> bytes:
+        """A blob's first bytes; none if it cannot be read."""
+        if path := self.plain_file(name):
+            return files.head(path, _HEAD)
+        with suppress(Damaged):
+            return self.get(name)[:_HEAD] if name else b""
+        return b""
+
+    def has(self, name: str) -> bool:
+        return bool(self.plain_file(name)) or self.loose(name).exists() or self._read_packed(name) is not None
+
+    def keep(self, names: Iterable[str]) -> None:
+        """Make those of these blobs last that are only passing. Hold the project's lock."""
+        passing = self.passing.names()
+        for name in passing.intersection(names) if passing else ():
+            path = Path(self.passing.path(name))
+            size = path.stat().st_size
+            if size <= _BETTER_IN_GIT:
+                self.put(path.read_bytes())
+                path.unlink()
+            else:
+                self.large.take(str(path), name)
+                growth.add(size)
+
+    def give_to_git(self, name: str) -> None:
+        """See that git can read a blob that may be kept as a plain file."""
+        if self.plain_file(name):
+            self.put(self.get(name))
+
+    def check(self, name: str) -> None:
+        """Raise Damaged unless the blob is whole."""
+        try:
+            self.get(name)
+        except TooLargeToRead:
+            with open_plain(self.plain_file(name)) as file:
+                if name_of_file(file.fileno()) != name:
+                    raise Damaged from None
+
+    def copy_out(self, name: str, target: str, folder: int | None = None) -> None:
+        """Make a new file of a blob, for its owner alone."""
+        try:
+            data = self.get(name)
+        except TooLargeToRead:
+            with open_plain(self.plain_file(name)) as source:
+                copying.copy(source.fileno(), target, folder=folder)
+            with open_plain(target, folder) as copy:
+                if name_of_file(copy.fileno()) != name:
+                    raise Damaged from None
+            return
+        with open(os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder), "wb") as file:
+            file.write(data)
+
+    @contextmanager
+    def as_file(self, name: str) -> Iterator[str]:
+        """A file with a blob's bytes, for reading only."""
+        if path := self.plain_file(name):
+            yield path
+            return
+        with self.passing.scratch() as path:
+            self.copy_out(name, path)
+            yield path
 
     @contextmanager
     def remembering(self) -> Iterator[None]:
@@ -65,7 +155,8 @@ class Objects:
 
     def put(self, data: bytes, kind: bytes = b"blob", level: int = 1) -> str:
         name = name_of(data, kind)
-        if name not in (self._verified or ()) and self._read_loose(name) != data:
+        is_known = name in (self._verified or ()) and not self.plain_file(name)
+        if not is_known and self._read_loose(name) != data:
             stored = zlib.compress(b"%s %d\0%s" % (kind, len(data), data), level)
             replace_file(self.loose(name), stored)
             growth.add(len(stored))
@@ -116,17 +207,22 @@ class Objects:
 
     def secure(self, names: Iterable[str]) -> None:
         """Make these outlast a power cut. Git has already flushed those in packs."""
+        names = set(names)
+        self.keep(names)
         paths = [path for path in map(self.loose, names) if path.exists()]
+        paths += (Path(self.large.path(name)) for name in self.large.names() & names)
         make_durable([*paths, *{path.parent for path in paths}, self.git.folder / "objects"])
 
     def get(self, name: str) -> bytes:
         if self._verified and name in self._verified:
             return self._verified[name]
-        for read in (self._read_loose, self._read_packed):
+        for read in (self._read_loose, self._read_plain, self._read_packed):
             data = read(name)
             if data is not None and name_of(data) == name:
                 self._remember(name, data)
                 return data
+        if self.is_too_large_to_read(name):
+            raise TooLargeToRead
         raise Dropped if name in self.dropped() else Damaged
 
     def size(self, name: str) -> int:
@@ -136,7 +232,8 @@ class Objects:
                 head = zlib.decompressobj().decompress(file.read(1024), 32)
             return int(head.partition(b"\0")[0].removeprefix(b"blob "))
         except (OSError, zlib.error, ValueError):
-            return len(self._read_packed(name) or b"")
+            path = self.plain_file(name)
+            return os.path.getsize(path) if path else len(self._read_packed(name) or b"")
 
     def dropped(self) -> set[str]:
         """The blobs that went to hold the size cap. One may have been stored again since."""
@@ -148,7 +245,7 @@ class Objects:
         return self._dropped
 
     def is_dropped(self, name: str) -> bool:
-        return name in self.dropped() and not self.loose(name).exists() and self._read_packed(name) is None
+        return name in self.dropped() and not self.has(name)
 
     def note_dropped(self, names: set[str]) -> None:
         """Replace that list. Do it before they go, so that no kill makes them look damaged."""
@@ -186,6 +283,12 @@ class Objects:
                 return zlib.decompress(file.read()).partition(b"\0")[2]
         except (OSError, zlib.error):
             return None
+
+    def _read_plain(self, name: str) -> bytes | None:
+        with suppress(OSError):
+            path = self.plain_file(name)
+            return Path(path).read_bytes() if path and os.path.getsize(path) <= MOST_READ else None
+        return None
 
     def _read_packed(self, name: str) -> bytes | None:
         self._pipes = self._pipes or self._reader.enter_context(self.git.talk("cat-file", "--batch"))

@@ -89,6 +89,10 @@ class PrivateFiles:
         ]
         room = _MOST_IGNORED_BYTES
         for _, _, path, version in sorted(turns)[:_MOST_IGNORED_VERSIONS]:
+            if (plain := self._project.objects.plain_file(version.blob)) and _is_over(
+                plain, _LARGEST_IGNORED
+            ):
+                continue
             data = self.read(version.blob) if version.blob else self._from_disk(path, _LARGEST_IGNORED)
             if 0 < len(data) <= _LARGEST_IGNORED:
                 yield Original(path, version.since, data, is_secret=False)
@@ -126,6 +130,11 @@ class PrivateFiles:
             if stat.S_ISREG(found.st_mode) and found.st_size <= limit:
                 return telling.comparable(files.read(location, found))
         return b""
+
+
+def _is_over(location: str, size: int) -> bool:
+    found = files.lstat(location)
+    return found is None or found.st_size > size
 
 
 def _likeliest_settings(paths: Collection[str]) -> list[str]:

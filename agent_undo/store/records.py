@@ -20,15 +20,29 @@ class Piece(NamedTuple):
     edit: Edit | None = None
 
 
+class Motion(Enum):
+    """What moved a branch or HEAD."""
+
+    OTHER = ""
+    COMMIT = "commit"  # it only gained commits that were made on the spot
+    PULL = "pull"
+    SWITCH = "switch"  # to another commit
+
+
 @dataclass(frozen=True)
 class Part:
-    """One file of an entry."""
+    """One file of an entry, or one piece of git's own state."""
 
     change: Change
     edits: tuple[Edit, ...] = ()  # none for a binary, a link, a rename or a mode
     doubt: str = ""  # why the change may be someone else's
     carried_in: bool = False  # its bytes are older than the call, and came from beyond the snapshot
     copy_of: str = ""  # from this file, if the command copied one
+    by_git: bool = False  # a switch, a pull or the removal of a work tree did it, and not the agent's writing
+    checked_out: bool = False  # the file followed HEAD to another commit, however that moved
+    motion: Motion = Motion.OTHER
+    lost: int = 0  # the commits that a ref dropped, or the files whose staging went
+    gained: int = 0
 
     @property
     def hunks(self) -> list[tuple[Edit, ...]]:
@@ -65,7 +79,8 @@ class Entry:
 
     def written(self) -> list[Change]:
         """The changes that put contents in a file: all but removals and renames."""
-        return [part.change for part in self.parts if not (part.change.after.absent or part.change.source)]
+        changes = (part.change for part in self.parts)
+        return [each for each in changes if not (each.after.absent or each.source or each.git_item)]
 
     def ref(self, index: int, hunk: int | None = None) -> str:
         """The shortest way to name a part, or a hunk of it."""

@@ -22,7 +22,7 @@ from agent_undo.system.git import LONG_DEADLINE, GitFailed
 from agent_undo.system.locks import Busy, locked
 
 _LEFTOVERS = ("git/objects/pack/tmp_*", "git/objects/pack/*.keep", "git/fast_import_crash_*", "git/*.lock")
-_STORING_JOBS = ("first", "finish")  # they write objects that nothing names yet
+_STORING_JOBS = ("first", "finish", "data")  # they write objects that nothing names yet
 _ROOM_PER_OBJECT = 200  # bytes, in the pack's index and in the snapshot's
 _SPARE_ROOM = 64 << 10
 
@@ -30,7 +30,8 @@ _SPARE_ROOM = 64 << 10
 def object_sizes(project: Project) -> dict[str, int]:
     listing = "--batch-check=%(objectname) %(objectsize:disk)"
     lines = project.git.run("cat-file", "--batch-all-objects", listing, deadline=LONG_DEADLINE).decode()
-    return {name: int(size) for name, size in map(str.split, lines.splitlines()) if size.isdigit()}
+    in_git = {name: int(size) for name, size in map(str.split, lines.splitlines()) if size.isdigit()}
+    return {**in_git, **project.objects.large.sizes()}
 
 
 @contextmanager
@@ -72,6 +73,8 @@ def _forget_notes(project: Project, names: Collection[str]) -> None:
         for name in names:
             work.forget(name)
             sessions.forget(project, name)
+        if not work.calls:
+            project.db.execute("DELETE FROM named")
         project.db.save(format.OPEN_WORK, work)
 
 
@@ -125,6 +128,8 @@ def free_whole_files(project: Project, horizon: Worth = WORTHLESS) -> dict[Path,
     """
     with holding([project.lock_file("compact")], 600):
         contents = {path: _names_in(project, path) for path in _object_files(project)}
+        large = project.objects.large
+        contents.update((Path(large.path(name)), [name]) for name in large.names())
         journaled = JournaledBlobs(project)
         worth = journaled.worth()
         live = _above(horizon, worth)
@@ -132,6 +137,7 @@ def free_whole_files(project: Project, horizon: Worth = WORTHLESS) -> dict[Path,
             live |= in_use(project) | journaled.names()
             unneeded = {path for path, names in contents.items() if names and live.isdisjoint(names)}
             _delete(project, unneeded, worth.keys() - live, worth)
+            project.objects.passing.remove(project.objects.passing.names() - live)
     return {path: names for path, names in contents.items() if path not in unneeded and set(names) - live}
 
 
@@ -152,6 +158,8 @@ def compact(project: Project, horizon: Worth = WORTHLESS, sparingly: bool = Fals
         worth = journaled.worth()
         live |= _above(horizon, worth)
         sizes = object_sizes(project)
+        for name in project.objects.large.names():  # git does not have these
+            sizes.pop(name, None)
         if sparingly:
             sizes = {name: sizes[name] for names in mixed.values() for name in names if name in sizes}
         needed = sum(size + _ROOM_PER_OBJECT for name, size in sizes.items() if name in live)
@@ -180,7 +188,8 @@ def weigh(project: Project) -> tuple[int, list[tuple[Worth, int]]]:
     worth = JournaledBlobs(project).worth()
     history = [(worth[name], sizes[name]) for name in (worth.keys() & sizes.keys()) - used]
     objects = project.git.folder / "objects"
-    records = files.disk_usage(project.folder) - files.disk_usage(objects)
+    contents = (objects, project.objects.large.folder)
+    records = files.disk_usage(project.folder) - sum(map(files.disk_usage, contents))
     indexes = sum(path.stat().st_size for path in objects.glob("pack/*") if path.suffix in (".idx", ".rev"))
     return records + indexes + sum(sizes.get(name, 0) for name in used), history
 

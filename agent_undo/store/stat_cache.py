@@ -7,7 +7,7 @@ from itertools import chain
 from os import fsdecode, fsencode
 from typing import NamedTuple
 
-from agent_undo.model import Kind, State
+from agent_undo.model import ABSENT, Kind, State
 from agent_undo.store.database import Database, damage
 from agent_undo.store.format import FolderSkip
 
@@ -16,7 +16,12 @@ _MOST_PARAMETERS = 999  # of one statement, before SQLite 3.32
 _MOST_LOOKED_UP = 5000  # paths; for more, one reading of them all holds the lock for less
 _KINDS = {kind.value: kind for kind in Kind}
 _COLUMNS = "signature, settled, ignored, kind, blob, mode, reason"
-_TABLES = {"paths": f"folder, name, {_COLUMNS}", "folders": "path, digest, restless", "unindexed": "path"}
+_TABLES = {
+    "paths": f"folder, name, {_COLUMNS}",
+    "folders": "path, digest, restless",
+    "unindexed": "path",
+    "work_trees": "path",
+}
 
 
 class Row(NamedTuple):
@@ -29,6 +34,18 @@ class Row(NamedTuple):
     def is_folder(self) -> bool:
         """Whether it is one, by its signature: a skipped folder's state is unknown."""
         return self.signature.startswith(FOLDER)
+
+    @property
+    def size(self) -> int:
+        return 0 if self.is_folder or not self.signature else int(self.signature.split()[2])
+
+    @property
+    def stamp(self) -> str:
+        """A file's `files.stamp` when it was last seen."""
+        if self.is_folder or not self.signature:
+            return ""
+        _, modified, size, inode, *_ = self.signature.split()
+        return f"{inode} {size} {modified}"
 
     def is_skipped(self, why: FolderSkip) -> bool:
         return self.state.reason == why.value
@@ -83,6 +100,34 @@ class StatCache:
         found = self._db.execute("SELECT folder, name FROM paths WHERE reason = ?", (why.value,))
         return [join(fsdecode(folder), fsdecode(name)) for folder, name in found]
 
+    def waiting(self, most: int = -1) -> dict[str, Row]:
+        """The ignored files and folders that are yet to be stored."""
+        return self._rows("kind = 'unknown' AND reason = ? LIMIT ?", FolderSkip.WAITING.value, most)
+
+    def ignored(self) -> dict[str, Row]:
+        return self._rows("ignored")
+
+    def everything(self) -> dict[str, Row]:
+        return self._rows("1")
+
+    def unstored(self) -> dict[str, Row]:
+        return self._rows("kind = 'unknown'")
+
+    def ignored_folders(self) -> dict[str, Row]:
+        return self._rows(f"ignored AND signature LIKE '{FOLDER}%'")
+
+    def ignored_totals(self) -> tuple[int, int]:
+        """How many ignored paths there are, and the bytes of those that are stored."""
+        count = size = 0
+        for signature, blob in self._db.execute("SELECT signature, blob FROM paths WHERE ignored"):
+            count += 1
+            size += Row(ABSENT, signature).size if blob else 0
+        return count, size
+
+    def _rows(self, condition: str, *values: object) -> dict[str, Row]:
+        found = self._db.execute(f"SELECT folder, name, {_COLUMNS} FROM paths WHERE {condition}", values)
+        return {join(fsdecode(folder), fsdecode(name)): _row(*rest) for folder, name, *rest in found}
+
     def put(self, path: str, row: Row, old: Row | None = None) -> None:
         state = row.state
         values = (
@@ -122,8 +167,12 @@ class StatCache:
         """Have the next scan compare this folder name by name."""
         self._db.execute("UPDATE folders SET digest = 0 WHERE path = ?", (fsencode(folder),))
 
+    def distrust_all(self) -> None:
+        self._db.execute("UPDATE folders SET digest = 0")
+
     def uncover(self, folder: str) -> None:
-        self._db.execute("DELETE FROM folders WHERE path = ?", (fsencode(folder),))
+        for table in ("folders", "work_trees"):
+            self._db.execute(f"DELETE FROM {table} WHERE path = ?", (fsencode(folder),))
 
     def forget(self, folder: str) -> None:
         """Drop all below this folder."""
@@ -132,6 +181,13 @@ class StatCache:
             self.drop(join(folder, name))
             if row.state.kind is Kind.FOLDER:
                 self.forget(join(folder, name))
+
+    def note_work_tree(self, folder: str) -> None:
+        self._db.execute("INSERT OR IGNORE INTO work_trees (path) VALUES (?)", (fsencode(folder),))
+
+    def work_trees(self) -> list[str]:
+        """The covered folders in which a `.git` was seen."""
+        return [fsdecode(path) for (path,) in self._db.execute("SELECT path FROM work_trees")]
 
     def always_scan(self) -> list[str]:
         return [fsdecode(path) for (path,) in self._db.execute("SELECT path FROM folders WHERE restless")]
@@ -160,7 +216,8 @@ class StatCache:
 
     def absorb(self, other: StatCache) -> None:
         """Take in a first snapshot. Paths that an Edit has met in the meantime keep their newer rows."""
-        edited = self._db.execute("SELECT DISTINCT folder FROM paths").fetchall()
+        theirs = set(other._db.execute("SELECT path FROM folders"))
+        edited = theirs.intersection(self._db.execute("SELECT DISTINCT folder FROM paths"))
         for table, columns in _TABLES.items():
             rows = other._db.execute(f"SELECT {columns} FROM {table}")
             places = ",".join("?" for _ in columns.split(","))

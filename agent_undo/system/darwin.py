@@ -1,9 +1,11 @@
-"""What the kernel of macOS says of a process. `ps` would cost a process, and does not quote arguments."""
+"""Calls to the kernel of macOS that Python lacks. `ps` would cost a process, and does not quote arguments."""
 
 from __future__ import annotations
 
 import os
+import stat
 import struct
+from collections.abc import Callable
 
 # From <sys/sysctl.h>.
 _CTL_KERN = 1
@@ -11,6 +13,9 @@ _KERN_PROC = 14
 _KERN_PROC_PID = 1
 _KERN_PROCARGS2 = 49
 _ROOM_FOR_KINFO_PROC = 1024  # it takes 648 bytes
+
+_AT_FDCWD = -2  # from <sys/fcntl.h>
+_CLONE_NOOWNERCOPY = 2  # from <sys/clonefile.h>
 
 _TIMEVAL = struct.Struct("=qi")
 _COUNT = struct.Struct("=i")
@@ -39,13 +44,30 @@ def unpack_arguments(area: bytes) -> list[str]:
     return [os.fsdecode(word) for word in rest.lstrip(b"\0").split(b"\0")[:count]]
 
 
-def _sysctl(name: list[int], room: int) -> bytes:
+def clone(source: int, target: str, folder: int | None) -> bool:
+    """Make a new file that shares an open one's blocks. False if the disk cannot."""
+    call = _function("fclonefileat")
+    flags: int = getattr(os.fstat(source), "st_flags", 0)
+    if call is None or flags & (stat.UF_IMMUTABLE | stat.UF_APPEND):  # such a clone could not be removed
+        return False
+    return not call(source, _AT_FDCWD if folder is None else folder, os.fsencode(target), _CLONE_NOOWNERCOPY)
+
+
+def _function(name: str) -> Callable[..., int] | None:
     try:
         import ctypes  # a Python that was built without libffi has none
 
-        sysctl = ctypes.CDLL(None).sysctl
+        function: Callable[..., int] = getattr(ctypes.CDLL(None), name)
     except (ImportError, OSError, AttributeError):
+        return None
+    return function
+
+
+def _sysctl(name: list[int], room: int) -> bytes:
+    if not (sysctl := _function("sysctl")):
         return b""
+    import ctypes
+
     numbers = (ctypes.c_int * len(name))(*name)
     answer = ctypes.create_string_buffer(room)
     size = ctypes.c_size_t(room)

@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from agent_undo.system import processes
+from agent_undo.system.copying import open_plain
 from agent_undo.system.dataless import DATALESS, is_dataless
 from agent_undo.system.spelling import Spelling
 
@@ -31,10 +32,26 @@ def read(path: str, found: os.stat_result, folder: int | None = None) -> bytes:
         raise OSError(errno.EDEADLK, DATALESS)
     if stat.S_ISLNK(found.st_mode):
         return os.readlink(os.fsencode(path), dir_fd=folder)
-    with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder), "rb", 0) as file:
-        if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
-            raise OSError(errno.EINVAL, "not a regular file")
+    with open_plain(path, folder) as file:
         return file.readall()
+
+
+def head(path: str, size: int) -> bytes:
+    """A regular file's first bytes; none if it cannot be read."""
+    with contextlib.suppress(OSError):
+        if not is_dataless(os.lstat(path)):
+            with open_plain(path) as file:
+                return file.read(size)
+    return b""
+
+
+def stamp(found: os.stat_result) -> str:
+    """What a move within one disk keeps."""
+    return f"{found.st_ino} {found.st_size} {found.st_mtime_ns}"
+
+
+def temp_name() -> str:
+    return f"{TEMP_PREFIX}{os.urandom(6).hex()}"
 
 
 def under_version_control(path: str) -> bool:
@@ -58,7 +75,7 @@ def private_folder(path: Path) -> Path:
 
 
 def replace_file(path: Path, data: bytes, mode: int = 0o600) -> None:
-    temp = private_folder(path.parent) / f"{TEMP_PREFIX}{os.urandom(6).hex()}"
+    temp = private_folder(path.parent) / temp_name()
     try:
         with open(os.open(temp, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
             file.write(data)

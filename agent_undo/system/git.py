@@ -1,7 +1,7 @@
 """The only module that runs git.
 
-Our private git directory inherits no configuration. The user's repository is only ever asked
-questions that write nothing and run none of its programs.
+Our private git directory inherits no configuration. In the user's repository none of its programs ever
+runs, and only an undo writes.
 """
 
 from __future__ import annotations
@@ -23,6 +23,14 @@ DEADLINE = 5.0  # a pipe named .gitignore makes git wait for ever
 LONG_DEADLINE = 600.0
 LONGEST_SILENCE = 15.0  # of a git that we talk to; flushing a large pack to the disk fits
 _TOO_SLOW = b"it took too long"
+_NO_PROGRAMS = (
+    "-c",
+    "core.fsmonitor=",
+    "-c",
+    f"core.hooksPath={os.devnull}",
+    "-c",
+    "log.showSignature=false",
+)
 CONFIG = f"""\
 [core]
 repositoryFormatVersion = 1
@@ -115,7 +123,7 @@ def version() -> str:
 def tracked(work_tree: str, paths: Sequence[str]) -> list[str]:
     """The tracked files at or below these paths."""
     limit = paths if len(paths) < 200 else ()
-    with _readable_git_folder(work_tree) as folder:
+    with readable_git_folder(work_tree) as folder:
         # Without --sparse (git 2.35), a sparse index is expanded, which reads the user's objects.
         for options in (("--sparse",), ()):
             question = ("--literal-pathspecs", "ls-files", "-z", *options, "--", *limit)
@@ -140,9 +148,9 @@ def committed(work_tree: str, path: str) -> bytes:
 
 
 @contextlib.contextmanager
-def _readable_git_folder(work_tree: str) -> Iterator[str]:
+def readable_git_folder(work_tree: str) -> Iterator[str]:
     """A copy of the git folder if it has a split index, since git touches that whenever it reads it."""
-    folder = _pointed_at(Path(work_tree, ".git")) or Path(work_tree, ".git")
+    folder = pointed_at(Path(work_tree, ".git")) or Path(work_tree, ".git")
     shared = list(folder.glob("sharedindex.*"))
     if not shared:
         yield ""
@@ -173,11 +181,11 @@ def exclude_files(work_tree: str) -> list[Path]:
 def _behind_jj(work_tree: str) -> Path | None:
     """The git folder in which jj keeps this work tree's commits."""
     repository = Path(work_tree, ".jj/repo")
-    repository = _pointed_at(repository) or repository  # an added workspace names the first one's
-    return _pointed_at(repository / "store/git_target")
+    repository = pointed_at(repository) or repository  # an added workspace names the first one's
+    return pointed_at(repository / "store/git_target")
 
 
-def _pointed_at(file: Path) -> Path | None:
+def pointed_at(file: Path) -> Path | None:
     """The path that a file holds, taken from the file's folder."""
     with contextlib.suppress(OSError):
         if file.is_file():
@@ -194,6 +202,23 @@ def _common_folder(work_tree: str) -> Path | None:
 
 
 def _ask(work_tree: str, *arguments: str, git_folder: str = "") -> bytes | None:
+    try:
+        return in_repository(work_tree, *arguments, git_folder=git_folder)
+    except GitFailed:
+        return None
+
+
+def in_repository(
+    work_tree: str,
+    *arguments: str,
+    git_folder: str = "",
+    stdin: bytes | IO[bytes] = b"",
+    stdout: IO[bytes] | None = None,
+    deadline: float = DEADLINE,
+    fine: tuple[int, ...] = (0,),
+    index: str = "",
+) -> bytes:
+    """Run git on a user's repository, with no hook, no monitor and no network."""
     # GIT_CONFIG_* hold the user's settings. The others could point git at another repository.
     env = {
         name: value
@@ -201,18 +226,28 @@ def _ask(work_tree: str, *arguments: str, git_folder: str = "") -> bytes | None:
         if name.startswith("GIT_CONFIG_") or not name.startswith("GIT_")
     }
     env.update(GIT_OPTIONAL_LOCKS="0", GIT_NO_LAZY_FETCH="1", GIT_DIR=git_folder or f"{work_tree}/.git")
-    env.update(GIT_TRACE2="0", GIT_TRACE2_EVENT="0", GIT_TRACE2_PERF="0")
+    env.update(GIT_TRACE2="0", GIT_TRACE2_EVENT="0", GIT_TRACE2_PERF="0", LC_ALL="C")
     env.update(GIT_ALLOW_PROTOCOL="")  # an older git fetches what a partial clone lacks all the same
-    try:
-        return _run(("-c", "core.fsmonitor=", *arguments), work_tree, env)
-    except GitFailed:
-        return None
+    if index:
+        env.update(GIT_INDEX_FILE=index)
+    arguments = (*_NO_PROGRAMS, *arguments)
+    given, source = (stdin, None) if isinstance(stdin, bytes) else (b"", stdin)
+    with _start(arguments, work_tree, env, source, stdout) as git:
+        return _finish(git, arguments, given, deadline, fine)
 
 
-def _start(arguments: Sequence[str], cwd: str, env: dict[str, str]) -> subprocess.Popen[bytes]:
+def _start(
+    arguments: Sequence[str],
+    cwd: str,
+    env: dict[str, str],
+    stdin: IO[bytes] | None = None,
+    stdout: IO[bytes] | None = None,
+) -> subprocess.Popen[bytes]:
     pipe = subprocess.PIPE
     try:
-        return subprocess.Popen(["git", "-C", cwd, *arguments], env=env, stdin=pipe, stdout=pipe, stderr=pipe)
+        return subprocess.Popen(
+            ["git", "-C", cwd, *arguments], env=env, stdin=stdin or pipe, stdout=stdout or pipe, stderr=pipe
+        )
     except FileNotFoundError:
         raise Fault("git was not found.", "Install git and put it on PATH.") from None
 
@@ -243,7 +278,7 @@ def _finish(
         raise _failure(arguments, _TOO_SLOW) from None
     if git.returncode not in fine:
         raise _failure(arguments, complaint)
-    return output
+    return output or b""
 
 
 def _failure(arguments: Sequence[str], complaint: bytes) -> GitFailed:

@@ -23,10 +23,13 @@ class BackgroundJob:
     def request(self) -> None:
         """Start it, unless it runs or is about to. If that fails, the next request tries again."""
         with suppress(OSError):
-            asked = files.lstat(str(self._marker))
-            if not (asked and 0 <= time.time() - asked.st_mtime < _START_UP) and not is_held(self.lock):
+            if not self.is_under_way():
                 files.replace_file(self._marker, b"")
                 processes.start_in_background(*self.arguments)
+
+    def is_under_way(self) -> bool:
+        asked = files.lstat(str(self._marker))
+        return bool(asked and 0 <= time.time() - asked.st_mtime < _START_UP) or is_held(self.lock)
 
     def acknowledge(self) -> None:
         """Say that the process has its lock."""

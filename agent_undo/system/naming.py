@@ -8,7 +8,7 @@ import re
 
 _WORD = re.compile(r"[^\s'\"`;|&<>()=,:\\]+")
 _QUOTED = re.compile(r"'([^'\n]+)'|\"([^\"\n]+)\"|(?<!\S)((?:[^\s\\]*\\ )+[^\s;|&]*)")
-_NOT_IN_A_PATH = re.compile(r"[\0\ud800-\udc7f\udd00-\udfff]")
+NOT_IN_A_PATH = re.compile(r"[\0\ud800-\udc7f\udd00-\udfff]")
 _CHANGES_FOLDER = re.compile(r"(?:\b(?:cd|pushd)|\s-C)\s+['\"]?([^\s'\";&|)]+)")
 _HOME = re.compile(r"(~|\$HOME|\$\{HOME\})/")
 _MOST_GLOBS = 50
@@ -23,7 +23,7 @@ def paths_named(command: str, cwd: str, within: str = "") -> set[str]:
     phrases = {"".join(groups).replace("\\ ", " ") for groups in _QUOTED.findall(command)}
     # An MCP call's arguments come one a line.
     found = {*words_of(command), *phrases, *command.split("\n")}
-    words = {_from_home(word) for word in found if 0 < len(word) < 1024 and not _NOT_IN_A_PATH.search(word)}
+    words = {_from_home(word) for word in found if 0 < len(word) < 1024 and not NOT_IN_A_PATH.search(word)}
     inner = (
         os.path.join(cwd, _from_home(folder)) for folder in _CHANGES_FOLDER.findall(within or command)[:8]
     )

@@ -12,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 _LSOF_TIMEOUT = 10
+_REMOVED = " (deleted)"
 
 
 def holder_of(locations: Collection[str]) -> str:
@@ -23,12 +24,20 @@ def holder_of(locations: Collection[str]) -> str:
     return "another process" if any(map(_is_locked, locations)) else ""
 
 
+def holder_of_removed(location: str) -> str:
+    """Who still has open the file that was removed from this path. Only Linux tells."""
+    pid = _by_proc([location + _REMOVED]) if sys.platform == "linux" else ""
+    return f"process {pid}" if pid else ""
+
+
 def _by_proc(locations: Collection[str]) -> str:
     for pid in filter(str.isdecimal, os.listdir("/proc")):
         with suppress(OSError):
             for link in Path("/proc", pid, "fd").iterdir():
                 with suppress(OSError):
-                    if os.readlink(link).removesuffix(" (deleted)") in locations:
+                    if (target := os.readlink(link)) in locations or target.removesuffix(
+                        _REMOVED
+                    ) in locations:
                         return pid
     return ""
 

@@ -29,6 +29,27 @@ class Settings:
     max_store_mib: float = 2048
     keep_days: float = 30
     watcher: bool = True
+    save_ignored: bool = True
+    max_data_mib: float = 1024
+    max_data_file_mib: float = 256
+    max_data_files: float = 50_000
+    data_wait_seconds: float = 2
+    save_named: bool = True
+    max_named_mib: float = 256
+    named_wait_seconds: float = 2
+    save_git: bool = True
+    max_git_mib: float = 640
+    max_work_trees: float = 8
+    ask_before_unsaved: bool = False
+
+    @property
+    def data_limit(self) -> float:
+        """Bytes of ignored data in a project. With the repository's, they leave room for history."""
+        return min(self.max_data_mib, self.max_store_mib / 2) * MIB
+
+    @property
+    def git_limit(self) -> float:
+        return min(self.max_git_mib, self.max_store_mib / 3) * MIB
 
 
 def load() -> Settings:

@@ -14,6 +14,7 @@ import time
 
 DONE = b"\0"
 TAKEN = b"\x06"
+ATTENDED_HOOK = "hook attended"  # as a verb: somebody is there to answer a question
 BEAT = 0.05  # seconds between two signs of work
 PATIENCE = 0.4  # seconds with no such sign, after which a process counts as not answering
 TIMEOUT = 27  # seconds: a first snapshot's wait fits, and Claude Code's hook timeout is not reached
@@ -38,6 +39,10 @@ def socket_name() -> str:
 
 def request(verb: str, now: float, payload: bytes) -> bytes:
     names = (b"CLAUDE_PROJECT_DIR", b"CLAUDE_PID", b"CLAUDE_ENV_FILE")
+    # Older clients say only how they were started.
+    is_attended = _env(b"CLAUDE_CODE_SESSION_ATTENDED") or _env(b"CLAUDE_CODE_ENTRYPOINT")
+    if verb == "hook" and is_attended in ("1", "cli"):
+        verb = ATTENDED_HOOK
     fields = (verb.encode(), repr(now).encode(), *(posix.environ.get(name, b"") for name in names))
     return b"\0".join((*fields, payload))
 

@@ -12,6 +12,7 @@ from agent_undo.app import confinement, permissions
 from agent_undo.app.context import Caller, Remarks
 from agent_undo.errors import Fault, UndoError
 from agent_undo.record.missed import reason_for
+from agent_undo.store.database import is_damage
 from agent_undo.system.quoting import quote
 from agent_undo.ui import grammar, json
 from agent_undo.ui.grammar import CommandLine, Request
@@ -81,7 +82,7 @@ def run_line(line: CommandLine, front: FrontEnd) -> Reply:
             front = replace(front, caller=caller, command=command)
         if request.command != "help":
             confinement.check(front.caller)
-        reply = _handler(request.command)(request, front)
+        reply = _answer(request, front)
         reply = replace(reply, ask_again=_to_ask_again(line, request, front))
     except UndoError as error:
         return failure(error, front.command, line.wants_json)
@@ -104,6 +105,16 @@ def failure(error: UndoError, command: str = phrases.SLASH, as_json: bool = Fals
 def answer(result: Any, lines: Iterable[Line], front: FrontEnd) -> Reply:
     remarks = phrases.remarks(getattr(result, "remarks", Remarks()), front.command)
     return Reply([*remarks, *lines], result, getattr(result, "status", 0))
+
+
+def _answer(request: Request, front: FrontEnd) -> Reply:
+    handler = _handler(request.command)
+    try:
+        return handler(request, front)
+    except sqlite3.Error as error:
+        if not (is_damage(error) and request.command in _REPEATABLE):
+            raise
+    return handler(request, front)  # the damaged working state has been discarded
 
 
 def _handler(command: str) -> Callable[[Request, FrontEnd], Reply]:

@@ -16,9 +16,10 @@ _KEYS = {
     "EntryView": "ref tool turn time label agent background gap is_edit undone parts",
     "PartView": (
         "ref path change kind source undone reverted uncertain doubt unrecorded ignored noise kept hunks"
-        " dropped replaces partly_undone"
+        " dropped replaces partly_undone git outside is_data"
     ),
     "HunkView": "ref line removed added preview undone kept partly_undone cell",
+    "GitView": "what name tree old new motion lost gained",
     "Remarks": "interrupted damaged_lines uncovered",
     "Interrupted": "verb done files",
     # undo, redo, goto, rewind, fork, summarize, recover
@@ -26,7 +27,7 @@ _KEYS = {
         "verb session target dry_run done left cautions held_back diffs branch remarks flags others_could"
         " typed status places"
     ),
-    "Done": "ref path change source applied partly",
+    "Done": "ref path change source applied partly git",
     "SkippedView": "ref path cause refused detail blockers line before after now ignored cell",
     "BlockerView": "ref turn session is_undo uncertain are_markers",
     "Notice": "path concern detail line lines lines_taken spans cells",
@@ -34,7 +35,7 @@ _KEYS = {
     # show, diff
     "Diff": "session files remarks gaps patch",
     "FileDiff": (
-        "ref path change kind source old_mode new_mode added removed note doubt undone hunks replaces"
+        "ref path change kind source old_mode new_mode added removed note doubt undone hunks replaces git"
     ),
     "HunkDiff": "ref old_start old_count new_start new_count lines undone partly_undone cell",
     # turns, mark, blame
@@ -49,7 +50,8 @@ _KEYS = {
     "Sessions": "store size limit sessions needed",
     "SessionView": "session project time entries size alive prompt",
     "Freed": "removed freed size over_limit dropped needed cramped",
-    "Report": "checks gaps status",
+    "Report": "checks gaps status cover",
+    "Cover": "what paths files size reason is_more",
     "Check": "detail fix name ok",
     "Demo": "prompt listing ref outcome before after",
     "Command": "operands summary flags examples",

@@ -25,6 +25,7 @@ FLAGS = {
     "--patch": ("", "print a patch that git apply takes"),
     "--partial": ("", "move the files that can be moved, even if others cannot"),
     "--exact": ("", "restore the snapshot itself, over your own changes too; redo returns them"),
+    "--git": ("", "move branches, HEAD, stashes and work trees too, with the files that followed them"),
     "--code": ("", "move only the code"),
     "--conversation": ("", "leave the code alone"),
     "--at": ("REF", "the version that this entry or turn left"),
@@ -36,7 +37,7 @@ FLAGS = {
     "--json": ("", "answer in JSON"),
 }
 _EVERYWHERE = ("--session", "--json")
-_TRAVEL = "--dry-run --partial --uncertain --markers --force --exact"
+_TRAVEL = "--dry-run --partial --uncertain --markers --force --exact --git"
 
 
 @dataclass(frozen=True)

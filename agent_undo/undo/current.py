@@ -6,13 +6,14 @@ import os
 import time
 from collections.abc import Iterable
 
-from agent_undo.model import ABSENT, State
+from agent_undo.model import ABSENT, GitItem, GitKind, State, git_item
 from agent_undo.scan.reader import is_current, is_racy, signature
+from agent_undo.scan.repositories import Repositories, States
 from agent_undo.store.coverage import Coverage
 from agent_undo.store.late_files import is_stand_in
 from agent_undo.store.project import Project
 from agent_undo.store.stat_cache import Row, StatCache
-from agent_undo.system import files
+from agent_undo.system import sqlite_files
 from agent_undo.system.spelling import Spelling
 from agent_undo.undo import disk
 
@@ -28,9 +29,13 @@ class CurrentFiles:
         spelling = Spelling()
         states: dict[str, State] = {}
         unseen: dict[str, os.stat_result] = {}
+        by_tree: dict[str, States] = {}
         for path in paths:
+            if item := git_item(path):
+                states[path] = _of_git(project, coverage, item, by_tree)
+                continue
             try:
-                found = files.lstat(project.locate(path))
+                found = sqlite_files.lstat(project.locate(path))
             except (OSError, ValueError) as error:
                 states[path] = State.unknown(str(error))
                 continue
@@ -49,6 +54,19 @@ class CurrentFiles:
         return states
 
 
+def _of_git(project: Project, coverage: Coverage, item: GitItem, by_tree: dict[str, States]) -> State:
+    """As of the last look. A repository changes too often to be known by its contents."""
+    if item.tree not in by_tree:
+        with project.locked():
+            by_tree[item.tree] = Repositories(project, coverage.settings).states(item.tree)
+    states = by_tree[item.tree]
+    if item.kind is GitKind.REPOSITORY and not os.path.lexists(project.locate(item.path)):
+        return ABSENT
+    if item.kind is GitKind.REPOSITORY or len(states) < 2:
+        return State.unknown("it was not looked at")
+    return states.get(item.path, ABSENT)
+
+
 def _cached(project: Project, paths: Iterable[str]) -> dict[str, Row | None]:
     with project.locked():
         cache = StatCache(project.db)
@@ -56,9 +74,12 @@ def _cached(project: Project, paths: Iterable[str]) -> dict[str, Row | None]:
 
 
 def _state(project: Project, coverage: Coverage, path: str, found: os.stat_result, row: Row | None) -> State:
+    ignored = bool(row and row.ignored)
     if row and is_current(row, found) and not is_stand_in(row.state):
         return row.state
-    if reason := coverage.why_unread(path, found.st_size, ignored=bool(row and row.ignored)):
+    if reason := coverage.why_unread(path, found.st_size, ignored) or coverage.why_large(
+        path, found.st_size, False
+    ):
         return State.unknown(reason)
     state, _ = disk.state_at(project, path)
     return State.unknown("a link leads to it") if state.absent else state

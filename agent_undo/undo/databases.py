@@ -1,35 +1,26 @@
-"""A SQLite database and its side files are one unit: all show one moment, and none is swapped while open."""
+"""What a plan may do to a SQLite database. None is removed or swapped while a process has it open.
+
+An earlier release recorded a database's side files one by one. Those must all end as at one moment.
+"""
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 from agent_undo.model import ABSENT, Change, Kind, State
 from agent_undo.store.history import Steps
 from agent_undo.store.lineage import Link, lineages, was_ignored
 from agent_undo.store.objects import name_of
-from agent_undo.system.open_files import holder_of
-from agent_undo.undo.plan import Cause, FileConflict, Plan, Skipped, writes_of
+from agent_undo.system import sqlite_files
+from agent_undo.system.open_files import holder_of, holder_of_removed
+from agent_undo.system.sqlite_files import INDEX, LOGS, MAGIC, database_beside, files_of
+from agent_undo.undo.plan import Cause, Caution, Concern, FileConflict, Plan, Skipped, writes_of
 from agent_undo.undo.workspace import Workspace
 
-_MAGIC = b"SQLite format 3\0"
-LOGS = ("-wal", "-journal")
-_INDEX = "-shm"  # SQLite builds it anew from the log
 _EMPTY = name_of(b"")
 
 _Moment = dict[str, State]
-
-
-def database_beside(path: str) -> str:
-    """The database that a side file of this name would belong to; empty if it is no such name."""
-    return path.rpartition("-")[0] if path.endswith((*LOGS, _INDEX)) else ""
-
-
-def files_of(database: str) -> list[str]:
-    return [database + suffix for suffix in ("", *LOGS, _INDEX)]
 
 
 def checkpointed(erased: Iterable[Change], history: Iterable[Change], now: Mapping[str, State]) -> set[int]:
@@ -54,12 +45,18 @@ class Databases:
 
     def is_database(self, path: str) -> bool:
         """Whether the file is one now, or was one in the plan so far."""
-        with suppress(OSError):
-            flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
-            with open(os.open(self._project.locate(path), flags), "rb", 0) as file:
-                if file.read(len(_MAGIC)) == _MAGIC:
-                    return True
-        return self._workspace.text_of(self._workspace.planned(path)).startswith(_MAGIC)
+        if sqlite_files.is_database(self._project.locate(path)):
+            return True
+        return self._holds_one(self._workspace.planned(path))
+
+    def cautions(self, plan: Plan) -> Iterator[Caution]:
+        """The databases that come back beside a process that still writes to the removed one."""
+        for database in self._among(writes_of(plan.moves)):
+            if holder := holder_of_removed(self._project.locate(database)):
+                yield Caution(database, Concern.STILL_OPEN, holder)
+
+    def _holds_one(self, state: State) -> bool:
+        return state.kind is Kind.FILE and self._project.objects.head(state.blob).startswith(MAGIC)
 
     def completions(self, plan: Plan) -> Iterator[Change]:
         """The restores that take each database's other files to the moment that the plan goes back to."""
@@ -77,17 +74,20 @@ class Databases:
     def troubles(self, plan: Plan) -> dict[str, Skipped]:
         """Why the plan's writes to databases cannot be done."""
         reasons: dict[str, Skipped] = {}
-        for database, paths in self._among(writes_of(plan.moves)).items():
-            if item := self._in_use(database) or self._mismatch(plan, database):
+        writes = writes_of(plan.moves)
+        for database, paths in self._among(writes).items():
+            is_refilled = paths == [database] and self._holds_one(writes[database].after)
+            in_use = None if is_refilled else self._in_use(database)
+            if item := in_use or self._mismatch(plan, database):
                 reasons.update((path, replace(item, path=path)) for path in paths)
         return reasons
 
     def explained(self, skipped: Sequence[Skipped]) -> list[Skipped]:
-        """The refusals. A conflict in an open database gives that as its cause, as no force would help."""
+        """The refusals. Among an open database's side files no force would help, so that is the cause."""
         conflicts = (item.path for item in skipped if item.cause is Cause.CONFLICT)
         in_use = {}
         for database, paths in self._among(conflicts).items():
-            if item := self._in_use(database):
+            if self._workspace.is_file_by_file(database) and (item := self._in_use(database)):
                 in_use.update(dict.fromkeys(paths, item))
         return [
             replace(in_use[item.path], ref=item.ref, path=item.path) if item.path in in_use else item
@@ -129,14 +129,16 @@ class Databases:
             return writes[path].after if path in writes else self._workspace.track(path).found
 
         def matches(moment: _Moment) -> bool:
-            logged = (path for path in moment if not path.endswith(_INDEX))
+            logged = (path for path in moment if not path.endswith(INDEX))
             return all(_contents(will_be(path)) == _contents(moment[path]) for path in logged)
 
         moments = list(moments)
         return not moments or any(map(matches, moments))
 
     def _links(self, database: str) -> list[Link]:
-        """The changes to the database's files, in order; none if it never had a log beside it."""
+        """The changes to the database's files, in order; none unless its logs were recorded."""
+        if not self._workspace.is_file_by_file(database):
+            return []
         paths = files_of(database)
         known = lineages(self._project, self._steps, self._session, paths, self._since)
         if not any(database + suffix in known for suffix in LOGS):

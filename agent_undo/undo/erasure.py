@@ -30,7 +30,7 @@ def erased(changes: Mapping[int, Change], outside: Iterable[Change], now: Mappin
 
 def _replay(chain: list[_Event], now: State | None) -> _Stack:
     """What one file holds in the end. When it jumps to an earlier state, it holds what it held then."""
-    stacks: dict[tuple[str, int] | None, _Stack] = {}
+    stacks: dict[State | None, _Stack] = {}
     stack: _Stack = None
     for change, is_recorded in chain:
         if change.before.known:
@@ -45,5 +45,5 @@ def _replay(chain: list[_Event], now: State | None) -> _Stack:
     return stack
 
 
-def _key(state: State) -> tuple[str, int] | None:
-    return (state.blob, state.mode) if state.known else None
+def _key(state: State) -> State | None:
+    return state if state.known else None

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
 
-from agent_undo.model import parents
+from agent_undo.model import git_item, parents
 from agent_undo.store.records import Part, Verb
 from agent_undo.undo.plan import Cause, Options, Skipped
 
@@ -25,6 +25,7 @@ class Option(Enum):
     MARKERS = "markers"
     EXACT = "exact"
     PARTIAL = "partial"
+    GIT = "git"
 
     @property
     def flag(self) -> str:
@@ -39,6 +40,7 @@ class Remedy(Enum):
     FORCE = "overwrite what is in the way"
     PARTIAL = "move the other files only"
     REDO = "put something back first, with a command of its own"
+    GIT = "move git's own state too"
 
 
 @dataclass(frozen=True)
@@ -83,9 +85,9 @@ def in_effect(verb: Verb, options: Options) -> tuple[Option, ...]:
     elif verb is Verb.RECOVER:
         offered = []
     elif options.exact:
-        offered = [Option.EXACT]
+        offered = [Option.EXACT, Option.GIT]
     else:
-        offered = [Option.UNCERTAIN, Option.FORCE, Option.MARKERS]
+        offered = [Option.UNCERTAIN, Option.FORCE, Option.MARKERS, Option.GIT]
     return tuple(option for option in offered if getattr(options, option.value))
 
 
@@ -112,9 +114,10 @@ class NextSteps:
         self._open_by_path: dict[str, tuple[tuple[str, ...], bool]] = {}
 
     def for_plan(self, others_could: bool) -> tuple[NextStep, ...]:
-        """The steps for a plan that was held back; only those that would get somewhere."""
+        """The steps for a goto as a whole; only those that would get somewhere."""
         if not self._held_back:
-            return ()
+            leaves_git = any(each.cause is Cause.NOT_ASKED and git_item(each.path) for each in self._skipped)
+            return (NextStep(Remedy.GIT, (Option.GIT,)),) if leaves_git else ()
         causes = {item.cause for item in self._skipped}
         consent = (Option.UNCERTAIN,) if Cause.UNCERTAIN in causes else ()
         steps = []
@@ -187,6 +190,10 @@ class NextSteps:
         if self._verb.travels:
             return NextStep(remedy, options if self._held_back else (*options, Option.PARTIAL))
         refs, has_uncertain = self._open_at(item.path)
+        if held := self._held_with_git:
+            refs = tuple(
+                dict.fromkeys(entry if (entry := ref.partition(".")[0]) in held else ref for ref in refs)
+            )
         for path in along:
             refs += tuple(ref for other in self._within[path] for ref in other.ref.split())
         if has_uncertain and item.cause is not Cause.UNCERTAIN:
@@ -205,6 +212,11 @@ class NextSteps:
         """The agent's new files that have taken this path's place, or that of a folder above it."""
         above = [item for folder in parents(path) for item in self._by_path.get(folder, ())]
         return [item.path for item in (*above, *self._within[path]) if item.cause is Cause.CREATED]
+
+    @cached_property
+    def _held_with_git(self) -> set[str]:
+        """The entries that go back whole or not at all."""
+        return {item.ref.partition(".")[0] for item in self._skipped if item.cause is Cause.SAME_CALL}
 
     @cached_property
     def _within(self) -> dict[str, list[Skipped]]:

@@ -14,7 +14,7 @@ from agent_undo.undo.plan import Cause, Options, Plan, Skipped, writes_of
 
 
 def find(project: Project, plan: Plan, options: Options) -> dict[str, Skipped]:
-    writes = writes_of(plan.moves)
+    writes = {path: write for path, write in writes_of(plan.moves).items() if not write.git_item}
     travelling = folders.travelling(writes.values())
     removed = {path for path, write in writes.items() if write.after.absent}
     going = removed | {folder for path in removed for folder in parents(path) if folder in travelling}
@@ -55,7 +55,11 @@ def _parent_trouble(
 def _folder_trouble(project: Project, write: Change, going: set[str]) -> tuple[Cause, str] | None:
     location = project.locate(write.path)
     found = files.lstat(location)
-    if not (found and stat.S_ISDIR(found.st_mode)) or write.after.kind is Kind.FOLDER:
+    if (
+        not (found and stat.S_ISDIR(found.st_mode))
+        or write.after.kind is Kind.FOLDER
+        or not write.before.known
+    ):
         return None
     inside = (f"{folder}/{name}" for folder, inner, names in os.walk(location) for name in (*inner, *names))
     expected = write.before.kind is Kind.FOLDER or write.path in going
@@ -70,10 +74,11 @@ def _own_trouble(
 ) -> tuple[Cause, str] | None:
     if write.after.blob:
         try:
-            project.objects.get(write.after.blob)
+            project.objects.check(write.after.blob)
         except Damaged as error:
             return Cause.CANNOT, error.reason
-    found = files.lstat(project.locate(write.path)) if write.rewrites_file or renamed else None
+    splits = write.before.known and (write.rewrites_file or renamed)
+    found = files.lstat(project.locate(write.path)) if splits else None
     if found and stat.S_ISREG(found.st_mode) and found.st_nlink > 1 and not (options.force or options.exact):
         return Cause.HARD_LINK, "it has other hard links, which would stay with the present file"
     return None

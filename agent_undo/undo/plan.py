@@ -9,7 +9,7 @@ from enum import Enum
 from agent_undo.model import Change, RenameGraph, State
 from agent_undo.patch.outcome import Conflict
 from agent_undo.patch.reason import Reason
-from agent_undo.store.records import Entry, Move, Part, Piece
+from agent_undo.store.records import Entry, Motion, Move, Part, Piece
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,7 @@ class Options:
     delete_created: bool = False
     exact: bool = False  # where the lines cannot be followed, take the recorded file whole
     markers: bool = False
+    git: bool = False  # a goto moves git's own state too
 
 
 @dataclass(frozen=True)
@@ -60,11 +61,17 @@ class Cause(Enum):
     LAST_COPY = "last-copy"
     CANCELS_OUT = "cancels-out"
     CHECKPOINTED = "checkpointed"
+    COMMITTED = "committed"  # a ref only gained commits
+    SAME_CALL = "same-call"  # it goes with git's state, which was refused
+    NOT_ASKED = "not-asked"  # a goto leaves it
 
     @property
     def is_refusal(self) -> bool:
         keeps_a_new_file = self in (Cause.CREATED, Cause.CREATED_AND_CHANGED, Cause.LAST_COPY)
-        return not keeps_a_new_file and self not in (Cause.ALREADY, Cause.REVERTED, Cause.CANCELS_OUT)
+        is_as_meant = self in (Cause.COMMITTED, Cause.NOT_ASKED)
+        return not (
+            keeps_a_new_file or is_as_meant or self in (Cause.ALREADY, Cause.REVERTED, Cause.CANCELS_OUT)
+        )
 
     @property
     def is_conflict(self) -> bool:
@@ -93,6 +100,8 @@ class FileConflict(Enum):
     GONE = "the file is gone"
     LAST_COPY = "it holds the last copy of something"
     DATABASE = "a database would not match its side files"
+    MOVED_ON = "it has moved on since"
+    REPOSITORY = "a repository stands there now"
 
 
 @dataclass(frozen=True)
@@ -109,6 +118,7 @@ class Skipped:
     ignored: bool = False
     needs_consent: bool = False
     can_mark: bool = False  # it is a conflict between two texts
+    motion: Motion = Motion.OTHER  # of a ref that a goto leaves
 
 
 class CannotRevert(Exception):
@@ -146,6 +156,8 @@ class Concern(Enum):
     RESPELLED = "respelled"
     MARKERS = "markers"
     WIDENED = "widened"
+    COMMITTED = "committed"
+    STILL_OPEN = "still-open"
     # As in `Remark`:
     BLOCK = "block"
     LAYOUT = "layout"
@@ -193,14 +205,17 @@ class Plan:
         told = {(item.ref, item.path) for item in self.skipped}
         for move in self.moves:
             if move.change.path in lost and (move.ref, move.change.path) not in told:
-                self.skipped.append(Skipped(move.ref, move.change.path, Cause.SAME_FILE))
+                self.skipped.append(
+                    Skipped(move.ref, move.change.path, Cause.SAME_FILE, ignored=move.change.ignored)
+                )
         self.moves = [move for move in self.moves if move.change.path not in lost]
         self.cautions = [caution for caution in self.cautions if caution.path not in lost]
 
     def refuse(self, reasons: dict[str, Skipped]) -> None:
         """Give up these paths, each for its reason."""
         by_path = {path: move for move in reversed(self.moves) for path in move.change.paths}
-        self.skipped += [replace(item, ref=by_path[path].ref) for path, item in reasons.items()]
+        for path, item in reasons.items():
+            self.skipped.append(replace(item, ref=by_path[path].ref, ignored=by_path[path].change.ignored))
         self.give_up(reasons)
 
 
@@ -220,9 +235,17 @@ def writes_of(moves: Iterable[Move]) -> dict[str, Change]:
                 side,
                 before=first.before,
                 ignored=first.ignored or side.ignored,
-                folders=side.folders or first.folders,
+                folders=tuple(dict((*first.folders, *side.folders)).items()),
             )
-    return {path: write for path, write in writes.items() if write.before != write.after}
+    return {
+        path: write for path, write in writes.items() if write.before != write.after or is_unstored(write)
+    }
+
+
+def is_unstored(write: Change) -> bool:
+    """Whether it is one end of a move without the bytes."""
+    stamps = [side.stamp for side in (write.before, write.after) if not side.known]
+    return any(stamps) and stamps[1:] != stamps[:1]
 
 
 def linked(moves: Iterable[Move], paths: Collection[str]) -> set[str]:

@@ -15,10 +15,11 @@ from agent_undo.store.lineage import Link, Sightings, lineages_across_renames
 from agent_undo.store.objects import Damaged
 from agent_undo.store.project import Project
 from agent_undo.store.records import Move, Outside, Piece, Step
-from agent_undo.undo import aliases, cautions, marking, obstacles
+from agent_undo.system.sqlite_files import database_beside
+from agent_undo.undo import aliases, cautions, git_reverts, marking, obstacles
 from agent_undo.undo.blockers import Blockers
 from agent_undo.undo.cancelling import cancelling
-from agent_undo.undo.databases import Databases, database_beside
+from agent_undo.undo.databases import Databases
 from agent_undo.undo.last_copies import LastCopies
 from agent_undo.undo.next_steps import needs_consent
 from agent_undo.undo.plan import CannotRevert, Cause, Options, Plan, Revert, Reverted, SetAside, Skipped
@@ -75,13 +76,22 @@ class Planner:
                 reverts = split
                 continue
             self._settle(plan, workspace, restores, skipped)
-            found = _cancelling(plan, reverts, aside) or self._last_copies(plan, workspace)
+            found = (
+                _cancelling(plan, reverts, aside)
+                or git_reverts.companions(plan, reverts, self._parts)
+                or self._last_copies(plan, workspace)
+            )
             if not found:
                 break
             aside.update(found)
         if self.options.markers and any(move.forced for move in plan.moves):
             marking.mark(plan, workspace, self._attempt(reverts, _held_up(skipped), aside, yields=True)[1])
-        plan.cautions = [*cautions.of(plan, workspace), *aliases.cautions(self.project, plan)]
+        plan.cautions = [
+            *cautions.of(plan, workspace),
+            *aliases.cautions(self.project, plan),
+            *self._databases(workspace).cautions(plan),
+            *git_reverts.committed_since(workspace, plan),
+        ]
         return plan
 
     def _with_markers(self, reverts: Sequence[Revert]) -> list[Revert]:
@@ -119,7 +129,11 @@ class Planner:
             _complete_databases(plan, workspace, databases)
         plan.skipped[:0] = skipped
         plan.give_up(_held_up(plan.skipped))
-        while reasons := obstacles.find(self.project, plan, self.options) or databases.troubles(plan):
+        while (
+            reasons := obstacles.find(self.project, plan, self.options)
+            or databases.troubles(plan)
+            or git_reverts.troubles(workspace, plan)
+        ):
             plan.refuse(reasons)
         plan.skipped = databases.explained(plan.skipped)
 
@@ -179,6 +193,11 @@ class Planner:
             database = database_beside(path)
             return bool(database) and database not in new_files and databases.is_database(database)
 
+        with_git = {revert.ref.partition(".")[0] for revert in reverts if revert.origin.git_item}
+
+        def goes_with_head(revert: Revert) -> bool:
+            return bool(revert.part and revert.part.checked_out) and revert.ref.partition(".")[0] in with_git
+
         databases = self._databases(workspace)
         reverter = Reverter(
             workspace, Blockers(workspace, self.session.id, self._parts, is_applied), self.options, yields
@@ -192,7 +211,7 @@ class Planner:
                     raise CannotRevert(Cause.SAME_FILE)
                 if revert.part and revert.part.change.id in aside:
                     raise SetAside(aside[revert.part.change.id])
-                must_go = returning[origin.path] > 0 or is_side_file(origin.path)
+                must_go = returning[origin.path] > 0 or is_side_file(origin.path) or goes_with_head(revert)
                 result = reverter.revert(revert, more_to_come=to_come[origin.path] > 0, must_go=must_go)
             except (CannotRevert, Damaged) as error:
                 item = _skipped(revert, error, workspace)

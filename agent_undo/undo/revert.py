@@ -7,7 +7,7 @@ from dataclasses import replace
 from agent_undo.model import ABSENT, Change, Kind, State
 from agent_undo.patch.outcome import Sides
 from agent_undo.patch.text import is_text
-from agent_undo.undo import overwritten
+from agent_undo.undo import git_reverts, overwritten
 from agent_undo.undo.blockers import Blockers
 from agent_undo.undo.lines import LineReverter
 from agent_undo.undo.plan import (
@@ -41,6 +41,10 @@ class Reverter:
         origin = revert.origin
         if origin.unrecorded:
             raise CannotRevert(Cause.UNRECORDED, origin.unrecorded)
+        if item := origin.git_item:
+            return git_reverts.revert(item, revert, self._workspace, self._blockers, self._overrules)
+        if origin.moves_unstored:
+            return self._move_back_unread(origin)
         if revert.literal:
             return Reverted(origin.inverse())
         track = self._workspace.home_of(origin)
@@ -62,6 +66,9 @@ class Reverter:
         if origin.source:
             return self._move_back(origin, track)
         if origin.rewrites_file:
+            blobs = (origin.before.blob, origin.after.blob, track.now.blob)
+            if any(map(self._workspace.project.objects.is_too_large_to_read, blobs)):
+                return self._put_back_whole(origin, track)
             return self._take_back_lines(revert, track, more_to_come)
         if origin.before.kind is origin.after.kind is track.now.kind is not Kind.LINK:
             return self._put_mode_back(origin, track)
@@ -102,6 +109,21 @@ class Reverter:
         else:
             change = replace(change, source="", before=in_place, replaced=ABSENT)
         return Reverted(change, forced=is_gone or overwrites)
+
+    def _move_back_unread(self, origin: Change) -> Reverted:
+        """Undo the rename of something that is known only by its stamp."""
+        track, home = self._workspace.track(origin.path), self._workspace.track(origin.source)
+        now = track.now
+        if home.now.stamp == origin.before.stamp:
+            raise CannotRevert(Cause.REVERTED)
+        if not now.stamp:
+            raise CannotRevert(Cause.CANNOT, now.reason or "it is gone, and was not stored")
+        if now.stamp != origin.before.stamp and not self._overrules:
+            raise InConflict(FileConflict.CHANGED, self._changers(origin, track))
+        if not (home.now.absent or (home.now.blob and home.now == origin.left)):
+            raise CannotRevert(Cause.IN_THE_WAY, f"there is a new {origin.source}")
+        moved = replace(origin.before, stamp=now.stamp)
+        return Reverted(replace(origin.inverse(), before=moved, after=moved, replaced=home.now))
 
     def _overwrites_at_home(self, origin: Change, home: Track, now: State) -> bool:
         """Whether moving back costs what stands at the old name. Raises CannotRevert unless it may."""

@@ -12,8 +12,9 @@ from agent_undo.store.growing_journal import GrowingJournal
 from agent_undo.store.history import HunkId, Steps
 from agent_undo.store.project import Project
 from agent_undo.store.records import Entry, Move, Outside, Part, Piece, Step, Verb
+from agent_undo.system.sqlite_files import database_beside
 from agent_undo.undo.current import CurrentFiles
-from agent_undo.undo.databases import checkpointed, database_beside
+from agent_undo.undo.databases import checkpointed
 from agent_undo.undo.erasure import erased
 from agent_undo.undo.outside_reverts import outside_reverts
 from agent_undo.undo.plan import Revert

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from agent_undo.model import Change, is_within
+from agent_undo.model import Change, git_item, is_within
 from agent_undo.store.coverage import AGENT_WORK_TREES
 from agent_undo.store.history import Session
 from agent_undo.store.lineage import Link, was_ignored
@@ -38,7 +38,10 @@ class Timeline:
         self._parts = [each for each in parts if os.path.basename(each.part.change.path) != FINDERS_FILE]
         # Whole turns that were put back at the end, as by Claude Code's /rewind, lie ahead of the code.
         # Anything else that was put back outside is an edit of the user's.
-        lasting = (t.entry.turn for t in self._parts if t.part.change.id not in state.reverted_outside)
+        of_git = (t for t in by_change(session.entries.values()).values() if t.part.by_git)
+        lasting = (
+            t.entry.turn for t in (*self._parts, *of_git) if t.part.change.id not in state.reverted_outside
+        )
         self._rewound_to = max(lasting, default=0)
         # A turn's own work ends with its last call or step. What the user does after it is no part of it.
         self._ends = {number: turn.id for number, turn in session.turns.items()}
@@ -115,7 +118,12 @@ def _stays(target: Target, arrival: int) -> bool:
     """Whether no goto takes this back, as with a new file that outlasted the goto made at `arrival`."""
     change = target.part.change
     spared = change.before.absent and change.id < arrival
-    return spared or bool(change.unrecorded) or in_agent_work_tree(change.path)
+    return (
+        spared
+        or (change.ignored and change.id < arrival)
+        or bool(change.unrecorded)
+        or in_agent_work_tree(change.path)
+    )
 
 
 def in_agent_work_tree(path: str) -> bool:
@@ -128,7 +136,7 @@ def between(lineages: Mapping[str, Sequence[Link]], start: int, end: int) -> lis
     changes = []
     for path, links in sorted(lineages.items()):
         span = [link.change for link in links if min(start, end) < link.change.id <= max(start, end)]
-        if span and not in_agent_work_tree(path):
+        if span and not (in_agent_work_tree(path) or git_item(path)):
             first, last = span[0].before, span[-1].after
             change = Change(
                 id=0,
@@ -136,6 +144,7 @@ def between(lineages: Mapping[str, Sequence[Link]], start: int, end: int) -> lis
                 before=first if start < end else last,
                 after=last if start < end else first,
                 ignored=was_ignored(links),
+                beyond=all(each.beyond for each in span),
                 folders=tuple({folder for each in span for folder in each.folders}),
             )
             changes.append(change)

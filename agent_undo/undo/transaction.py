@@ -8,9 +8,12 @@ from __future__ import annotations
 
 import contextlib
 import os
+import shutil
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator
+import stat
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
+from operator import methodcaller
 
 from agent_undo.model import ABSENT, Change, Kind, RenameGraph, State, parents
 from agent_undo.store import format
@@ -20,17 +23,21 @@ from agent_undo.store.notes import Interrupted
 from agent_undo.store.objects import Damaged
 from agent_undo.store.project import Project
 from agent_undo.store.records import Ended, Step
+from agent_undo.store.stat_cache import join
 from agent_undo.system import files
-from agent_undo.system.spelling import Spelling, folded
-from agent_undo.undo import disk
-from agent_undo.undo.databases import database_beside
+from agent_undo.system.spelling import Spelling
+from agent_undo.system.sqlite_files import database_beside
+from agent_undo.undo import disk, git_reverts
 from agent_undo.undo.folders import FINDERS_FILE, Folders, travelling
+from agent_undo.undo.git_writing import ASIDE
 from agent_undo.undo.plan import Cause, Plan, Skipped, linked, writes_of
+from agent_undo.undo.writers import Overwrites, writers_for
 from agent_undo.undo.writing import Writer, temp_prefix
 
 
 def apply(project: Project, step: Step, plan: Plan, all_or_nothing: bool = False) -> None:
     """Write the plan's moves as this step. What fails leaves `plan.moves` and joins `plan.skipped`."""
+    plan.moves = list(git_reverts.with_packs(project, plan.moves))
     first = project.next_id(len(plan.moves) + 1)
     plan.moves = [
         replace(move, change=replace(move.change, id=first + n)) for n, move in enumerate(plan.moves, 1)
@@ -38,17 +45,17 @@ def apply(project: Project, step: Step, plan: Plan, all_or_nothing: bool = False
     step = replace(step, id=first, moves=tuple(plan.moves))
     writes = writes_of(plan.moves)
     changes = [move.change for move in plan.moves]
-    project.objects.secure(
-        {state.blob for change in changes for state in (change.before, change.after)} - {""}
-    )
+    states = (state for change in changes for state in (change.before, change.after, change.replaced))
+    project.objects.secure(blob for state in states for blob in state.blobs)
     _announce(project, writes.values())
     project.steps.append(format.encode(step), first, durable=True)
     files.make_durable([project.steps.path.parent])  # the journal may be new
 
-    failures, kept = _write(project, step, writes, all_or_nothing)
+    overwrites = _amending(project, step) if plan.options.force or plan.options.exact else None
+    failures, kept = _write(project, step, writes, all_or_nothing, overwrites)
     plan.refuse(failures)
     plan.give_up(_ties(step, writes).around(failures))
-    if failures and all_or_nothing:
+    if all_or_nothing and _spoils_all(failures, writes):
         stay = linked(plan.moves, kept)
         plan.give_up({move.change.path for move in plan.moves} - stay)
     for folder in {folder for path in kept for folder in (*parents(path), "")}:
@@ -69,10 +76,16 @@ def recover(project: Project, steps: Steps) -> list[Interrupted]:
         writes = writes_of(step.moves)
         allowed = {path: write for path, write in writes.items() if not disk.why_forbidden(project, path)}
         with contextlib.suppress(OSError):
-            _sweep(project, step, allowed)
+            _sweep(
+                project, step, {path: write for path, write in writes.items() if not disk.is_impossible(path)}
+            )
         renamed = {move.change.path for move in step.moves if move.change.source}
         spelling = Spelling()
-        now = {path: disk.state_at(project, path, spelling=spelling)[0] for path in allowed}
+        by_file = {database_beside(path) for path in writes}
+        now = {
+            path: disk.state_at(project, path, _limit(write), spelling, plain=path in by_file)[0]
+            for path, write in allowed.items()
+        }
         done = {path for path, write in allowed.items() if _is_done(write, now[path], path in renamed)}
         failed = _ties(step, writes).around(writes.keys() - done)
         _take_back(project, step, [writes[path] for path in done & failed])
@@ -82,12 +95,41 @@ def recover(project: Project, steps: Steps) -> list[Interrupted]:
     return found
 
 
+def _amending(project: Project, step: Step) -> Overwrites:
+    """Stores what a forced write finds at the last moment, and journals the step again with that."""
+    moves = list(step.moves)
+
+    def overwrites(path: str, found: State) -> None:
+        at = next(at for at, move in enumerate(moves) if move.change.path == path)
+        moves[at] = replace(moves[at], change=replace(moves[at].change, before=found), forced=True)
+        project.objects.secure([found.blob])
+        project.steps.append(format.encode(replace(step, moves=tuple(moves))), step.id, durable=True)
+
+    return overwrites
+
+
+def _spoils_all(failed: Iterable[str], writes: dict[str, Change]) -> bool:
+    """Ignored data holds nothing up."""
+    return any(not writes[path].ignored for path in failed)
+
+
+def _limit(write: Change) -> float:
+    return disk.NO_LIMIT if write.after.known and write.before.known else 0
+
+
 def _ties(step: Step, writes: Collection[str]) -> RenameGraph:
-    """What is written together or not at all: a rename's two ends, and a database and its side files."""
+    """What is written together or not at all.
+
+    That is a rename's two ends, a database and its side files, and git's state with its call's files.
+    """
     ties = RenameGraph(move.change for move in step.moves)
     for path in writes:
         if database := database_beside(path):
             ties.tie(path, database)
+    with_git = {move.ref.partition(".")[0]: move.change.path for move in step.moves if move.change.git_item}
+    for move in step.moves if with_git else ():
+        if path := with_git.get(move.ref.partition(".")[0], ""):
+            ties.tie(move.change.path, path)
     return ties
 
 
@@ -96,28 +138,41 @@ def _is_done(write: Change, now: State, renamed: bool) -> bool:
 
     A folder may not have its mode yet, and a file that has its new name may have been edited since.
     """
+    if not write.after.known:
+        return now.stamp == write.after.stamp
     arrived = now.kind is write.after.kind is not write.before.kind
     return now == write.after or (arrived and (renamed or now.kind is Kind.FOLDER))
 
 
 def _write(
-    project: Project, step: Step, writes: dict[str, Change], all_or_nothing: bool
+    project: Project,
+    step: Step,
+    writes: dict[str, Change],
+    all_or_nothing: bool,
+    overwrites: Overwrites | None,
 ) -> tuple[dict[str, Skipped], set[str]]:
     """Write the files. Returns what failed, and the paths that stay written."""
     failures: dict[str, Skipped] = {}
     ties = _ties(step, writes)
-    with _writers(project, step, writes.values()) as writers:
-        for act in (Writer.stage, Writer.check, Writer.commit):
+    with _writers(project, step, writes.values(), overwrites) as writers:
+        for act in map(methodcaller, ("stage", "check", "commit")):
             lost = ties.around(failures)
             for writer in writers:
-                if (path := writer.write.path) not in lost and not (failures and all_or_nothing):
+                if (path := writer.write.path) not in lost and not (
+                    all_or_nothing and _spoils_all(failures, writes)
+                ):
                     try:
                         act(writer)
                     except OSError as error:
                         failures[path] = Skipped("", path, Cause.CANNOT, files.explain(error))
                         lost |= ties.around([path])
+                    except Damaged as error:
+                        failures[path] = Skipped("", path, Cause.CANNOT, error.reason)
+                        lost |= ties.around([path])
     written = {writer.write.path for writer in writers if writer.written}
-    unwanted = written if failures and all_or_nothing else written & ties.around(failures)
+    unwanted = (
+        written if all_or_nothing and _spoils_all(failures, writes) else written & ties.around(failures)
+    )
     return failures, written - _take_back(project, step, [writes[path] for path in unwanted])
 
 
@@ -134,10 +189,11 @@ def _take_back(project: Project, step: Step, writes: Collection[Change]) -> set[
 
 
 @contextlib.contextmanager
-def _writers(project: Project, step: Step, writes: Collection[Change]) -> Iterator[list[Writer]]:
+def _writers(
+    project: Project, step: Step, writes: Collection[Change], overwrites: Overwrites | None = None
+) -> Iterator[list[Writer]]:
     folders = Folders(project, writes)
-    prefix = temp_prefix(step.id)
-    writers = [Writer(project, folders, write, f"{prefix}{n}") for n, write in enumerate(_ordered(writes))]
+    writers = writers_for(project, folders, step, writes, overwrites)
     try:
         yield writers
     finally:
@@ -148,7 +204,7 @@ def _writers(project: Project, step: Step, writes: Collection[Change]) -> Iterat
 
 def _announce(project: Project, writes: Collection[Change]) -> None:
     """Note our writes in advance, so that no scan takes them for a running call's, even after a kill."""
-    expected = {write.path: write.after for write in writes}
+    expected = {write.path: replace(write.after, holds=()) for write in writes}
     emptied = (folder for write in writes if write.after.absent for folder in parents(write.path))
     folders = travelling(writes).keys() & emptied
     pruned = dict.fromkeys((*folders, *(f"{folder}/{FINDERS_FILE}" for folder in folders)), ABSENT)
@@ -156,30 +212,20 @@ def _announce(project: Project, writes: Collection[Change]) -> None:
     project.db.save(OWN_WRITES, {**earlier, **pruned, **expected})
 
 
-def _ordered(writes: Collection[Change]) -> list[Change]:
-    """The writes in a safe order: clear the way, write, then remove.
-
-    A rename that is cut short then leaves both names, never neither.
-    """
-    filled = {write.path for write in writes if not write.after.absent}
-    # To some disks, names that are spelled alike are one.
-    needed = {folded(each) for path in filled for each in (path, *parents(path))}
-    files_to_be = {folded(write.path) for write in writes if write.after.blob}
-
-    def rank(write: Change) -> tuple[int, int]:
-        depth = write.path.count("/")
-        if not write.after.absent:
-            return 1, depth
-        name = folded(write.path)
-        in_the_way = name in needed or not files_to_be.isdisjoint(parents(name))
-        return (0 if in_the_way else 2), -depth
-
-    return sorted(writes, key=rank)
-
-
-def _sweep(project: Project, step: Step, paths: Iterable[str]) -> None:
-    for path in {os.path.dirname(path): path for path in paths}.values():
+def _sweep(project: Project, step: Step, writes: Mapping[str, Change]) -> None:
+    for path in {os.path.dirname(path): path for path in writes}.values():
         with contextlib.suppress(disk.NotAFolder, PermissionError), disk.folder_of(project, path) as folder:
             for name in os.listdir(project.locate(os.path.dirname(path))):
                 if name.startswith(temp_prefix(step.id)):
-                    os.unlink(name, dir_fd=folder)
+                    _remove_temp(project, folder, join(os.path.dirname(path), name), writes)
+
+
+def _remove_temp(project: Project, folder: int, path: str, writes: Mapping[str, Change]) -> None:
+    name = os.path.basename(path)
+    repository = writes.get(join(os.path.dirname(path), ".git"))
+    if name.endswith(ASIDE) and repository and repository.after.holds and not disk.find(folder, ".git"):
+        os.rename(name, ".git", src_dir_fd=folder, dst_dir_fd=folder)  # its successor never came
+    elif stat.S_ISDIR(os.lstat(name, dir_fd=folder).st_mode):
+        shutil.rmtree(project.locate(path))
+    else:
+        os.unlink(name, dir_fd=folder)

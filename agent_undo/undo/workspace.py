@@ -5,15 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from agent_undo.model import ABSENT, Change, Kind, State, parents
+from agent_undo.model import ABSENT, Change, GitItem, GitKind, Kind, State, git_item, parents
 from agent_undo.patch.markers import holds_markers
+from agent_undo.scan.reader import is_current, state_of
+from agent_undo.store.capture import capture
 from agent_undo.store.coverage import EXCLUDED, Coverage
 from agent_undo.store.lineage import Link
-from agent_undo.store.objects import Damaged
+from agent_undo.store.objects import LARGE, Damaged, TooLargeToRead, token_for
 from agent_undo.store.project import Project
+from agent_undo.store.stat_cache import StatCache
+from agent_undo.system import files, sqlite_files
 from agent_undo.system.settings import MIB
 from agent_undo.system.spelling import Spelling
 from agent_undo.undo import contents, disk
+from agent_undo.undo.git_state import GitState
 
 _MOST_VERSIONS = 400
 _MOST_BYTES = 96 * MIB
@@ -120,6 +125,7 @@ class Workspace:
         self._lineages = lineages
         self._tracks: dict[str, Track] = {}
         self._spelling = Spelling()
+        self.git = GitState(project, coverage.settings)
 
     def track(self, path: str) -> Track:
         if path not in self._tracks:
@@ -196,8 +202,14 @@ class Workspace:
         """The bytes of a version in between, where anything but a readable file holds no lines."""
         try:
             return self.read(state) if state.kind is Kind.FILE else b""
+        except TooLargeToRead:
+            return token_for(state.blob)
         except Damaged:
             return b""
+
+    def is_file_by_file(self, database: str) -> bool:
+        """Whether an earlier release recorded this database's side files, as files of their own."""
+        return any(database + suffix in self._lineages for suffix in sqlite_files.SIDES)
 
     def load(self, states: Sequence[State]) -> tuple[list[int], list[bytes]]:
         """The versions' bytes and their indexes. Of a very long history, an even sample."""
@@ -215,16 +227,43 @@ class Workspace:
         return State(Kind.FILE, self.project.objects.put(data), mode)
 
     def _on_disk(self, path: str) -> State:
+        """What stands there, once it is stored."""
+        if (item := git_item(path)) and not disk.is_impossible(path):
+            return self.git.state_of(item, self.planned(GitItem(item.tree, GitKind.REPOSITORY).path))
         if reason := disk.why_forbidden(self.project, path):
             return State.unknown(reason)
         if self._coverage.is_excluded(path):
             return State.unknown(EXCLUDED)
-        state, data = disk.state_at(
-            self.project, path, self._coverage.settings.max_file_mib * MIB, self._spelling
-        )
+        plain = self.is_file_by_file(path)
+        limit = self._coverage.settings.max_file_mib * MIB
+        state, data = disk.state_at(self.project, path, limit, self._spelling, plain)
+        try:
+            if state.reason == disk.TOO_LARGE and not plain:
+                return self._large_file(path, state)
+            if data.startswith(sqlite_files.MAGIC) and not plain:
+                into = self.project.objects.large if len(data) > LARGE else None
+                return replace(state, blob=capture(self.project.objects, self.project.locate(path), into))
+        except OSError as error:
+            return State.unknown(f"it cannot be read ({files.explain(error)})")
         if state.blob:
             self.project.objects.ensure(state.blob, data)
         return state
+
+    def _large_file(self, path: str, unread: State) -> State:
+        project, settings = self.project, self._coverage.settings
+        found = sqlite_files.lstat(project.locate(path))
+        limit = max(
+            settings.max_data_file_mib * settings.save_ignored, settings.max_named_mib * settings.save_named
+        )
+        links = self._lineages.get(path, ())
+        only_moves = bool(links) and links[-1].whole.moves_unstored
+        if found is None or found.st_size > limit * MIB or only_moves:
+            return unread
+        row = StatCache(project.db).get(path)
+        if row and row.state.blob and is_current(row, found) and project.objects.has(row.state.blob):
+            return replace(row.state, stamp=unread.stamp)
+        blob = capture(project.objects, project.locate(path), project.objects.large)
+        return replace(state_of(found, blob), stamp=unread.stamp)
 
 
 def _is_round_trip(path: str, away: Change, back: Change) -> bool:

@@ -5,9 +5,12 @@ from __future__ import annotations
 import contextlib
 import errno
 import os
+from dataclasses import replace
 
-from agent_undo.model import Change, Kind
+from agent_undo.model import ABSENT, Change, Kind, State
 from agent_undo.store.project import Project
+from agent_undo.system import files
+from agent_undo.system.copying import open_plain
 from agent_undo.system.files import TEMP_PREFIX
 from agent_undo.undo import disk
 from agent_undo.undo.folders import Folders, remove_folder
@@ -23,6 +26,8 @@ def temp_prefix(step: int) -> str:
 
 
 class Writer:
+    """Writes a file, a link or a folder. Its subclasses write what takes more than a rename."""
+
     def __init__(self, project: Project, folders: Folders, write: Change, temp: str) -> None:
         self._project = project
         self._folders = folders
@@ -37,7 +42,7 @@ class Writer:
             self._prepare()
 
     def check(self) -> None:
-        now = disk.state_at(self._project, self.write.path, spelling=self._folders.spelling)[0]
+        now = disk.state_at(self._project, self.write.path, spelling=self._folders.spelling, plain=True)[0]
         if now.kind is not Kind.FOLDER and now not in (self.write.before, self.write.after):
             raise ChangedMeanwhile
 
@@ -50,7 +55,7 @@ class Writer:
             return
         with disk.folder_of(self._project, write.path) as folder:
             # Last of all, after every wait. A save between this and the rename is the one that can be lost.
-            now = disk.read_steady(folder, self._name)
+            now = self._read_steady(folder)
             if now == write.before or now.kind is write.before.kind is Kind.FOLDER:
                 self._swap(folder)
                 self.written = True
@@ -60,6 +65,9 @@ class Writer:
             self._folders.prune_above(write.path)
         else:
             self._folders.respell_above(write.path)
+
+    def _read_steady(self, folder: int) -> State:
+        return disk.read_steady(folder, self._name)
 
     def _prepare(self) -> None:
         self._folders.open_above(self.write.path, make=not self.write.after.absent)
@@ -74,16 +82,12 @@ class Writer:
 
     def _stage(self, folder: int) -> None:
         after = self.write.after
-        data = self._project.objects.get(after.blob)
         self._staged = True
         if after.kind is Kind.LINK:
-            os.symlink(data, os.fsencode(self._temp), dir_fd=folder)
+            os.symlink(self._project.objects.get(after.blob), os.fsencode(self._temp), dir_fd=folder)
             return
-        with open(
-            os.open(self._temp, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder), "wb"
-        ) as file:
-            file.write(data)
-            file.flush()
+        self._project.objects.copy_out(after.blob, self._temp, folder)
+        with open_plain(self._temp, folder) as file:
             if self.write.before.kind is Kind.FILE:
                 self._copy_attributes(folder, file.fileno())
             os.fchmod(file.fileno(), after.mode)
@@ -131,3 +135,38 @@ class Writer:
             if getattr(error, "errno", None) in (errno.ENOSPC, errno.EIO):
                 raise
             os.rename(self._temp, self._name, src_dir_fd=folder, dst_dir_fd=folder)  # no hard links here
+
+
+class Mover(Writer):
+    """Renames to this path what is known only by its stamp."""
+
+    def __init__(self, project: Project, folders: Folders, write: Change, source: str) -> None:
+        super().__init__(project, folders, write, temp="")
+        self._source = source
+
+    def commit(self) -> None:
+        self._prepare()
+        name = os.path.basename(self._source)
+        with (
+            disk.folder_of(self._project, self._source) as old,
+            disk.folder_of(self._project, self.write.path) as new,
+        ):
+            found = disk.find(old, name)
+            if (
+                not found
+                or files.stamp(found) != self.write.after.stamp
+                or self._read_steady(new) != self.write.before
+            ):
+                raise ChangedMeanwhile
+            os.rename(name, self._name, src_dir_fd=old, dst_dir_fd=new)
+        self.written = True
+
+
+class Vacater(Writer):
+    """Tends the path that a `Mover` has emptied. It never removes what is not stored."""
+
+    def __init__(self, project: Project, folders: Folders, write: Change, temp: str) -> None:
+        super().__init__(project, folders, replace(write, before=ABSENT), temp)
+
+    def check(self) -> None:
+        pass

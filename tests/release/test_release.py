@@ -105,3 +105,16 @@ def test_the_offered_names_keep_their_signatures(module):
         parameters = described[name].get("parameters", {})
         added = parameters.keys() - expected[name].get("parameters", {})
         assert [each for each in added if parameters[each]["default"] == names.REQUIRED] == []
+
+
+def test_the_user_is_told_once_that_more_is_kept_and_how_to_turn_it_off(resumed, make_play):
+    first, second = resumed.prompt(), resumed.prompt()
+    assert '"save_ignored", "save_named" and "save_git" to false' in first["systemMessage"]
+    assert "systemMessage" not in {**second, **make_play(resumed.root.parent / "new").prompt()}
+
+
+def test_what_the_release_left_out_is_covered_from_then_on(resumed):
+    resumed.prompt()
+    resumed.bash("sh -c 'rm -rf $(echo .gi)t'")
+    assert resumed.run(resumed.json()["entries"][0]["ref"]).status == 0
+    assert resumed.sh("git fsck --no-dangling") == b""

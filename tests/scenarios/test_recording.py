@@ -270,11 +270,12 @@ def test_an_added_directory_is_let_go_once_no_session_has_it(play, make_play, ho
     play.save(home / "library/a", "a\n")
     play.bash("ls", cwd=str(home / "library"))
     (second := make_play()).hook("SessionStart", source="startup")
-    play.bash(f"echo 1 >> {home}/library/a")
+    play.save("append", f"echo 1 >> {home}/library/a")
+    play.bash("sh append")
     for each in (play, second):
         each.hook("SessionEnd", reason="other")
     (third := make_play()).hook("SessionStart", source="startup")
-    third.bash(f"echo 2 >> {home}/library/a")
+    third.bash("sh append")
 
     assert (listed(play), listed(third)) == ([[f"{home}/library/a"]], [])
 

@@ -74,7 +74,8 @@ def test_a_huge_file_is_listed_and_never_read(either):
     assert either.run("2").status == 1
 
 
-def test_ignored_files_are_stored_up_to_their_own_limit(either):
+def test_without_save_ignored_such_files_are_stored_up_to_their_own_limit(either):
+    either.settings(save_ignored=False)
     either.save(".gitignore", "*.bin\n")
     either.save("fits.bin", b"x" * 256 * 1024)
     either.save("over.bin", b"x" * (256 * 1024 + 1))
@@ -186,7 +187,7 @@ class TestFirstSnapshot:
 
     def test_past_the_wait_a_command_runs_and_is_listed_as_not_recorded(self, large, started, monkeypatch):
         monkeypatch.setattr(roots, "FIRST_WAIT", 0.1)
-        large.bash("rm src/7")
+        large.bash("rm $(echo sr)c/7")
         large.edit("src/8", "8", "eight")
         take_first_snapshot(str(large.root))
         large.bash("rm src/9")

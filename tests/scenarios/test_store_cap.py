@@ -135,6 +135,7 @@ def test_the_cap_does_not_make_a_copy_of_a_removed_secret_public(capped):
 
 
 def test_holding_the_cap_rewrites_only_the_pack_that_something_must_leave(capped):
+    capped.sh("rm -r .git/hooks")  # their copies would be in the pack too
     capped.save("stays", "packed with the first version\n")
     capped.bash("rm stays")
     capped.run("1")

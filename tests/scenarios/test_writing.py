@@ -354,7 +354,7 @@ def test_a_damaged_copy_is_refused(edited, damage):
 
 
 def test_a_file_whose_past_is_unknown_is_never_deleted(play):
-    play.settings(max_file_mib=0.001)
+    play.settings(max_file_mib=0.001, save_named=False)
     play.save("big", "x" * 2000)
     play.prompt()
     play.bash("echo small > big")

@@ -22,8 +22,8 @@ def changes(play):
 def begun(play):
     play.save("a.py", TEXT)
     play.save("draft.py", DRAFT)
-    play.save(".gitignore", "data/\n*.big\n")
-    play.save("data/notes.txt", "my notes\n")
+    play.save(".gitignore", "cache/\n*.big\n")
+    play.save("cache/notes.txt", "my notes\n")
     play.save("../away/notes.txt", "my notes\n")
     play.save("../away/deep/more.txt", "more notes\n")
     play.prompt()
@@ -81,8 +81,8 @@ def test_the_moved_file_returns_after_a_checkout_of_the_one_it_replaced(moved_ov
 
 
 BRINGS = [
-    "mv data/notes.txt notes.txt",
-    "mv data/notes.txt a.py",
+    "mv cache/notes.txt notes.txt",
+    "mv cache/notes.txt a.py",
     "mv ../away/notes.txt .",
     "mv ../away/notes.txt a.py",
     "mv ../away/*.txt .",
@@ -219,19 +219,20 @@ def test_a_switch_of_branch_and_back_is_undone_turn_by_turn(committed):
     for branch in ("other", "main", "other"):
         committed.prompt()
         committed.bash(f"git checkout -q {branch}")
-    does(committed, "goto t3", {"a.py": TEXT})
-    does(committed, "goto t2", {"a.py": AGENTS})
+    for turn, text in (("t3", TEXT), ("t2", AGENTS)):
+        assert committed.run(f"goto {turn} --git").status == 0
+        assert (committed.read("a.py"), committed.sh("git status --short")) == (text, b"")
 
 
 @pytest.mark.parametrize(
     ("command", "copy"),
     [
-        ("cp -r data keep && rm -rf data", "keep/notes.txt"),
+        ("cp -r cache keep && rm -rf cache", "keep/notes.txt"),
         ("cp -r ../away lib && rm -r ../away", "lib/notes.txt"),
         ("cp -r ../away/. . && rm -r ../away", "notes.txt"),
         ("cat ../away/notes.txt ../away/deep/more.txt > all.txt && rm -r ../away", "all.txt"),
         ('mkdir install; for f in ../aw*/*.txt; do mv "$f" install/; done', "install/notes.txt"),
-        ('mv "$PWD/data/notes.txt" . && echo now run npm', "notes.txt"),
+        ('mv "$PWD/cache/notes.txt" . && echo now run npm', "notes.txt"),
         ('cp a.py b.py; D=../away; mv "$D/notes.txt" notes.tar', "notes.tar"),
     ],
 )
@@ -269,13 +270,13 @@ def test_the_agents_temporary_files_neither_block_an_undo_nor_return(begun, monk
 
 
 def test_clearing_build_output_makes_no_file_precious(begun):
-    begun.bash("rm -rf data && cp a.py b.py && echo hi > log.txt")
+    begun.bash("rm -rf cache && cp a.py b.py && echo hi > log.txt")
     does(begun, "goto t0", {"b.py": None, "log.txt": None}, status=1)
 
 
 def test_a_whole_ignored_folder_moves_back(begun):
     before = shape(begun)
-    begun.bash("mv data data2")
+    begun.bash("mv cache cache2")
     arrives(begun, "goto t0", before)
 
 

@@ -44,5 +44,11 @@ def recover(request: Request, front: FrontEnd) -> Reply:
 
 def goto_options(request: Request) -> travel.GotoOptions:
     return travel.GotoOptions(
-        request.partial, request.exact, request.uncertain, request.force, request.dry_run, request.markers
+        request.partial,
+        request.exact,
+        request.uncertain,
+        request.force,
+        request.dry_run,
+        request.markers,
+        request.git,
     )

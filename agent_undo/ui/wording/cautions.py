@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from agent_undo.app.outcome import Notice
+from agent_undo.model import git_item
 from agent_undo.ui.lines import Line, Style
+from agent_undo.ui.wording import git
 from agent_undo.ui.wording.phrases import count, some
 from agent_undo.undo.plan import Concern
 
@@ -20,11 +22,22 @@ _NO_DOUBT = (Concern.BLOCK, Concern.LAYOUT, Concern.RENAMED)
 _MOST_SPANS = 12
 
 
+def all_of(notices: Sequence[Notice], dry_run: bool) -> Iterator[Line]:
+    committed = [notice.path for notice in notices if notice.concern is Concern.COMMITTED]
+    for notice in notices:
+        if notice.concern is not Concern.COMMITTED:
+            yield from caution(notice, dry_run)
+    if committed:
+        dirty = f"{'would show' if dry_run else 'shows'} {some(committed)} as dirty"
+        yield Line(f"That had been committed since. The commit stays, so git {dirty}.")
+
+
 def caution(notice: Notice, dry_run: bool) -> Iterator[Line]:
     said = _FIXED.get(notice.concern) or _sentence(notice, dry_run)
     end = ":" if notice.lines else "."
     yield Line(
-        f"In {notice.path}, {said}{end}", Style.PLAIN if notice.concern in _NO_DOUBT else Style.WARNING
+        f"In {git.name_of_path(notice.path)}, {said}{end}",
+        Style.PLAIN if notice.concern in _NO_DOUBT else Style.WARNING,
     )
     for number, text in enumerate(notice.lines, notice.line):
         yield Line(f"   {number:>4} | {text[:200]}".rstrip())
@@ -39,7 +52,13 @@ def _sentence(notice: Notice, dry_run: bool) -> str:
         return f"{said}. They are stored, and redo returns them"
     if concern is Concern.FORCED_WHOLE:
         was = "would be" if dry_run else "was"
+        if git_item(notice.path):
+            return f"what stood there {was} overwritten. It is stored, and redo returns it"
         return f"the whole file {was} put back{_cost(notice)}. What it held is stored, and redo returns it"
+    if concern is Concern.STILL_OPEN:
+        return (
+            f"{notice.detail or 'a process'} still has the removed database open. Restart it to see the rows"
+        )
     if concern is Concern.MARKERS:
         stand = "would stand" if dry_run else "stand"
         return f"conflict markers {stand} at {_where(notice)}. Keep one side of each; the upper is the later"

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from agent_undo.app.showing import Diff, FileDiff, HunkDiff
 from agent_undo.ui.lines import Line, Style
+from agent_undo.ui.wording import git
 from agent_undo.ui.wording.phrases import PARTLY_UNDONE, count
 
 _STYLES = {"+": Style.ADDED, "-": Style.REMOVED, "\\": Style.DIM}
@@ -60,14 +61,18 @@ def file_title(file: FileDiff) -> str:
 
 
 def _name(file: FileDiff) -> str:
+    if file.git:
+        return git.title(file.git, file.change)
     return f"{file.source} -> {file.path}" if file.source else file.path
 
 
 def _facts(file: FileDiff) -> str:
     facts = [{"created": "new", "deleted": "deleted", "renamed": "renamed"}.get(file.change, "")]
+    if file.git:
+        facts = []
     if file.replaces:
         facts.append("replacing it")
-    if file.kind not in ("text", "unknown"):
+    if file.kind not in ("text", "unknown", "git"):
         facts.append(file.kind)
     if file.old_mode and file.new_mode and file.old_mode != file.new_mode:
         facts.append(f"mode {file.old_mode} -> {file.new_mode}")
@@ -85,4 +90,7 @@ def _stat(diffs: Sequence[FileDiff]) -> Iterator[Line]:
     for name, file in zip(names, diffs):
         yield Line(f"{name:{width}}  {f'+{file.added}':>5} {f'-{file.removed}':<5} {_facts(file)}".rstrip())
     added, removed = sum(file.added for file in diffs), sum(file.removed for file in diffs)
-    yield Line(f"{count(len({file.path for file in diffs}), 'file')}, +{added} -{removed}", Style.TITLE)
+    yield Line(
+        f"{count(len({file.path for file in diffs if not file.git}), 'file')}, +{added} -{removed}",
+        Style.TITLE,
+    )

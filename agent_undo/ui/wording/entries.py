@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
 from collections.abc import Iterator
 
 from agent_undo.app.listing import Listing
 from agent_undo.app.status import Status
 from agent_undo.app.views import EntryView, HunkView, PartView
 from agent_undo.claude.events import tool_title
+from agent_undo.store.records import Motion
 from agent_undo.ui.lines import Line, Style
-from agent_undo.ui.wording.phrases import PARTLY_UNDONE, SLASH, clock, count, shorten, uncovered
+from agent_undo.ui.wording import git
+from agent_undo.ui.wording.phrases import PARTLY_UNDONE, SLASH, clock, count, shorten, some, uncovered
 
 _MOST_PARTS = 12
 _MOST_HUNKS = 6
@@ -39,8 +42,8 @@ def entry_title(entry: EntryView) -> str:
         words.append(edited.path)
         if edited.change == "created":
             words.append("(new file)")
-    elif entry.parts:
-        words.append(f"({count(len(entry.parts), 'file')})")
+    elif files := sum(not part.git for part in entry.parts):
+        words.append(f"({count(files, 'file')})")
     if entry.background:
         words.append("(in the background)")
     if entry.agent:
@@ -56,6 +59,8 @@ def entry_title(entry: EntryView) -> str:
 
 def part_title_pieces(part: PartView) -> tuple[str, str]:
     """What stands before the path, and the rest."""
+    if part.git:
+        return f"{part.ref} ", git.title(part.git, part.change)
     if part.change == "renamed":
         return f"{part.ref} renamed {part.source} -> ", part.path + (
             ", replacing it" if part.replaces else ""
@@ -95,7 +100,10 @@ def _edited_file(entry: EntryView) -> PartView | None:
 
 
 def _parts(entry: EntryView, command: str, everything: bool) -> Iterator[Line]:
-    parts = [part for part in entry.parts if everything or not part.noise]
+    data = [] if everything else [part for part in entry.parts if part.is_data and not part.noise]
+    is_summed = len(data) > 1 or (bool(data) and any(part.noise for part in entry.parts))
+    parts = [part for part in entry.parts if not (part.git or (part.is_data and is_summed))]
+    parts = [part for part in parts if everything or not part.noise]
     is_cut = not everything and len(parts) > _MOST_PARTS
     shown = parts[: _MOST_PARTS - 2] if is_cut else parts
     for part in shown:
@@ -108,10 +116,39 @@ def _parts(entry: EntryView, command: str, everything: bool) -> Iterator[Line]:
     rest = []
     if is_cut:
         rest.append(count(len(parts) - len(shown), "more", "more"))
-    if noise := len(entry.parts) - len(parts):
+    if is_summed:
+        yield _data_line(entry, command)
+    elif noise := sum(part.noise and not everything for part in entry.parts):
         rest.append(count(noise, "ignored file"))
     if rest:
         yield Line(f"   … {' and '.join(rest)}: {command} show {entry.ref} --stat", Style.DIM)
+    of_git = [part for part in entry.parts if part.git]
+    shown = of_git if everything else of_git[:_MOST_PARTS]
+    yield from (Line(f"   {''.join(part_title_pieces(part))}{flags(part)}", _style(part)) for part in shown)
+    if more := len(of_git) - len(shown):
+        yield Line(
+            f"   … {count(more, 'more', 'more')} of git's: {command} show {entry.ref} --stat", Style.DIM
+        )
+
+
+def _data_line(entry: EntryView, command: str) -> Line:
+    """All that a command did to ignored data, and what of it cannot come back."""
+    parts = [part for part in entry.parts if part.is_data]
+    verbs = Counter(
+        {"created": "new", "renamed": "moved", "mode": "changed"}.get(part.change, part.change)
+        for part in parts
+    )
+    names = list(dict.fromkeys("".join(part.path.partition("/")[:2]) for part in parts))
+    counts = ", ".join(f"{number:,} {verb}" for verb, number in verbs.items())
+    text = f"   ignored data in {some(names)}: {counts}"
+    lost = [part for part in parts if part.unrecorded and not part.noise]
+    if lost:
+        text += f"  (not recorded: {some([part.path for part in lost], 2)}, as {lost[0].unrecorded})"
+    elif all(part.undone or part.noise for part in parts):
+        return Line(f"{text}  (undone)", Style.DIM)
+    elif doubt := next((part.doubt for part in parts if part.doubt), ""):
+        text += f"  (uncertain: {doubt})"
+    return Line(f"{text}: {command} show {entry.ref} --stat", Style.WARNING if lost else Style.PLAIN)
 
 
 def _hunks(part: PartView, command: str, everything: bool) -> Iterator[Line]:
@@ -132,7 +169,8 @@ def _style(part: PartView) -> Style:
 def _next_step(result: Listing, command: str) -> str:
     parts = [(entry, part) for entry in result.entries for part in entry.parts]
     for entry, part in parts:
-        if not (part.undone or part.unrecorded or part.noise or part.change == "created"):
+        is_commit = part.git and part.git.motion is Motion.COMMIT
+        if not (part.undone or part.unrecorded or part.noise or part.change == "created" or is_commit):
             return f"Undo one: {command} {part.ref}   all of #{entry.ref}: {command} {entry.ref}"
     undone = [(entry, part) for entry, part in parts if part.undone]
     if result.has_steps_to_redo and any(not part.reverted for _, part in undone):
@@ -162,16 +200,22 @@ def status_line(status: Status) -> str:
 def _newest(entry: EntryView) -> str:
     edited = _edited_file(entry)
     name = shorten(os.path.basename(edited.path) if edited else tool_title(entry.tool), 40)
-    unrecorded = (part.unrecorded for part in entry.parts if part.unrecorded and not part.noise)
-    lost = entry.gap or next(unrecorded, "")
+    unrecorded = (part for part in entry.parts if part.unrecorded and not part.noise)
+    lost = entry.gap or next((_loss(part, is_named=bool(edited)) for part in unrecorded), "")
     if lost and all(part.unrecorded for part in entry.parts):
         return f"#{entry.ref} {name} not recorded: {lost}"
     if edited and edited.change == "created":
         facts = ["new file"]
     else:
-        facts = [count(len(entry.parts), "hunk" if edited else "file")]
+        files = sum(not part.git for part in entry.parts)
+        facts = [count(files, "hunk" if edited else "file")] if files else []
+        facts += [shorten(git.title(part.git, part.change), 50) for part in entry.parts if part.git][:1]
     if undone := sum(part.undone for part in entry.parts):
         facts.append("undone" if entry.undone else f"{undone} undone")
     if lost:
         facts.append(f"not all recorded: {lost}")
     return f"#{entry.ref} {name} ({', '.join(facts)})"
+
+
+def _loss(part: PartView, is_named: bool) -> str:
+    return part.unrecorded if is_named else f"{part.unrecorded} ({shorten(os.path.basename(part.path), 40)})"

@@ -8,7 +8,7 @@ from agent_undo.app.notices import Moved, News
 from agent_undo.app.outcome import Branch, Done, Outcome
 from agent_undo.store.records import Verb
 from agent_undo.ui.lines import Line, Style, clean
-from agent_undo.ui.wording import cautions, diffs, refusals
+from agent_undo.ui.wording import cautions, diffs, git, refusals
 from agent_undo.ui.wording.phrases import count, some
 
 _MOST_FILES = 12
@@ -24,8 +24,7 @@ def outcome(result: Outcome, command: str, switches: bool = False) -> Iterator[L
     elif not result.left and not result.branch:
         said = f"the code already stands at {result.target}" if result.target else "nothing to do"
         yield Line(f"agent-undo: {said}.")
-    for notice in result.cautions:
-        yield from cautions.caution(notice, result.dry_run)
+    yield from cautions.all_of(result.cautions, result.dry_run)
     yield from refusals.left(result, command)
     yield from diffs.preview(result.diffs)
     if result.branch:
@@ -34,9 +33,15 @@ def outcome(result: Outcome, command: str, switches: bool = False) -> Iterator[L
 
 def _done(result: Outcome, command: str) -> Iterator[Line]:
     by_path: dict[str, list[Done]] = {}
+    of_git: dict[str, str] = {}
     for done in result.done:
-        by_path.setdefault(done.path, []).extend((*by_path.pop(done.source, ()), done))
-    where = next(iter(by_path)) if len(by_path) == 1 else count(len(by_path), "file")
+        if done.git:
+            of_git[done.path] = git.subject(done.git)
+        else:
+            by_path.setdefault(done.path, []).extend((*by_path.pop(done.source, ()), done))
+    files = list(by_path) if len(by_path) < 2 else [count(len(by_path), "file")]
+    *others, last = *files, *list(of_git.values())[:3], *[f"{len(of_git) - 3} more"] * (len(of_git) > 3)
+    where = f"{', '.join(others)} and {last}" if others else last
     past, present = _what_was_done(result, where)
     if result.dry_run:
         yield Line(f"agent-undo: would {present}. Nothing was changed.", Style.TITLE)
@@ -55,7 +60,9 @@ def _what_was_done(result: Outcome, where: str) -> tuple[str, str]:
     """The phrase in the past tense and in the present."""
     if result.verb.travels:
         partly = (
-            "partly " if result.has_markers or any(left.cause.is_conflict for left in result.left) else ""
+            "partly "
+            if result.has_markers or any(left.cause.is_conflict and left.refused for left in result.left)
+            else ""
         )
         what = f"the code to {result.target} ({where})"
         return f"{partly}moved {what}", f"{partly}move {what}"
@@ -141,4 +148,4 @@ def for_claude(news: Sequence[News]) -> str:
 
 def _name(moved: Moved) -> str:
     ref = f"{moved.ref} (some of its lines)" if moved.partly else moved.ref
-    return clean(f"{ref} in {moved.path}".removeprefix(" in "))
+    return clean(f"{ref} in {git.name_of_path(moved.path)}".removeprefix(" in "))

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator, Sequence
 
 from agent_undo.app.context import Remarks
+from agent_undo.record.saving import Unsaved
 from agent_undo.store.notes import RootState
 from agent_undo.ui.lines import Line, Style
 
@@ -63,3 +64,22 @@ def uncovered(said: Remarks) -> str:
     else:
         advice = "Raise the limit or add exclude rules in the settings."
     return f"Edits are recorded, but Bash and MCP calls are not: {said.uncovered}. {advice}"
+
+
+def unsaved(items: Sequence[Unsaved]) -> str:
+    """The reason for a permission question."""
+    largest = sorted(items, key=lambda item: -item.size)
+    named = [f"{item.path} ({size(item.size)})" if item.size else item.path for item in largest]
+    total = (
+        f" That is {size(sum(item.size for item in items))} in all."
+        if largest[1:] and largest[1].size
+        else ""
+    )
+    return f"agent-undo could not bring back {some(named)}: {largest[0].reason}.{total}"
+
+
+def keeps_more(settings_file: str) -> str:
+    return (
+        "It now also keeps copies of ignored data, of what commands name outside the project, and of .git."
+        f' To turn that off, set "save_ignored", "save_named" and "save_git" to false in {settings_file}.'
+    )

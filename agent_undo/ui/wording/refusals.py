@@ -5,9 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from agent_undo.app.outcome import BlockerView, Outcome, SkippedView
+from agent_undo.model import git_item
 from agent_undo.patch.reason import Reason
-from agent_undo.store.records import Verb
+from agent_undo.store.records import Motion, Verb
+from agent_undo.system.quoting import quote
 from agent_undo.ui.lines import Line, Style
+from agent_undo.ui.wording import git
 from agent_undo.ui.wording.phrases import count, some
 from agent_undo.undo.next_steps import NextStep, Remedy
 from agent_undo.undo.plan import Cause, FileConflict
@@ -18,6 +21,7 @@ _NEW_FILES = (Cause.CREATED, Cause.CREATED_AND_CHANGED)
 _BY_HAND = "Delete it yourself if you do not need it."
 _FOR_A_PLAN = {
     Remedy.CONSENT: "Take the uncertain changes along",
+    Remedy.GIT: "Move git's own state too",
     Remedy.PARTIAL: "Move the other files only",
     Remedy.MARKERS: "Write conflict markers where lines are in the way",
     Remedy.FORCE: "Overwrite the lines in the way (redo returns them)",
@@ -36,7 +40,7 @@ def left(result: Outcome, command: str) -> Iterator[Line]:
             if cause is Cause.CONFLICT:
                 yield from _conflict(result, item, command)
         if rest := items[_IN_FULL:]:
-            names = some([item.path or item.ref for item in rest])
+            names = some([git.name_of_path(item.path) or item.ref for item in rest])
             yield Line(f"… and likewise {count(len(rest), 'more', 'more')}: {names}", Style.DIM)
     if noise:
         yield Line(f"{count(noise, 'new ignored file stays', 'new ignored files stay')}.", Style.DIM)
@@ -55,7 +59,10 @@ def _without_noise(result: Outcome) -> tuple[Sequence[SkippedView], int]:
 def _by_cause(result: Outcome, items: Sequence[SkippedView]) -> dict[Cause, list[SkippedView]]:
     """The items in groups, refusals first."""
     by_cause: dict[Cause, list[SkippedView]] = {}
-    for item in sorted(items, key=lambda item: (not item.refused, item.cause is Cause.SAME_FILE, item.path)):
+    for item in sorted(
+        items,
+        key=lambda item: (not item.refused, item.cause in (Cause.SAME_FILE, Cause.SAME_CALL), item.path),
+    ):
         by_cause.setdefault(item.cause, []).append(item)
     # Among things that were done, what had been undone already is no news.
     if result.done and len(result.left) > 3:
@@ -64,7 +71,8 @@ def _by_cause(result: Outcome, items: Sequence[SkippedView]) -> dict[Cause, list
 
 
 def _sentence(result: Outcome, item: SkippedView, command: str) -> str:
-    where = f"{item.ref} in {item.path}" if item.ref and item.path else item.path or f"#{item.ref}"
+    name = git.name_of_path(item.path)
+    where = f"{item.ref} in {name}" if item.ref and name else name or f"#{item.ref}"
     cannot = f"cannot {'move' if result.verb.travels else result.verb.value} {where}"
     again = _to_type(result, item.next_steps[0], command) if item.next_steps else ""
     cause = item.cause
@@ -83,6 +91,12 @@ def _sentence(result: Outcome, item: SkippedView, command: str) -> str:
     if cause is Cause.CHECKPOINTED:
         earlier = "`recover` with --at and --to gives an earlier version"
         return f"{cannot}: it has since been written into the database {item.detail}. {earlier}."
+    if cause is Cause.COMMITTED:
+        return f"{where} stays: it only added commits, and an undo never drops those."
+    if cause is Cause.SAME_CALL:
+        return f"left {where} too: a call's files and git's state go back together."
+    if cause is Cause.NOT_ASKED:
+        return _not_asked(item, name, command)
     if cause is Cause.CANCELS_OUT:
         return f"{where} and another of these changes cancel out, so both are left."
     if cause is Cause.ALREADY and again:
@@ -108,6 +122,15 @@ def _sentence(result: Outcome, item: SkippedView, command: str) -> str:
         otherwise = f"or: {again}" if again else "and try again."
         return f"{cannot}: {item.detail}. Move that away, {otherwise}"
     return f"{cannot}: {_obstacle(item)}."
+
+
+def _not_asked(item: SkippedView, name: str, command: str) -> str:
+    entry = item.ref.partition(".")[0]
+    if not git_item(item.path):
+        return f"{item.ref} in {name} stays, as it lies outside the project. To undo it: {command} {item.ref}"
+    if what := {Motion.SWITCH: "a branch switch", Motion.PULL: "a pull or merge"}.get(item.motion):
+        return f"#{entry} is {what}, and not the agent's writing. It stays, with the files that it changed."
+    return f"{item.ref} changed {name}, which stays as it is."
 
 
 def _is_partly_done(result: Outcome, entry: str) -> bool:
@@ -163,6 +186,9 @@ def _conflict(result: Outcome, item: SkippedView, command: str) -> Iterator[Line
         if item.line is not None:
             where = f"cell {item.cell}" if item.cell else f"line {item.line}"
             yield from _side("now", item.now, Style.PLACE, f"  ({where})")
+    if item.reason is FileConflict.REPOSITORY:
+        old, beside = (quote(item.path + ending) for ending in ("", "-old"))
+        yield Line(f"   Put the old one beside it: {command} recover {old} --to {beside}")
     if not result.verb.travels:
         for step in item.next_steps:
             yield Line(f"   {_past_a_conflict(item, step)}: {_to_type(result, step, command)}")

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from agent_undo.app.cover import Cover
 from agent_undo.app.demo import Demo
 from agent_undo.app.doctor import Check, Report
 from agent_undo.app.statusline_setup import SetUp
 from agent_undo.app.upkeep import Freed, Sessions
 from agent_undo.ui.lines import Line, Style
 from agent_undo.ui.wording import entries, outcomes
-from agent_undo.ui.wording.phrases import SLASH, clock, count, shorten, size
+from agent_undo.ui.wording.phrases import SLASH, clock, count, shorten, size, some
 
 
 def sessions(result: Sessions, command: str, everywhere: bool) -> Iterator[Line]:
@@ -67,8 +68,17 @@ def report(result: Report) -> Iterator[Line]:
         yield Line(f"{verdict:5} {check.name:10} {check.detail}", style)
         if check.fix:
             yield Line(f"{'':16} Fix: {check.fix}", Style.WARNING)
+    yield from map(_cover, result.cover)
     yield Line("Recent gaps in the recording:" if result.gaps else "No recent gaps in the recording.")
     yield from (Line(f"   {gap}", Style.WARNING) for gap in result.gaps)
+
+
+def _cover(cover: Cover) -> Line:
+    amount = f"{'over ' * cover.is_more}{count(cover.files, 'file')}, {size(cover.size)}"
+    if cover.reason:
+        return Line(f"Not covered: {some(cover.paths)} ({amount}): {cover.reason}.")
+    what = {"files": "the project's files", "data": "ignored data in "}.get(cover.what, "")
+    return Line(f"Covered: {what}{some(cover.paths)} ({amount}).")
 
 
 def _verdict(check: Check) -> tuple[str, Style]:
