@@ -5,7 +5,8 @@ When the user asks to undo, revert or take back a change that you made to their 
 instead of editing the text back or running git. It restores exact bytes and keeps the user's later edits."""
 _DESCRIPTION = """\
 Take back one of your own changes to the user's files (Edit, Write, Bash or MCP, subagents' too), keeping \
-everything else, the user's later edits included.
+everything else, the user's later edits included. It also brings back ignored data, SQLite databases and \
+git's own state: a reset branch, a dropped stash, a removed .git.
 1. Call it with no ref to list the changes, newest first. Each has a reference: "3" is one tool call, "3.2" \
 its second hunk (or a command's second file), "3.2.1" a hunk of that file, "t4" all of turn 4.
 2. Pick the narrowest one that matches what the user described. If unsure, pass ref "show 3" to see the \

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from agent_undo.model import Change, GitKind
+from agent_undo.model import ABSENT, Change, GitKind
+from agent_undo.scan.repositories import Repositories
 from agent_undo.store import mirror
+from agent_undo.store.format import SETTINGS
 from agent_undo.store.git_objects import needed, staged_of
 from agent_undo.store.project import Project
 from agent_undo.system import git
 from agent_undo.system.git import GitFailed
 from agent_undo.system.repository import STASH, SYMBOLIC, Repository, Staged, listing_of
+from agent_undo.system.settings import Settings
+from agent_undo.undo import disk
 from agent_undo.undo.folders import Folders
 from agent_undo.undo.writing import ChangedMeanwhile, Writer
 
@@ -162,6 +166,24 @@ class RepositoryWriter(Writer):
 
     def _beside(self, ending: str = "") -> str:
         return f"{os.path.dirname(self._project.locate(self.write.path))}/{self._temp}{ending}"
+
+
+def done_among(project: Project, writes: Iterable[Change]) -> Iterator[str]:
+    """Of a step that was killed, the writes to git's state that the repositories show."""
+    own = {item: write for write in writes if (item := write.git_item) and not disk.is_impossible(write.path)}
+    if not own:
+        return
+    repositories = Repositories(project, project.db.load(SETTINGS) or Settings())
+    changed = {observed.change.path for observed in repositories.look()}
+    for item, write in own.items():
+        repositories.meet(item.tree)
+        now = repositories.states(item.tree).get(write.path, ABSENT)
+        if item.kind is not GitKind.REPOSITORY:
+            is_done = now == write.after
+        else:
+            is_done = not now.absent if write.before.absent else write.path in changed
+        if is_done:
+            yield write.path
 
 
 @contextmanager

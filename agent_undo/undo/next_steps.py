@@ -11,6 +11,7 @@ from functools import cached_property
 from agent_undo.model import git_item, parents
 from agent_undo.store.records import Part, Verb
 from agent_undo.undo.plan import Cause, Options, Skipped
+from agent_undo.undo.targets import entry_of
 
 _SETTLED = (Cause.ALREADY, Cause.REVERTED, Cause.UNRECORDED, Cause.CANCELS_OUT, Cause.CHECKPOINTED)
 
@@ -191,9 +192,7 @@ class NextSteps:
             return NextStep(remedy, options if self._held_back else (*options, Option.PARTIAL))
         refs, has_uncertain = self._open_at(item.path)
         if held := self._held_with_git:
-            refs = tuple(
-                dict.fromkeys(entry if (entry := ref.partition(".")[0]) in held else ref for ref in refs)
-            )
+            refs = tuple(dict.fromkeys(entry if (entry := entry_of(ref)) in held else ref for ref in refs))
         for path in along:
             refs += tuple(ref for other in self._within[path] for ref in other.ref.split())
         if has_uncertain and item.cause is not Cause.UNCERTAIN:
@@ -216,7 +215,7 @@ class NextSteps:
     @cached_property
     def _held_with_git(self) -> set[str]:
         """The entries that go back whole or not at all."""
-        return {item.ref.partition(".")[0] for item in self._skipped if item.cause is Cause.SAME_CALL}
+        return {entry_of(item.ref) for item in self._skipped if item.cause is Cause.SAME_CALL}
 
     @cached_property
     def _within(self) -> dict[str, list[Skipped]]:

@@ -26,7 +26,7 @@ from agent_undo.undo.plan import CannotRevert, Cause, Options, Plan, Revert, Rev
 from agent_undo.undo.reversal import reversal
 from agent_undo.undo.revert import Reverter
 from agent_undo.undo.state import UndoState
-from agent_undo.undo.targets import Target, by_change, hunks_of
+from agent_undo.undo.targets import Target, by_change, entry_of, hunks_of
 from agent_undo.undo.workspace import Workspace
 
 
@@ -193,10 +193,10 @@ class Planner:
             database = database_beside(path)
             return bool(database) and database not in new_files and databases.is_database(database)
 
-        with_git = {revert.ref.partition(".")[0] for revert in reverts if revert.origin.git_item}
+        with_git = {entry_of(revert.ref) for revert in reverts if revert.origin.git_item}
 
         def goes_with_head(revert: Revert) -> bool:
-            return bool(revert.part and revert.part.checked_out) and revert.ref.partition(".")[0] in with_git
+            return bool(revert.part and revert.part.checked_out) and entry_of(revert.ref) in with_git
 
         databases = self._databases(workspace)
         reverter = Reverter(

@@ -35,6 +35,11 @@ class Target:
         return replace(self, hunks=hunks_of(chosen), pieces=chosen)
 
 
+def entry_of(ref: str) -> str:
+    """The entry that a reference lies in."""
+    return ref.partition(".")[0]
+
+
 def hunks_of(pieces: Iterable[Piece]) -> frozenset[int]:
     return frozenset(piece.hunk for piece in pieces)
 

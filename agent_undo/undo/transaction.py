@@ -29,8 +29,9 @@ from agent_undo.system.spelling import Spelling
 from agent_undo.system.sqlite_files import database_beside
 from agent_undo.undo import disk, git_reverts
 from agent_undo.undo.folders import FINDERS_FILE, Folders, travelling
-from agent_undo.undo.git_writing import ASIDE
+from agent_undo.undo.git_writing import ASIDE, done_among
 from agent_undo.undo.plan import Cause, Plan, Skipped, linked, writes_of
+from agent_undo.undo.targets import entry_of
 from agent_undo.undo.writers import Overwrites, writers_for
 from agent_undo.undo.writing import Writer, temp_prefix
 
@@ -87,6 +88,7 @@ def recover(project: Project, steps: Steps) -> list[Interrupted]:
             for path, write in allowed.items()
         }
         done = {path for path, write in allowed.items() if _is_done(write, now[path], path in renamed)}
+        done.update(done_among(project, writes.values()))
         failed = _ties(step, writes).around(writes.keys() - done)
         _take_back(project, step, [writes[path] for path in done & failed])
         Folders(project, allowed.values()).close_left_open()
@@ -126,9 +128,11 @@ def _ties(step: Step, writes: Collection[str]) -> RenameGraph:
     for path in writes:
         if database := database_beside(path):
             ties.tie(path, database)
-    with_git = {move.ref.partition(".")[0]: move.change.path for move in step.moves if move.change.git_item}
-    for move in step.moves if with_git else ():
-        if path := with_git.get(move.ref.partition(".")[0], ""):
+    # Not a whole repository: by the time that a kill is noticed, it may hold new work.
+    moves = [move for move in step.moves if os.path.basename(move.change.path) != ".git"]
+    with_git = {entry_of(move.ref): move.change.path for move in moves if move.change.git_item}
+    for move in moves if with_git else ():
+        if path := with_git.get(entry_of(move.ref), ""):
             ties.tie(move.change.path, path)
     return ties
 

@@ -1,13 +1,17 @@
 """Git's own state: refs, stashes, staging, work trees and the repository itself."""
 
 import os
+import signal
+from functools import partial
+from itertools import count
 
 import pytest
 
 from agent_undo.system import git
+from agent_undo.undo.writing import Writer
 from tests.losses.asking import done, git_state, is_sound, paths, refused
 from tests.record.staging import later
-from tests.undo.checks import disk, leftovers, suggestion
+from tests.undo.checks import disk, leftovers, start, suggestion
 
 PRUNE = "git reflog expire --expire=now --all && git gc -q --prune=now"
 
@@ -153,11 +157,11 @@ def test_a_ref_that_has_moved_on_holds_back_the_whole_call(busy):
     assert (git_state(busy), busy.tree()) == mine
 
 
-@pytest.mark.parametrize("start", ["merge --no-commit --no-ff topic", "rebase --exec false HEAD~"])
-def test_nothing_is_written_while_a_merge_or_rebase_is_under_way(busy, start):
+@pytest.mark.parametrize("begin", ["merge --no-commit --no-ff topic", "rebase --exec false HEAD~"])
+def test_nothing_is_written_while_a_merge_or_rebase_is_under_way(busy, begin):
     busy.bash("git tag -d v1")
-    busy.sh(f"git reset -q --hard; git {start}", check=False)
-    assert f"a {start.split()[0]} is under way" in refused(busy, "1 --force")
+    busy.sh(f"git reset -q --hard; git {begin}", check=False)
+    assert f"a {begin.split()[0]} is under way" in refused(busy, "1 --force")
 
 
 def test_a_commit_that_the_agent_added_stays_and_the_file_is_dirty(repo):
@@ -200,7 +204,7 @@ def test_a_pull_is_undone_by_name(behind):
     ("command", "words"), [("git pull -q", "a pull"), ("git checkout -q -b x origin/main", "a branch switch")]
 )
 def test_a_goto_leaves_a_pull_or_a_switch_unless_asked(behind, command, words):
-    start = behind.sh("git status -b --porcelain=v2")
+    first = behind.sh("git status -b --porcelain=v2")
     behind.bash(command)
     there = git_state(behind)
     behind.edit("a.txt", "line 3\n", "agent\n")
@@ -210,7 +214,7 @@ def test_a_goto_leaves_a_pull_or_a_switch_unless_asked(behind, command, words):
     assert git_state(behind) == there
     assert behind.json("turns")["current"] == "t0"
     done(behind, suggestion(said, "--git"))
-    assert behind.sh("git status -b --porcelain=v2") == start
+    assert behind.sh("git status -b --porcelain=v2") == first
 
 
 def test_a_ref_that_the_user_moves_is_not_the_sessions(busy):
@@ -354,3 +358,37 @@ def test_an_ordinary_call_starts_no_git(repo, monkeypatch):
     monkeypatch.setattr(git, "in_repository", lambda *words, **_: asked.append(words))
     repo.bash("make --version || true")
     assert asked == []
+
+
+@pytest.mark.parametrize(
+    "command", ["git reset -q --hard origin/main; git stash drop -q", "rm -rf .git b.txt"]
+)
+def test_after_a_kill_at_any_step_a_second_run_finishes(busy, monkeypatch, command):
+    before = git_state(busy), busy.tree()
+    busy.bash(command)
+
+    def run(number):
+        steps = count(1)
+
+        def dying(real, is_a_write=lambda *_: True):
+            def call(*arguments, **options):
+                if is_a_write(*arguments) and next(steps) == number:
+                    os.kill(os.getpid(), signal.SIGKILL)
+                return real(*arguments, **options)
+
+            return call
+
+        monkeypatch.setattr(Writer, "_prepare", dying(Writer._prepare))
+        monkeypatch.setattr(os, "rename", dying(os.rename))
+        monkeypatch.setattr(
+            git, "in_repository", dying(git.in_repository, lambda _, verb, *__: "update" in verb)
+        )
+        return busy.run("1")
+
+    for number in count(1):
+        if start(partial(run, number))():
+            break
+        busy.run("1")
+        assert (git_state(busy), busy.tree(), leftovers(busy)) == (*before, []), number
+        done(busy, "redo 1 --force")
+    assert number > 2

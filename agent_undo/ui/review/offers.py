@@ -18,9 +18,11 @@ _KEYS = {
     Remedy.PARTIAL: "p",
     Remedy.MARKERS: "m",
     Remedy.FORCE: "F",
+    Remedy.GIT: "R",
 }
 _LABELS = {
     Remedy.CONSENT: "include the uncertain changes",
+    Remedy.GIT: "refs: move git's own state too",
     Remedy.PARTIAL: "partial: move the other files only",
     Remedy.MARKERS: "markers: keep both, between conflict markers",
     Remedy.FORCE: "force: overwrite what is there now (redo returns it)",

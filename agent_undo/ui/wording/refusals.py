@@ -14,6 +14,7 @@ from agent_undo.ui.wording import git
 from agent_undo.ui.wording.phrases import count, some
 from agent_undo.undo.next_steps import NextStep, Remedy
 from agent_undo.undo.plan import Cause, FileConflict
+from agent_undo.undo.targets import entry_of
 
 _IN_FULL = 5  # refusals of one cause
 _MOST_LINES = 8  # of each side of a conflict
@@ -125,7 +126,7 @@ def _sentence(result: Outcome, item: SkippedView, command: str) -> str:
 
 
 def _not_asked(item: SkippedView, name: str, command: str) -> str:
-    entry = item.ref.partition(".")[0]
+    entry = entry_of(item.ref)
     if not git_item(item.path):
         return f"{item.ref} in {name} stays, as it lies outside the project. To undo it: {command} {item.ref}"
     if what := {Motion.SWITCH: "a branch switch", Motion.PULL: "a pull or merge"}.get(item.motion):
@@ -134,7 +135,7 @@ def _not_asked(item: SkippedView, name: str, command: str) -> str:
 
 
 def _is_partly_done(result: Outcome, entry: str) -> bool:
-    return any(done.ref.partition(".")[0] == entry for done in result.done)
+    return any(entry_of(done.ref) == entry for done in result.done)
 
 
 def _to_type(result: Outcome, step: NextStep, command: str) -> str:

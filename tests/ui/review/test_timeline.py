@@ -108,3 +108,14 @@ async def test_a_rewind_with_no_transcript_says_why(play):
     async with review(play, size=(200, 24)) as screen:
         await screen.press("tab", "j", "w")
         assert "Refused" in screen.text and "transcript" in screen.text
+
+
+@on_a_loop
+async def test_a_goto_offers_to_move_gits_state_too(play):
+    play.sh("git commit -q --allow-empty -m one; git tag v1")
+    play.prompt()
+    play.bash("git tag -d v1")
+    async with review(play) as screen:
+        assert "tag v1: deleted" in screen.text
+        await screen.press("tab", "end", "g", "R", "y")
+        assert play.sh("git tag") == b"v1\n"
