@@ -30,7 +30,7 @@ class State:
     value: str = ""  # of git's own state: an object's name, a ref's target, a work tree's place
     holds: tuple[str, ...] = field(default=(), compare=False)  # the blobs that bring that back
     pack: str = field(default="", compare=False)  # and the one with the objects that it needs
-    stamp: str = field(default="", compare=False)  # what a move keeps: the inode, the size and the mtime
+    stamp: str = field(default="", compare=False)  # a file's inode, size and mtime; a stash entry's depth
 
     @staticmethod
     def unknown(reason: str, stamp: str = "") -> State:
@@ -119,12 +119,14 @@ class GitKind(Enum):
     """
 
     REPOSITORY = ""
+    MODULE = "modules/"  # a submodule's repository
     BRANCH = "refs/heads/"
     TAG = "refs/tags/"
     HEAD = "HEAD"
     STASH = "stash/"
     WORK_TREE = "worktrees/"
     STAGED = "index"
+    OPERATION = "under-way"  # a merge or the like. It is no part, and only tells of an abort
 
     @property
     def rank(self) -> int:
@@ -141,6 +143,11 @@ class GitItem(NamedTuple):
     @property
     def path(self) -> str:
         return "/".join(filter(None, (self.tree, ".git", self.ref)))
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it is a git folder, which does stand at its path."""
+        return self.kind in (GitKind.REPOSITORY, GitKind.MODULE)
 
     @property
     def ref(self) -> str:
@@ -191,3 +198,8 @@ def parents(path: str) -> Iterator[str]:
 def is_within(path: str, folder: str) -> bool:
     """Whether the path is the folder or lies in it. The folder "" is the project."""
     return path == folder or path.startswith(folder + "/") if folder else not path.startswith("/")
+
+
+def top_of(path: str) -> str:
+    """The project's file or folder that a path lies in; outside the project, its own folder."""
+    return path.rpartition("/")[0] + "/" if path.startswith("/") else "".join(path.partition("/")[:2])

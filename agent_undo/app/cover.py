@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
-from agent_undo.model import ABSENT, GitItem, GitKind, Kind
+from agent_undo.model import ABSENT, GitItem, GitKind, Kind, top_of
 from agent_undo.scan.repositories import Repositories
 from agent_undo.store.format import ROOTS, FolderSkip
 from agent_undo.store.mirror import Mirror
@@ -72,7 +72,7 @@ class _Weigher:
         files = 0
         for path, row in rows.items():
             own = self._sizes_within(path) if row.is_folder else [row.size]
-            sizes[path if reason else "".join(path.partition("/")[:2])] += sum(own)
+            sizes[path if reason else top_of(path)] += sum(own)
             files += len(own)
         names = [] if what == "files" and not reason else [path for path, _ in sizes.most_common(_MOST_NAMES)]
         is_more = not self._room and any(row.is_folder for row in rows.values())

@@ -10,7 +10,7 @@ from agent_undo.app import permissions, references
 from agent_undo.app.context import Caller, Context, writing
 from agent_undo.app.outcome import Outcome, apply_plan, new_step, planner
 from agent_undo.errors import Refused
-from agent_undo.model import ABSENT, Change, GitKind, Kind, State, git_item
+from agent_undo.model import ABSENT, Change, Kind, State, git_item
 from agent_undo.store.lineage import Link, lineages, was_ignored
 from agent_undo.store.records import Verb
 from agent_undo.system.sqlite_files import LOGS
@@ -24,7 +24,7 @@ def recover(
 ) -> Outcome:
     with writing(caller) as context:
         key = context.key(path)
-        if (item := git_item(key)) and item.kind is not GitKind.REPOSITORY:
+        if (item := git_item(key)) and not item.is_whole:
             raise Refused(f"{key} is git's own state, and no file.", "Undo the call that changed it.")
         place = context.key(to) if to else key
         if to and place.startswith("/"):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from agent_undo.app import contents, references
@@ -14,12 +14,11 @@ from agent_undo.app.outcome import Outcome, apply_plan, new_step, planner
 from agent_undo.app.reasons import check_reason
 from agent_undo.claude.memory import Memory
 from agent_undo.errors import Refused, UsageError
-from agent_undo.model import Change, GitKind
+from agent_undo.model import Change
 from agent_undo.store import format, sessions
-from agent_undo.store.history import Session
 from agent_undo.store.lineage import lineages
-from agent_undo.store.records import Entry, Mark, Motion, Part, Turn, Verb
-from agent_undo.undo import timeline
+from agent_undo.store.records import Entry, Mark, Part, Turn, Verb
+from agent_undo.undo import left_by_goto, timeline
 from agent_undo.undo.plan import Cause, Options, Plan, Skipped, gaps_in
 from agent_undo.undo.state import UndoState
 from agent_undo.undo.targets import Target, paths_in, whole_parts
@@ -149,25 +148,10 @@ def plan_goto(context: Context, turn: int, way: GotoOptions) -> Plan:
     plan = planner(context, state, options).for_targets(undo, redo, restores)
     plan.skipped = [left for left in plan.skipped if left.cause not in (Cause.REVERTED, Cause.CANCELS_OUT)]
     plan.skipped += [Skipped(each.ref(each.hunks), each.part.change.path, Cause.REVERTED) for each in spared]
-    plan.skipped += _not_asked(session, state, turn, way)
+    plan.skipped += left_by_goto.not_asked(session, state, turn, way.git)
+    plan.skipped += left_by_goto.users_switches(context.project, context.journal, line.moment(turn))
     plan.skipped += gaps_in(entry for entry in session.entries.values() if entry.turn > turn)
     return plan
-
-
-def _not_asked(session: Session, state: UndoState, turn: int, way: GotoOptions) -> Iterator[Skipped]:
-    """What a goto leaves of the later turns, though it could be undone. A commit is no news."""
-    for target in whole_parts(entry for entry in session.entries.values() if entry.turn > turn):
-        part = target.part
-        is_left = part.change.beyond or (part.change.git_item and not way.git)
-        item = part.change.git_item
-        # With files, that is a stash or its pop, and they tell.
-        is_told = (
-            item
-            and item.kind in (GitKind.STASH, GitKind.STAGED)
-            and not target.entry.parts[0].change.git_item
-        )
-        if is_left and not is_told and part.motion is not Motion.COMMIT and not state.undone(part):
-            yield Skipped(target.ref(target.hunks), part.change.path, Cause.NOT_ASKED, motion=part.motion)
 
 
 def _left_alone(context: Context, way: GotoOptions = GotoOptions()) -> Callable[[Change], bool]:

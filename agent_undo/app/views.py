@@ -40,7 +40,7 @@ class HunkView:
 class GitView:
     """A change to git's own state."""
 
-    what: str  # repository, branch, tag, head, stash, work_tree or staged
+    what: str  # repository, module, branch, tag, head, stash, work_tree or staged
     name: str  # a ref's short name, a stash entry's message, or where a work tree lay
     tree: str  # the work tree that it belongs to; empty for the project
     old: str  # a commit, a branch's name, or a work tree's place; empty if there was none

@@ -17,12 +17,12 @@ from agent_undo.system.repository import SYMBOLIC, Repository
 def is_slow(part: Part) -> bool:
     item = part.change.git_item
     is_plain = part.motion is Motion.COMMIT or part.change.before.value.startswith(SYMBOLIC)
-    return item is not None and item.kind is not GitKind.REPOSITORY and not is_plain
+    return item is not None and not (item.is_whole or is_plain or part.change.before.absent)
 
 
 def completed(project: Project, part: Part) -> Part:
     item = part.change.git_item
-    if not item or item.kind is GitKind.REPOSITORY or part.change.unrecorded:
+    if not item or item.is_whole or part.change.unrecorded or part.change.before.absent:
         return part
     with suppress(GitFailed, Damaged, OSError):
         if repository := Repository.at(project.locate(item.tree)):

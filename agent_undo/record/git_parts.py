@@ -2,30 +2,45 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 
 from agent_undo.model import Change, GitItem, GitKind, parents
 from agent_undo.record.parts import in_order
 from agent_undo.scan.repositories import Repositories, States
+from agent_undo.store.calls import CallInfo
 from agent_undo.store.git_objects import refs_in, staged_of
 from agent_undo.store.objects import Damaged
 from agent_undo.store.project import Project
 from agent_undo.store.records import Motion, Part
 from agent_undo.store.stat_cache import join
+from agent_undo.system import files
 from agent_undo.system.git import GitFailed
-from agent_undo.system.repository import SYMBOLIC, Repository, commit_of
+from agent_undo.system.naming import paths_named, words_of
+from agent_undo.system.repository import SYMBOLIC, Repository, blobs_in, commit_of
 
-_COMMITS = re.compile(r"(commit|cherry-pick|revert|am)\b")
-_PULLS = re.compile(r"(pull|merge|rebase)\b")
+NO_GIT = "the command says nothing of git, so it may be your own doing"
+_GIT = re.compile(
+    r"(?<![a-z])(?<!\w\.)(git|gh|jj)(?![a-z+:@]|\",$)", re.IGNORECASE | re.MULTILINE
+)  # but no address
+_RECIPES = {
+    "make": ("Makefile", "makefile", "GNUmakefile"),
+    "just": ("justfile", "Justfile"),
+    **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), ("package.json",)),
+}
+_LONGEST_SCRIPT = 256 << 10
+_MOST_SCRIPTS = 200
 _USUAL_MODE = 0o755
-_SWITCHES = re.compile(r"checkout: ")
 
 
-def described(parts: Sequence[Part], project: Project, repositories: Repositories) -> tuple[Part, ...]:
+def described(
+    parts: Sequence[Part], call: CallInfo, project: Project, repositories: Repositories
+) -> tuple[Part, ...]:
     by_tree: dict[str, dict[GitItem, Part]] = defaultdict(dict)
     for part in parts:
         if item := part.change.git_item:
@@ -33,17 +48,20 @@ def described(parts: Sequence[Part], project: Project, repositories: Repositorie
     if not by_tree:
         return tuple(parts)
     told: list[Part] = []
+    paths_of_files = {path for part in parts for path in part.change.paths}
     followed: set[str] = set()
     checked_out: set[str] = set()
     for tree, own in by_tree.items():
+        operation = own.pop(GitItem(tree, GitKind.OPERATION), None)
+        own = _without_new_branches(own)
         repository = Repository.at(project.locate(tree))
         if repository and GitItem(tree, GitKind.REPOSITORY) not in own:
             with suppress(GitFailed, Damaged):  # the parts then go without words
                 reading = _Reading(project, repository, tree, repositories.states(tree), own)
-                own = reading.parts()
+                own = reading.parts(paths_of_files, is_aborted=operation is not None)
                 followed |= {join(tree, path) for path in reading.followed}
                 checked_out |= {join(tree, path) for path in reading.checked_out}
-        told += own.values()
+        told += own.values() if _runs_git(call) else _doubted(own)
     trees = [
         part.change for part in told if (item := part.change.git_item) and item.kind is GitKind.WORK_TREE
     ]
@@ -62,6 +80,37 @@ def described(parts: Sequence[Part], project: Project, repositories: Repositorie
     return in_order([*others, *told])
 
 
+def _without_new_branches(parts: dict[GitItem, Part]) -> dict[GitItem, Part]:
+    """The parts, less the new branches that are not the new name of one that went."""
+    changes = (part.change for item, part in parts.items() if item.kind is GitKind.BRANCH)
+    gone = {change.before.value for change in changes if change.after.absent}
+    return {
+        item: part
+        for item, part in parts.items()
+        if not part.change.before.absent or part.change.after.value in gone
+    }
+
+
+def _runs_git(call: CallInfo) -> bool:
+    """Whether the call, or a script that it names, says anything of git."""
+    if _GIT.search(f"{call.tool} {call.command}"):
+        return True
+    scripts = {*paths_named(call.command, call.cwd)}
+    scripts.update(f"{call.cwd}/{name}" for word in words_of(call.command) for name in _RECIPES.get(word, ()))
+    return any(
+        _GIT.search(os.fsdecode(files.head(path, _LONGEST_SCRIPT))) for path in islice(scripts, _MOST_SCRIPTS)
+    )
+
+
+def _doubted(parts: dict[GitItem, Part]) -> Iterator[Part]:
+    """For a call that may well have run beside the user's own git."""
+    for item, part in parts.items():
+        if item.is_whole or (item.kind is GitKind.WORK_TREE and part.change.after.absent):
+            yield part
+        elif part.motion is not Motion.COMMIT:
+            yield replace(part, doubt=part.doubt or NO_GIT)
+
+
 class _Reading:
     def __init__(
         self, project: Project, repository: Repository, tree: str, now: States, parts: dict[GitItem, Part]
@@ -76,7 +125,8 @@ class _Reading:
         self.followed: set[str] = set()  # the files that a switch or a pull changed
         self.checked_out: set[str] = set()  # and those that differ between HEAD's two commits
 
-    def parts(self) -> dict[GitItem, Part]:
+    def parts(self, files_changed: Collection[str], is_aborted: bool) -> dict[GitItem, Part]:
+        """The parts that are left, with their words. `is_aborted` says that a merge or the like has ended."""
         parts = {
             item: replace(part, motion=self._motion(item, part.change)) for item, part in self._parts.items()
         }
@@ -90,14 +140,26 @@ class _Reading:
             parts[head] = replace(parts[head], motion=Motion.SWITCH)
         staged = GitItem(self._tree, GitKind.STAGED)
         if part := parts.pop(staged, None):
-            lost = self._lost(part.change)
-            if moves or (lost and self._old == self._new):
+            was, now = (staged_of(self._objects, side) for side in (part.change.before, part.change.after))
+            # To resolve a conflict loses nothing.
+            lost = sum(now.get(path) != lines and lines.count(b"\0") == 1 for path, lines in was.items())
+            fresh = {path: lines for path, lines in now.items() if was.get(path) != lines}
+            # As after `git rm` or `git mv`: left staged, the next commit would do it again.
+            goes_along = any(
+                not blobs_in(lines) or join(self._tree, os.fsdecode(path)) in files_changed
+                for path, lines in fresh.items()
+            )
+            if moves or (self._old == self._new and (lost or goes_along or is_aborted)):
                 parts[staged] = replace(part, lost=lost)
+        if is_aborted and not any(part.motion in (Motion.COMMIT, Motion.PULL) for part in parts.values()):
+            parts.update(
+                (item, replace(parts[item], motion=Motion.ABORT)) for item in (head, staged) if item in parts
+            )
         return parts
 
     def _follow_head(self, moves: bool) -> None:
         for step in self._repository.steps_since("HEAD", self._old):
-            if step.old and (_PULLS.match(step.subject) or _SWITCHES.match(step.subject)):
+            if step.old and (step.is_a_pull or step.is_a_switch):
                 self.followed |= self._repository.changed_between(step.old, step.new)
         if moves:
             self.checked_out = self._repository.changed_between(self._old, self._new)
@@ -105,19 +167,14 @@ class _Reading:
     def _motion(self, item: GitItem, change: Change) -> Motion:
         old, new = change.before.value, change.after.value
         is_detached = item.kind is GitKind.HEAD and not new.startswith(SYMBOLIC)
-        if not (new and (item.kind is GitKind.BRANCH or is_detached)):
+        if not (old and new and (item.kind is GitKind.BRANCH or is_detached)):
             return Motion.OTHER
         old = self._old if is_detached else old
         with suppress(GitFailed):  # the old commit may have been pruned
-            subjects = [step.subject for step in self._repository.steps_since(item.ref, old)]
+            steps = self._repository.steps_since(item.ref, old)
             only_gains = bool(old) and old != new and not self._repository.count(f"{new}..{old}")
-            if only_gains and (not subjects or any(map(_COMMITS.match, subjects))):
+            if only_gains and (not steps or any(step.is_a_commit for step in steps)):
                 return Motion.COMMIT
-            if any(map(_PULLS.match, subjects)):
+            if any(step.is_a_pull for step in steps):
                 return Motion.PULL
         return Motion.OTHER
-
-    def _lost(self, change: Change) -> int:
-        was, now = (staged_of(self._objects, state) for state in (change.before, change.after))
-        # To resolve a conflict loses nothing.
-        return sum(now.get(path) != lines and lines.count(b"\0") == 1 for path, lines in was.items())

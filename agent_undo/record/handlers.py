@@ -98,6 +98,7 @@ def _prompt(transaction: RecordTransaction, event: Event) -> None:
     if session.prompted == event.time:  # the server died before it could answer
         return
     session.prompted = event.time
+    transaction.is_at_rest = True
 
     def is_over(call: Call) -> bool:
         # A prompt that is typed while a turn runs carries that turn's id.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import stat
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -27,7 +28,9 @@ _TIMEOUT = 1.0  # seconds for storing what it left
 _MOST_MOVED = 2000  # files that are looked for in a folder that was moved away
 
 
-def with_named(project: Project, snapshot: Snapshot, call: Call, claims: list[Claim]) -> list[Claim]:
+def with_named(
+    project: Project, snapshot: Snapshot, call: Call, claims: list[Claim], doubt: str
+) -> list[Claim]:
     """The claims, with the states that scans lacked, and with the changes that no scan sees."""
     table = NamedFiles(project.db)
     named = table.of(call.info.id)
@@ -57,9 +60,10 @@ def with_named(project: Project, snapshot: Snapshot, call: Call, claims: list[Cl
         if path not in scanned and not (change.rewrites_file and change.after.stamp in linked)
     ]
     note_changed(project.db, [change.path for change in unscanned if change.after.blob])
+    unscanned.sort(key=lambda change: not change.after.absent)  # a link comes after the folder's files went
     first = project.next_id(len(unscanned))
     now = time.time()
-    return filled + [Claim(replace(each, id=first + n), now) for n, each in enumerate(unscanned)]
+    return filled + [Claim(replace(each, id=first + n), now, doubt) for n, each in enumerate(unscanned)]
 
 
 def _known(scanned: State, saved: State) -> State:
@@ -96,7 +100,9 @@ class _Review:
         emptied = {folder for change in changes.values() for folder, _ in change.folders}
         left = {change.after.stamp: change.after for change in changes.values() if change.after.blob}
         for path, change in list(changes.items()):
-            if change.before.kind is Kind.FOLDER and (path in emptied or self._is_throwaway(path)):
+            if change.before.kind is Kind.FOLDER and path in emptied and not change.after.absent:
+                changes[path] = replace(change, before=ABSENT)
+            elif change.before.kind is Kind.FOLDER and (path in emptied or self._is_throwaway(path)):
                 del changes[path]  # it comes back with its files, or was the agent's own
             elif change.before.reason == ONLY_MOVED and change.before.stamp in left:
                 changes[path] = replace(change, before=left[change.before.stamp])  # it replaced a file
@@ -104,8 +110,10 @@ class _Review:
 
     def _change(self, path: str, named: NamedFile) -> Change | None:
         old = named.row
-        found = self._find(path)
-        if found and (named.role is not Role.SAVED or signature(found) == old.signature):
+        # Behind a link that has taken a folder's place lies some other file.
+        found = self._find(path) if all(self._is_there(folder) for folder, _ in named.folders) else None
+        is_swapped = found and old.state.kind is Kind.FOLDER and not stat.S_ISDIR(found.st_mode)
+        if found and not is_swapped and (named.role is not Role.SAVED or signature(found) == old.signature):
             return None
         new = store_passing(self._project, self._snapshot.coverage, path, self._deadline) if found else None
         self.now[path] = named._replace(row=new) if new else NamedFile(Row(ABSENT), Role.SAVED)
@@ -124,7 +132,8 @@ class _Review:
         walk = os.walk(self._project.locate(path))
         inside = (self._project.key(f"{folder}/{name}") for folder, _, names in walk for name in names)
         for each in (path, *islice(inside, _MOST_MOVED)):
-            if (stamps := self._find(each)) and not is_dataless(stamps):
+            stamps = None if sqlite_files.is_side_file(self._project.locate(each)) else self._find(each)
+            if stamps and not is_dataless(stamps):
                 yield (
                     each,
                     self._marked(Change(0, each, ABSENT, State.unknown(ONLY_MOVED, files.stamp(stamps)))),
@@ -140,7 +149,7 @@ class _Review:
 
     @cached_property
     def _is_there(self) -> Callable[[str], bool]:
-        return cache(lambda path: bool(self._find(path)))
+        return cache(lambda path: bool((found := self._find(path)) and stat.S_ISDIR(found.st_mode)))
 
     def _find(self, path: str) -> os.stat_result | None:
         with suppress(OSError):

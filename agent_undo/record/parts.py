@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import product
 
-from agent_undo.model import Change, GitKind, State
+from agent_undo.model import ABSENT, Change, GitKind, State
 from agent_undo.store.calls import Claim
 from agent_undo.store.objects import name_of
 from agent_undo.store.records import Part
@@ -83,23 +83,25 @@ def _pair_renames(parts: list[Part]) -> list[Part]:
 
 def _pair_unstored(parts: list[Part]) -> list[Part]:
     """Join a path that went and one that came by their stamps, where the bytes are not stored."""
-    went = (part.change for part in parts if part.change.after.absent and not part.change.before.known)
-    gone = {change.before.stamp: change for change in went if change.before.stamp}
-    paired = set()
-    joined = []
+    settled = {part.change.id: part for part in parts}
+    unstored = (part.change for part in parts if not part.change.before.known and not part.change.source)
+    gone = {each.before.stamp: each for each in unstored if each.before.stamp not in ("", each.after.stamp)}
     for part in parts:
         came = part.change
-        change = gone.get(came.after.stamp) if came.before.known and not came.source else None
+        went = gone.get(came.after.stamp) if came.before.known and not came.source else None
         # A stored file that came from beyond the snapshot is for `arrivals` to trace.
-        if (
-            change
-            and change.id not in paired
-            and not (came.after.known and change.before.reason == ONLY_MOVED)
-        ):
-            paired.add(change.id)
-            part = replace(part, change=as_rename(change, replace(came, after=change.before)))
-        joined.append(part)
-    return [part for part in joined if part.change.id not in paired and part.change.unrecorded != ONLY_MOVED]
+        if went is None or (came.after.known and went.before.reason == ONLY_MOVED):
+            continue
+        del gone[came.after.stamp]
+        first, second = sorted((went.id, came.id))
+        successor = settled.pop(went.id)
+        del settled[came.id]
+        settled[first] = replace(
+            part, change=replace(as_rename(went, replace(came, after=went.before)), id=first)
+        )
+        if not went.after.absent:  # a new file has taken the old name
+            settled[second] = replace(successor, change=replace(went, id=second, before=ABSENT))
+    return [part for part in settled.values() if part.change.unrecorded != ONLY_MOVED]
 
 
 def as_rename(went: Change, came: Change) -> Change:

@@ -133,6 +133,7 @@ class Recorder:
     def see(self, session: str, paths: list[str]) -> None:
         """Bring just these paths up to date, as before and after we write to them."""
         with self._transaction(session) as transaction:
+            transaction.is_at_rest = True
             transaction.observe_around(paths)
             if any(map(git_item, paths)):
                 transaction.observe_git()

@@ -7,7 +7,7 @@ import os
 import re
 import stat
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -37,7 +37,7 @@ from agent_undo.system.effects import Effects
 from agent_undo.system.git import GitFailed
 from agent_undo.system.mounts import Mounts
 from agent_undo.system.settings import MIB
-from agent_undo.system.shell import literal
+from agent_undo.system.shell import has_wildcards, literal
 
 REBUILDABLE = "a tool can make it again"
 _TOO_WIDE = "it is a whole disk or home folder"
@@ -111,27 +111,49 @@ class _Saving:
         self._due: list[str] = []
         self._trees: set[str] = set()  # whose repositories may go
         self._removed: set[str] = set()
+        self._made: set[str] = set()
+        self._spares_ignored = False
         self.named: dict[str, NamedFile] = {}
 
     def find(self, effects: Effects) -> None:
+        self._spares_ignored = effects.spares_ignored
+        self._made = {os.path.realpath(literal(pattern)) for pattern in effects.made}
         for pattern in effects.written:
             removes = pattern in effects.removed
             for location in self._matches(pattern, follows=not removes):
-                self._name(location, is_wide=_takes_all_of_a_home(pattern))
-                if removes or pattern in effects.emptied:
+                self._name(location, _takes_all_of_a_home(pattern), is_spelled=not has_wildcards(pattern))
+                is_sure = "**" not in pattern and (
+                    not removes or not self._is_behind_a_link(pattern, location)
+                )
+                if is_sure and (removes or pattern in effects.emptied):
                     self._removed.add(self._project.key(location))
+        self._find_transfers(effects)
+        for folder in (each for pattern in effects.repositories for each in self._matches(pattern, True)):
+            if tree := places.enclosing_work_tree(folder):
+                self._watch(self._project.key(tree))
+
+    def _find_transfers(self, effects: Effects) -> None:
+        moves = []
         for source, destination in effects.transfers:
             # The source may be made by the same command.
             for each in list(self._matches(source, follows=False)) or [os.path.normpath(literal(source))]:
                 for target in self._targets(each, source, destination):
-                    self._name(target)
-                    if os.path.isfile(target):
+                    self._name(target, is_spelled=True)
+                    if os.path.isfile(target) and not has_wildcards(destination):
                         self._removed.add(self._project.key(target))
                     if source in effects.moved:
-                        self._note_move(each, target)
-        for folder in (each for pattern in effects.repositories for each in self._matches(pattern, True)):
-            if tree := places.enclosing_work_tree(folder):
-                self._watch(self._project.key(tree))
+                        moves.append((each, target))
+                if source in effects.moved and has_wildcards(destination):
+                    self._name(each)
+        arrivals = Counter(target for _, target in set(moves) if not os.path.isdir(target))
+        for source, target in moves:
+            if arrivals[target] > 1 and target not in self._made:  # each would replace the one before
+                self._name(source)
+        for source, target in moves:
+            self._note_move(source, target)
+
+    def _is_behind_a_link(self, pattern: str, location: str) -> bool:
+        return os.path.islink(literal(pattern)) and location != files.identity(literal(pattern))
 
     def store(self) -> None:
         """Copy the files, small before large, and then the repositories."""
@@ -160,6 +182,8 @@ class _Saving:
         for tree in self._trees:
             if reason := self._snapshot.repositories.why_unsaved(tree):
                 found.append(Unsaved(GitItem(tree, GitKind.REPOSITORY).path, 0, reason))
+        if self._spares_ignored:
+            found = [each for each in found if not self._snapshot.is_ignored(each.path)]
         is_cleaned = "" in self._removed  # by git, which leaves its own folder
         return [
             each
@@ -185,13 +209,17 @@ class _Saving:
 
     def _targets(self, source: str, pattern: str, destination: str) -> set[str]:
         """Where a copy or a move may put it. The folder may be made by the same command."""
+        if has_wildcards(destination):  # a name that is worked out from a loop's
+            return {each for each in self._matches(destination, follows=False) if not os.path.isdir(each)}
         target = os.path.realpath(literal(destination))
         inside = target if pattern.endswith("/.") else os.path.join(target, os.path.basename(source))
         if self._mounts.is_out_of_reach(target):
             return set()
         return {inside} if os.path.isdir(target) else {target, inside}
 
-    def _name(self, location: str, is_wide: bool = False) -> None:
+    def _name(self, location: str, is_wide: bool = False, is_spelled: bool = False) -> None:
+        if sqlite_files.is_side_file(location):
+            location = sqlite_files.database_beside(location)
         path = self._project.key(location)
         if files.under_version_control(path):
             tree, is_gits, _ = f"/{path}/".partition("/.git/")
@@ -201,7 +229,7 @@ class _Saving:
             self._name_covered(path)
         elif self._snapshot.covers(path):
             self._name_row(path, self._cache.get(path))
-        elif not self._is_left_out(path):
+        elif not self._is_left_out(path) or (is_spelled and self._may_be_data(path)):
             self._walk(path, (), is_wide)
 
     def _name_covered(self, folder: str) -> None:
@@ -241,6 +269,16 @@ class _Saving:
         """Whether it lies in a folder that the snapshot skips on purpose."""
         rows = (row for row in map(self._cache.get, parents(path)) if row and row.is_folder)
         return any(row.state.reason in (FolderSkip.IGNORED.value, EXCLUDED) for row in rows)
+
+    def _may_be_data(self, path: str) -> bool:
+        """For a file in such a folder. People keep results in `out`, too."""
+        location = self._project.locate(path)
+        found = files.lstat(location)
+        if not (found and stat.S_ISREG(found.st_mode) and self._coverage.is_data(path, ignored=True)):
+            return False
+        above = (self._project.locate(folder) for folder in parents(path))
+        is_made = rebuildable.is_program(location, found.st_mode) or self._coverage.is_excluded(path)
+        return not is_made and not any(rebuildable.is_folder(each, is_topmost=False) for each in above)
 
     def _walk(self, top: str, above: tuple[tuple[str, int], ...], is_wide: bool = False) -> None:
         queue = deque([(top, above, 0)])
@@ -303,10 +341,12 @@ class _Saving:
 
     def _note_move(self, source: str, target: str) -> None:
         """Note both ends where no scan looks, so that the move is known without its bytes."""
+        if sqlite_files.is_side_file(source):
+            return
         for location, role in ((source, Role.MOVED), (target, Role.TARGET)):
             path = self._project.key(location)
             with suppress(OSError):
-                found = None if self._mounts.is_out_of_reach(location) else files.lstat(location)
+                found = None if self._mounts.is_out_of_reach(location) else sqlite_files.lstat(location)
                 is_scanned = self._cache.digest(path) is not None or (
                     self._snapshot.covers(path) and not os.path.isdir(source)
                 )
@@ -321,6 +361,7 @@ class _Saving:
             with suppress(GitFailed):
                 self._snapshot.repositories.meet(tree)
                 if may_go:
+                    self._snapshot.repositories.survey(tree)
                     self._trees.add(tree)
 
     @cached_property

@@ -9,7 +9,7 @@ from agent_undo.model import Change, State, git_item, is_within
 from agent_undo.record import outbox
 from agent_undo.record.apps import STALE, Apps, Verdict
 from agent_undo.record.arrivals import traced
-from agent_undo.record.attribution import Attribution
+from agent_undo.record.attribution import JOB, Attribution
 from agent_undo.record.closed import Closed
 from agent_undo.record.git_parts import described
 from agent_undo.record.named import with_named
@@ -47,6 +47,7 @@ class RecordTransaction:
         self._roots: list[str] | None = None
         self.unsaved: list[Unsaved] = []  # of what the command that is about to run would remove
         self.has_spare_copies = False
+        self.is_at_rest = False  # what it sees was done between turns
 
     def session(self, name: str) -> SessionState:
         if name not in self._sessions:
@@ -142,8 +143,12 @@ class RecordTransaction:
             return
         ours = self.project.db.load(format.OWN_WRITES) or {}
         first = self.project.next_id(len(observations))
-        is_ignored = any(observed.change.ignored for observed in observations)
-        apps = Apps(self.project, self.snapshot.coverage, self.work.calls) if is_ignored else None
+        ignored = [observed.change for observed in observations if observed.change.ignored]
+        apps = (
+            Apps(self.project, self.snapshot.coverage, self.work.calls, ignored, self.is_at_rest)
+            if ignored
+            else None
+        )
         for offset, observed in enumerate(observations):
             change = replace(observed.change, id=first + offset)
             if (own := ours.pop(change.path, None)) and _is_as_written(own, change.after):
@@ -186,9 +191,9 @@ class RecordTransaction:
         self._outside += [claim.change for claim in claims if claim.change.id in theirs]
         claims = [claim for claim in claims if claim.change.id not in theirs]
         if with_named_files:
-            claims = with_named(self.project, self.snapshot, call, claims)
+            claims = with_named(self.project, self.snapshot, call, claims, JOB if background else "")
         parts = traced(parts_of(claims), call.info, self.project, self.snapshot.coverage)
-        parts = described(parts, self.project, self.snapshot.repositories)
+        parts = described(parts, call.info, self.project, self.snapshot.repositories)
         if not background:
             note_times(self.project.db, call, time)
         gap = "" if background else call.gap

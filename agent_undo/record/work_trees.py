@@ -47,9 +47,10 @@ class OthersWork:
         return not any(is_within(each, location) for each in paths_named(call.command, call.cwd))
 
     def is_worth_a_record(self, change: Change) -> bool:
-        """For a change that no call made. Of git's state only a lost repository is, to be recovered."""
+        """For a change of no call's. Of git's state, a lost repository is, and what a goto should tell of."""
         if item := change.git_item:
-            return item.kind is GitKind.REPOSITORY and not change.beyond
+            tells = item.kind in (GitKind.HEAD, GitKind.BRANCH) and not item.tree and not change.before.absent
+            return (item.is_whole or tells) and not (change.beyond or self._linked_tree_of(change))
         return not self._linked_tree_of(change)
 
     def _linked_tree_of(self, change: Change) -> str:
@@ -88,7 +89,7 @@ def _can_reach(item: GitItem, call: CallInfo, in_background: bool) -> bool:
     effects = call.effects
     if effects.repositories or any(".git" in pattern for pattern in effects.written):
         return True
-    if item.kind in (GitKind.REPOSITORY, GitKind.WORK_TREE) and (effects.removed or effects.moved):
+    if (item.is_whole or item.kind is GitKind.WORK_TREE) and (effects.removed or effects.moved):
         return True
     # A script may run git. A server that runs for hours beside the user's own git most likely does not.
     return effects.is_open and not in_background

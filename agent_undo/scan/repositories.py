@@ -16,7 +16,7 @@ from agent_undo.model import ABSENT, Change, GitItem, GitKind, Kind, State, git_
 from agent_undo.scan.reader import ObservedChange, signature, tick
 from agent_undo.store import format, mirror
 from agent_undo.store.format import FolderSkip
-from agent_undo.store.mirror import Mirror
+from agent_undo.store.mirror import Manifest, Mirror
 from agent_undo.store.notes import KnownRepository
 from agent_undo.store.objects import Objects, name_of
 from agent_undo.store.project import Project
@@ -85,6 +85,13 @@ class Repositories:
             known[tree], _ = self._read(tree, None, passing, known, thorough=True, deadline=0)
             self._project.db.save(format.REPOSITORIES, known)
 
+    def survey(self, tree: str) -> None:
+        """Bring a mirror up to date with the files that change with no sign, such as hooks."""
+        known = self.known
+        if tree in known and (repository := Repository.at(self._project.locate(tree))):
+            self._follow(tree, repository, known[tree], bool(known[tree].unsaved), deadline=0)
+            self._project.db.save(format.REPOSITORIES, known)
+
     def copy_for(self, tree: str, deadline: float, most: float = float("inf")) -> int:
         """Go on with a tree's mirror, up to `most` bytes. Returns how many it set out to store."""
         repository = Repository.at(self._project.locate(tree))
@@ -115,8 +122,7 @@ class Repositories:
         objects = self._project.objects
         inside = format.dumps(format.git_note(tree).form.write(states)).encode()
         manifest = own.manifest()
-        # A mere `git status` rewrites the index.
-        value = name_of(repr([each for each in manifest if each[0] != "index"]).encode() + inside)
+        value = _name_of(manifest, inside)
         staged = (blob for state in states.values() for blob in state.holds)
         return mirror.state_of(objects, manifest, value, objects.put(inside), *staged)
 
@@ -192,6 +198,7 @@ class Repositories:
         try:
             refs = repository.refs()
             listing = listing_of(repository.differences(commit_of(refs))[0])
+            upstreams = repository.upstreams()
             stashes = repository.stashes() if refs.pop(STASH, "") else {}
         except GitTooSlow:
             raise
@@ -200,18 +207,19 @@ class Repositories:
         staged = (objects.put(listing),) if listing else ()
         states[GitItem(tree, GitKind.STAGED).path] = State(Kind.GIT, value="".join(staged), holds=staged)
         states[GitItem(tree, GitKind.HEAD).path] = State(Kind.GIT, value=refs.pop("HEAD"))
+        if under_way := repository.under_way():
+            states[GitItem(tree, GitKind.OPERATION).path] = State(Kind.GIT, value=under_way)
+        states.update((GitItem(tree, GitKind.MODULE, name).path, _PRESENT) for name in repository.modules())
         if self._keeper(tree, repository, others) == tree:
-            linked = {name: self._project.key(place) for name, place in repository.work_trees().items()}
-            shared = {
-                **{f"{whole}/{name}": value for name, value in refs.items()},
-                **{GitItem(tree, GitKind.STASH, commit).path: text for commit, text in stashes.items()},
-                **{
-                    GitItem(tree, GitKind.WORK_TREE, name).path: at
-                    for name, at in linked.items()
-                    if at != tree
-                },
-            }
-            states.update((path, State(Kind.GIT, value=value)) for path, value in shared.items())
+            for name, value in refs.items():
+                holds = (objects.put(os.fsencode(upstreams[name])),) if name in upstreams else ()
+                states[f"{whole}/{name}"] = State(Kind.GIT, value=value, holds=holds)
+            for above, (commit, message) in enumerate(stashes.items(), 1):
+                entry = State(Kind.GIT, value=message, stamp=str(len(stashes) - above))
+                states[GitItem(tree, GitKind.STASH, commit).path] = entry
+            for name, place in repository.work_trees().items():
+                if (key := self._project.key(place)) != tree:
+                    states[GitItem(tree, GitKind.WORK_TREE, name).path] = State(Kind.GIT, value=key)
         return states
 
     def _keeper(self, tree: str, repository: Repository, others: Collection[str]) -> str:
@@ -247,20 +255,31 @@ class Repositories:
             is_told = tree in self.linked_trees() or (was.holds and became.holds == was.holds)
             return [] if is_told else [Change(0, whole, self.whole(tree), became)]
         changes = []
-        for path, state in before.items():
-            if (after := now.get(path, ABSENT)) != state:
-                item = git_item(path)
-                if item and item.kind is GitKind.WORK_TREE:
-                    state = self.with_its_folder(item, state)
-                changes.append(Change(0, path, state, after))
+        for path in {**before, **now}:
+            item = git_item(path)
+            old, new = before.get(path, ABSENT), now.get(path, ABSENT)
+            # Of what is new only a branch counts, as it may be another's new name.
+            if item is None or (old.absent and item.kind is not GitKind.BRANCH):
+                continue
+            is_replaced = item.kind is GitKind.MODULE and not own.is_of(repository.common, f"{item.ref}/")
+            if old != new or is_replaced:
+                has_a_folder = item.kind in (GitKind.WORK_TREE, GitKind.MODULE)
+                changes.append(Change(0, path, self.with_its_folder(item, old) if has_a_folder else old, new))
         return changes
 
     def with_its_folder(self, item: GitItem, state: State) -> State:
-        """A linked work tree's state, holding what the git folder keeps for it."""
-        manifest = Mirror(self._project, item.tree).manifest(within=f"{item.ref}/")
-        if not manifest:
-            return State.unknown(FolderSkip.WAITING.value)
-        return mirror.state_of(self._project.objects, manifest, state.value)
+        """A linked work tree's state or a submodule's, holding what the git folder keeps for it."""
+        own = Mirror(self._project, item.tree)
+        manifest = own.manifest(within=f"{item.ref}/")
+        if not manifest or any(name.startswith(f"{item.ref}/") for name in own.due):
+            return State.unknown(self.known[item.tree].unsaved or FolderSkip.WAITING.value)
+        value = state.value or _name_of(manifest)
+        return mirror.state_of(self._project.objects, manifest, value)
+
+
+def _name_of(manifest: Manifest, more: bytes = b"") -> str:
+    """A git folder's value. A mere `git status` rewrites the index."""
+    return name_of(repr([each for each in manifest if each[0] != "index"]).encode() + more)
 
 
 def states_within(objects: Objects, tree: str, whole: State) -> States:

@@ -24,6 +24,9 @@ _CHANGE_KEYS = re.compile(
     rb'"id": ?(?P<id>\d{1,20})|"(?P<side>before|after|replaced|left)":|"blob": ?"(?P<blob>[0-9a-f]{40})"'
     rb'|"path": ?"(?=(?P<path>[^"]*))'
 )
+_REWRITE = re.compile(
+    rb'"before":\{[^{}]*"blob":"([0-9a-f]{40})"[^{}]*\},"after":\{[^{}]*"blob":"([0-9a-f]{40})"'
+)
 _OVERWRITTEN = (b"before", b"replaced")
 _LEAVES_FILLED = 0.8  # of the room for history, so that the next call does not bring another clean-up
 _LEAST_HISTORY = 0.1  # of the cap, kept if dropping all would not meet it either
@@ -34,10 +37,11 @@ class Use(IntEnum):
     """What history keeps a blob for. The lowest goes first."""
 
     NONE = 0
-    RECORDED = 1
-    WRITTEN_BY_US = 2
-    SECRET = 3  # copies of it are known by it, and kept from Claude
-    OVERWRITTEN_BY_US = 4  # redo has promised it back
+    IN_BETWEEN = 1  # a large file as one recorded change left it and the next one overwrote it
+    RECORDED = 2
+    WRITTEN_BY_US = 3
+    SECRET = 4  # copies of it are known by it, and kept from Claude
+    OVERWRITTEN_BY_US = 5  # redo has promised it back
 
 
 class Worth(NamedTuple):
@@ -87,10 +91,17 @@ class JournaledBlobs:
     def worth(self) -> dict[str, Worth]:
         worth: dict[str, Worth] = {}
         is_secret = cache(self._is_secret)
+        overwritten, written = set(), set()
         for line, is_ours in self._new_lines():
+            for before, after in _REWRITE.findall(line):
+                overwritten.add(before.decode())
+                written.add(after.decode())
             for name, path, own in _uses(line, is_ours):
                 least = Worth(Use.SECRET, own.change) if is_secret(path) else WORTHLESS
                 worth[name] = max(own, least, worth.get(name, WORTHLESS))
+        for name in overwritten & written & self._project.objects.large.names():
+            if worth[name].use is Use.RECORDED:
+                worth[name] = worth[name]._replace(use=Use.IN_BETWEEN)
         return worth
 
     def _is_secret(self, spelled: bytes) -> bool:
@@ -129,7 +140,7 @@ def horizon(history: Sequence[tuple[Worth, int]], needed: int, limit: int) -> Wo
     left = sum(size for _, size in history)
     last = WORTHLESS
     for worth, size in sorted(history) if left > room else ():
-        is_spare = worth.use is Use.RECORDED and left - size >= room * _LEAVES_FILLED
+        is_spare = worth.use <= Use.RECORDED and left - size >= room * _LEAVES_FILLED
         if (left <= room and not is_spare) or _is_promised(worth, left, limit):
             break
         last = worth

@@ -58,15 +58,16 @@ class _StateFields(Fields[State]):
         kind = _KINDS[stored["kind"]]
         if kind is Kind.ABSENT:
             return ABSENT
+        stamp = TEXT.read(stored.get("stamp", ""))
         if "git" in stored:
             holds = tuple(each["blob"] for each in stored.get("holds", ()))
             pack = stored["pack"]["blob"] if "pack" in stored else ""
-            state = State(Kind.GIT, value=TEXT.read(stored["git"]), holds=holds, pack=pack)
+            state = State(Kind.GIT, value=TEXT.read(stored["git"]), holds=holds, pack=pack, stamp=stamp)
             if not all(map(_BLOB.fullmatch, state.blobs)):
                 raise ValueError("state")
             return state
         if kind is Kind.UNKNOWN:
-            return State.unknown(str(stored["reason"]) or "unknown", TEXT.read(stored.get("stamp", "")))
+            return State.unknown(str(stored["reason"]) or "unknown", stamp)
         blob = stored.get("blob", "")
         mode = stored.get("mode", 0)
         if mode & ~0o7777 or (kind is not Kind.FOLDER and not _BLOB.fullmatch(blob)):
@@ -78,9 +79,10 @@ class _StateFields(Fields[State]):
             # Under the key by which every version finds the blobs to keep.
             holds = {"holds": [{"blob": blob} for blob in value.holds]} if value.holds else {}
             pack = {"pack": {"blob": value.pack}} if value.pack else {}
-            return {**_GIT_STATE, "git": value.value, **holds, **pack}
-        stored = super().write(value)
-        if value.stamp and not value.known:
+            stored = {**_GIT_STATE, "git": value.value, **holds, **pack}
+        else:
+            stored = super().write(value)
+        if value.stamp and value.kind in (Kind.GIT, Kind.UNKNOWN):
             stored["stamp"] = value.stamp
         return stored
 
@@ -429,7 +431,8 @@ _HABIT = Fields(
     Key("since", NUMBER),
     Key("seen", NUMBER),
     Key("sightings", INTEGER),
-    Key("removes", FLAG),
+    Key("removes", INTEGER),
+    Key("tables", ListOf(TEXT)),
     Key("journaled", NUMBER),
     Key("stored", NUMBER),
     Key("stale", FLAG),

@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from pathlib import Path
 
 from agent_undo.model import Change, GitItem, GitKind, Kind, State, git_item
 from agent_undo.store import mirror
@@ -18,6 +19,7 @@ from agent_undo.system.git import GitFailed
 from agent_undo.system.repository import SYMBOLIC, Repository, Staged, blobs_in, listing_of, staged_in
 
 _REFS = (GitKind.BRANCH, GitKind.TAG, GitKind.HEAD)
+_MOST_COMMITS = 1000
 _EMPTY_PACK = 44  # bytes at most, with the longer hash
 
 
@@ -33,7 +35,7 @@ def staged_of(objects: Objects, state: State) -> Staged:
 
 def needed(objects: Objects, repository: Repository, item: GitItem, state: State) -> set[str]:
     """The objects from which all others are reached."""
-    if state.kind is not Kind.GIT or item.kind is GitKind.REPOSITORY:
+    if state.kind is not Kind.GIT or item.is_whole:
         return set()
     if item.kind is GitKind.STASH:
         return {item.name}
@@ -44,10 +46,23 @@ def needed(objects: Objects, repository: Repository, item: GitItem, state: State
     kept = {name: blob for name, _, blob in mirror.manifest_of(objects, state)} if state.holds else {}
     head = os.fsdecode(objects.get(kept["HEAD"])).strip() if "HEAD" in kept else SYMBOLIC
     found = set() if head.startswith(SYMBOLIC) else {head}
-    if "index" in kept:
-        with suppress(GitFailed), objects.as_file(kept["index"]) as index:
-            found |= blobs_in(repository.run("ls-files", "--stage", "--sparse", "-z", index=index))
+    # In a scratch copy, as its index may be split or sparse.
+    with suppress(GitFailed), tempfile.TemporaryDirectory(dir=objects.git.folder) as scratch:
+        mirror.write_out(objects, mirror.manifest_of(objects, state) if kept else [], scratch)
+        Path(scratch, "commondir").write_bytes(os.fsencode(repository.common))
+        found |= blobs_in(
+            repository.run("ls-files", "--stage", "--sparse", "-z", git_folder=scratch, index="")
+        )
     return found
+
+
+def branch_of(objects: Objects, item: GitItem, state: State) -> str:
+    """The full name of the branch that HEAD or a linked work tree is on in this state, if any."""
+    head = state.value if item.kind is GitKind.HEAD else ""
+    if item.kind is GitKind.WORK_TREE and state.holds:
+        kept = (blob for name, _, blob in mirror.manifest_of(objects, state) if name == "HEAD")
+        head = os.fsdecode(b"".join(map(objects.get, kept))).strip()
+    return head.removeprefix(SYMBOLIC) if head.startswith(SYMBOLIC) else ""
 
 
 def with_pack(project: Project, repository: Repository, change: Change) -> Change:
@@ -58,16 +73,20 @@ def with_pack(project: Project, repository: Repository, change: Change) -> Chang
     wanted = needed(objects, repository, item, change.before)
     if not wanted:
         return change
-    lasting = repository.lines("for-each-ref", "--format=%(objectname)", "refs/remotes")
+    lasting: list[str] = []
     if item.kind in _REFS:
         lasting += needed(objects, repository, item, change.after)
     if item.ref not in ("HEAD", repository.head().removeprefix(SYMBOLIC)) and (
         head := repository.resolve("HEAD")
     ):
         lasting += (head, f"{head}^{{tree}}")
+    lasting = repository.present(lasting)
+    # Remote branches can be dropped too, so they stand in only for a long history.
+    if item.kind in _REFS and repository.count(*wanted, "--not", *lasting) > _MOST_COMMITS:
+        lasting += repository.lines("for-each-ref", "--format=%(objectname)", "refs/remotes")
     with objects.large.scratch() as path:
         with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-            repository.write_pack(wanted, repository.present(lasting), file)
+            repository.write_pack(wanted, lasting, file)
         size = os.path.getsize(path)
         if size <= _EMPTY_PACK:
             return change

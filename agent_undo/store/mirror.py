@@ -61,9 +61,10 @@ class Mirror:
         due = ((name, copy) for name, copy in self.copies.items() if copy.is_due)
         return dict(sorted(due, key=lambda item: item[1].size))
 
-    def is_of(self, folder: str) -> bool:
+    def is_of(self, folder: str, within: str = "") -> bool:
         """Whether any file is still the very one that was copied. A new folder may get the old inode."""
-        known = [(name, copy) for name, copy in self.copies.items() if copy.signature != _FOLDER]
+        inside = ((name, copy) for name, copy in self.copies.items() if name.startswith(within))
+        known = [(name, copy) for name, copy in inside if copy.signature != _FOLDER]
         return not known or any(_signature(f"{folder}/{name}") == copy.signature for name, copy in known)
 
     def survey(self, folder: str, room: float) -> bool:

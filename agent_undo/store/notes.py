@@ -10,7 +10,7 @@ from agent_undo.system.processes import may_still_run
 
 _SILENT_FOR_TOO_LONG = 3600.0  # for a client that does not tell its process id
 _SIGHTINGS_OF_AN_APP = 3  # a person may well save twice
-_HABITS_LAST = 600.0
+_HABITS_LAST = 120.0
 
 
 @dataclass
@@ -81,7 +81,8 @@ class Habit:
     since: float
     seen: float
     sightings: int = 0
-    removes: bool = False  # it takes data away, too
+    removes: int = 0  # the most files that it took away at once; 1 if it empties the file
+    tables: tuple[str, ...] = ()  # those in which it changes or deletes rows
     journaled: float = 0  # when one of its changes was last put on record
     stored: float = 0  # when the file was last read
     stale: bool = False  # the stored copy is older than the file

@@ -21,7 +21,7 @@ _ANYWHERE = """
 _AT_THE_TOP = """
     build build-* build_* *-build .build _build cmake-build-* dist out target bin obj lib lib64 libs
     debug release zig-out bazel-* _site storybook-static vendor deps third_party Carthage venv* .venv*
-    env .bundle coverage htmlcov playwright-report test-results cache caches log logs .vs
+    .bundle coverage htmlcov playwright-report test-results cache caches log logs .vs
 """
 _FILES = """
     *.log *.log.* nohup.out *.pid *.py[co] *.o *.a *.so *.so.* *.dylib *.dll *.class *.rlib *.wasm

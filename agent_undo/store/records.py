@@ -27,6 +27,7 @@ class Motion(Enum):
     COMMIT = "commit"  # it only gained commits that were made on the spot
     PULL = "pull"
     SWITCH = "switch"  # to another commit
+    ABORT = "abort"  # a merge or the like was given up
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from itertools import chain, islice, product
 from agent_undo.model import parents
 from agent_undo.system import shell
 from agent_undo.system.naming import NOT_IN_A_PATH
-from agent_undo.system.shell import UNKNOWN, Command, Variables, expand, literal
+from agent_undo.system.shell import UNKNOWN, Command, Variables, expand, has_wildcards, literal
 
 _READING = """
     : [ [[ ag basename cat cmp column comm cut date df diff dirname du echo egrep exit false fgrep file
@@ -47,6 +47,7 @@ _WRAPPER = re.compile(r"(.*/)?(sudo|doas|env|command|builtin|exec|nohup|nice|tim
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 _PATH_IN_TEXT = re.compile(r"""['"]([^'"\n]{1,500})['"]|(?<![^\s=(,])((?:~|\.\.)?/[^\s'";,)]{1,500})""")
 _REMOVES_A_TREE = re.compile(r"rm(tree|Sync|_rf?|\b)|rimraf|remove|unlink|delete|move|rename", re.IGNORECASE)
+_FIND_PICKS = re.compile(r"-(i?name|i?path|i?regex|newer|[acm](time|min)|size|empty)")
 _DEEPEST = 5  # scripts within scripts
 _MOST_FOLDERS = 4  # that a command may run in
 _MOST_PATTERNS = 5000
@@ -64,11 +65,12 @@ class Effects:
     moved: set[str] = field(default_factory=set)  # the sources of `mv`
     repositories: set[str] = field(default_factory=set)  # the folders in which a git may write
     is_open: bool = False  # it runs a program that may write anywhere
-    makes: bool = False
+    made: set[str] = field(default_factory=set)  # by `mkdir` or `touch`
+    spares_ignored: bool = False  # its only removal is a `git clean` that leaves ignored files
 
     @property
     def only_reads(self) -> bool:
-        return not (self.written or self.transfers or self.is_open or self.makes)
+        return not (self.written or self.transfers or self.is_open or self.made)
 
     def names(self, location: str, below: str = "") -> bool:
         """Whether it may write this path, or a folder above it that lies `below` the given one."""
@@ -79,7 +81,7 @@ class Effects:
     @cached_property
     def _named(self) -> tuple[set[str], list[str]]:
         patterns = set(map(os.path.normpath, chain(self.written, *self.transfers)))
-        globs = sorted(each for each in patterns if glob.escape(literal(each)) != each)
+        globs = sorted(each for each in patterns if has_wildcards(each))
         return {os.path.realpath(literal(each)) for each in patterns.difference(globs)}, globs[:_MOST_GLOBS]
 
 
@@ -102,17 +104,24 @@ class _Reading:
         self.is_fed = False  # a writer gets words from another command
         self.removes = False
         self._folders = [glob.escape(cwd)]
+        self._pushed: list[list[str]] = []
         self._variables: Variables = {}
 
     def script(self, text: str, depth: int) -> None:
         outer = []
+        array = ""  # the name of the one whose words come next
         for command in shell.commands(text):
             self._variables["PWD"] = self._folders
             for inner in command.inner if depth else ():
                 folders = self._folders
                 self.script(inner, depth - 1)
                 self._folders = folders
-            self._command(command, depth)
+            if array:
+                self._variables[array] = self._expanded(command.words)
+            else:
+                self._command(command, depth)
+            opens_one = command.ending == "(" and command.words and command.words[-1].endswith("=")
+            array = command.words[-1][:-1] if opens_one else ""
             if command.ending == "(":
                 outer.append(self._folders)
             elif command.ending == ")" and outer:
@@ -135,8 +144,8 @@ class _Reading:
         program = os.path.basename(literal(program))
         if program in ("for", "select") and arguments:
             self._variables[arguments[0]] = arguments[2:] or [UNKNOWN]
-        elif program in ("cd", "pushd"):
-            self._change_folder(_operands(arguments))
+        elif program in ("cd", "pushd", "popd"):
+            self._change_folder(program, arguments)
         elif (
             program in _SHELLS and depth and (program == "eval" or command.texts or _has_flag(arguments, "c"))
         ):
@@ -146,7 +155,7 @@ class _Reading:
             self._folders = folders
         elif program == "git":
             self._git(arguments)
-        elif program and program not in ("case", "popd"):
+        elif program and program != "case":
             if program == "read":
                 self._variables.update((name, [UNKNOWN]) for name in _operands(arguments))
             self._program(program, arguments, command.texts, "xargs" in words)
@@ -166,24 +175,31 @@ class _Reading:
     def _program(self, program: str, arguments: list[str], texts: list[str], is_fed: bool) -> None:
         effects = self.effects
         operands = _operands(arguments)
+        if program == "find" and not (arguments and arguments[0] in operands):
+            operands.append(".")
         writing = _WRITING_WORDS.get(program)
         if program in _READERS or (
             writing and not any(writing.fullmatch(literal(each)) for each in arguments)
         ):
-            self.mentioned += self._paths(operands)
+            self.mentioned += self._paths(operands or ["."] * (program == "ls"))
             return
         if program in _HARMLESS:
-            effects.makes = True
+            effects.made.update(self._paths(operands) or self._folders)
             return
         removes = program in _REMOVERS and (program != "find" or not {"-delete", "rm"}.isdisjoint(arguments))
         if is_fed or any(UNKNOWN in each for each in arguments):
             self.is_fed = effects.is_open = True
             self.removes |= removes
+        removes &= program != "find" or not any(map(_FIND_PICKS.fullmatch, arguments))
         if program in _COPIERS and len(operands) > 1:
             self._transfer(program, arguments, operands)
             return
         effects.is_open |= program == "find" or not removes
         self.write(self._paths(operands), removes)
+        if program == "rsync" and any(each.startswith("--delete") for each in arguments):
+            effects.emptied.update(self._paths(operands[-1:]))
+        if program == "dd" and "conv=notrunc" not in arguments:
+            effects.emptied.update(self._paths(each[3:] for each in arguments if each.startswith("of=")))
         values = [each.partition("=")[2] for each in arguments if "=" in each]
         self.write(self._paths(re.sub(r"^\w+:/{3}|^file:", "", each) for each in values))
         for text in (*map(literal, operands), *texts) if not removes else ():
@@ -196,7 +212,11 @@ class _Reading:
     def _transfer(self, program: str, arguments: list[str], operands: list[str]) -> None:
         target = operands.pop(0 if _has_flag(arguments, "t") else -1)
         for source, destination in product(self._paths(operands), self._paths([target])):
-            self.effects.transfers.append((source, destination))
+            if program == "cp" and _has_flag(arguments, "n"):
+                self.effects.made.add(destination)
+                continue
+            is_onto = program == "cp" and _has_flag(arguments, "T")
+            self.effects.transfers.append((f"{source}/." if is_onto else source, destination))
             if program == "mv":
                 self.effects.moved.add(source)
 
@@ -213,13 +233,28 @@ class _Reading:
             self.effects.is_open = True
             self.effects.repositories.update(self._folders)
             if verb in _GIT_DISCARDS or verb == "worktree":
-                self.write(self._paths(_operands(rest)), removes=verb in ("clean", "rm"))
+                self.write(
+                    self._paths(_operands(rest)),
+                    removes=verb == "clean" or (verb == "rm" and "--cached" not in rest),
+                )
+            if verb == "clean":
+                self.effects.spares_ignored = not (
+                    _has_flag(rest, "[xX]") or self.effects.removed - set(self._paths(_operands(rest)))
+                )
             is_dry = verb == "clean" and (_has_flag(rest, "n") or "--dry-run" in rest)
             if verb in _GIT_DISCARDS and not (is_dry or _has_flag(rest, "b") or _has_flag(rest, "c")):
                 self.write(self._folders, removes=verb == "clean" and not _operands(rest))
         self._folders = folders
 
-    def _change_folder(self, operands: list[str]) -> None:
+    def _change_folder(self, program: str, arguments: list[str]) -> None:
+        here, operands = self._folders, _operands(arguments)
+        if program == "popd":
+            self._folders = self._pushed.pop() if self._pushed else here
+            return
+        if program == "pushd":
+            self._pushed.append(here)
+        operands = self._variables.get("OLDPWD", here) if arguments == ["-"] else operands
+        self._variables["OLDPWD"] = here
         targets = self._paths(operands[:_MOST_FOLDERS] or [glob.escape(os.path.expanduser("~"))])
         # After a `cd` that fails, the rest runs where it is.
         is_sure = targets and all(os.path.isdir(literal(each)) for each in targets)

@@ -228,6 +228,7 @@ def in_repository(
     env.update(GIT_OPTIONAL_LOCKS="0", GIT_NO_LAZY_FETCH="1", GIT_DIR=git_folder or f"{work_tree}/.git")
     env.update(GIT_TRACE2="0", GIT_TRACE2_EVENT="0", GIT_TRACE2_PERF="0", LC_ALL="C")
     env.update(GIT_ALLOW_PROTOCOL="")  # an older git fetches what a partial clone lacks all the same
+    env.update(GIT_REF_PARANOIA="0")  # one broken ref must not stop every question
     if index:
         env.update(GIT_INDEX_FILE=index)
     arguments = (*_NO_PROGRAMS, *arguments)

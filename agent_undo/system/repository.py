@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import islice, takewhile
@@ -17,12 +18,22 @@ STASH = "refs/stash"
 _UNDER_WAY = {
     "MERGE_HEAD": "merge",
     "rebase-merge": "rebase",
+    "rebase-apply/applying": "am",
     "rebase-apply": "rebase",
     "CHERRY_PICK_HEAD": "cherry-pick",
     "REVERT_HEAD": "revert",
 }
 _OWN_FILES = ("HEAD", "index", "reftable/tables.list")
-_SHARED_FILES = ("packed-refs", "config", "logs/refs/stash", "objects/pack", "hooks", "worktrees")
+_SHARED_FILES = (
+    "packed-refs",
+    "config",
+    "logs/refs/stash",
+    "objects/pack",
+    "hooks",
+    "worktrees",
+    "info/exclude",
+)
+_MODULE_FILES = ("HEAD", "logs/HEAD", "refs/heads", "refs")
 _MOST_REF_FOLDERS = 200
 _MOST_LOG_LINES = 200
 _NO_FILE = b"000000"
@@ -44,6 +55,18 @@ class Step(NamedTuple):
     new: str
     subject: str
 
+    @property
+    def is_a_commit(self) -> bool:
+        return bool(re.match(r"(commit|cherry-pick|revert|am)\b", self.subject))
+
+    @property
+    def is_a_pull(self) -> bool:
+        return bool(re.match(r"(pull|merge|rebase)\b", self.subject))
+
+    @property
+    def is_a_switch(self) -> bool:
+        return self.subject.startswith("checkout: ")
+
 
 @dataclass(frozen=True)
 class Repository:
@@ -60,7 +83,9 @@ class Repository:
         return Repository(tree, own, os.path.realpath(git.pointed_at(Path(own, "commondir")) or own))
 
     def run(self, *arguments: str, **options: Any) -> bytes:
-        return git.in_repository(self.tree, *arguments, **{"git_folder": self.own, **options})
+        """Run git with no index, unless `index=""`. Merely to read a split or sparse one touches files."""
+        defaults = {"git_folder": self.own, "index": f"{self.own}/no-index"}
+        return git.in_repository(self.tree, *arguments, **{**defaults, **options})
 
     def lines(self, *arguments: str, **options: Any) -> list[str]:
         return os.fsdecode(self.run(*arguments, **options)).split("\n")[:-1]
@@ -72,6 +97,7 @@ class Repository:
         paths += (folder for folder, _, _ in islice(os.walk(f"{self.common}/refs"), _MOST_REF_FOLDERS))
         for name, tree in self._registered().items():
             paths += (f"{self.common}/worktrees/{name}", f"{tree}/.git")
+        paths += (f"{self.common}/modules/{name}/{file}" for name in self.modules() for file in _MODULE_FILES)
         if self.own != f"{self.tree}/.git":
             paths.append(f"{self.tree}/.git")
         return list(dict.fromkeys(paths))
@@ -87,6 +113,23 @@ class Repository:
                 if line.startswith("*"):
                     refs["HEAD"] = SYMBOLIC + name
         return refs if "HEAD" in refs else {**refs, "HEAD": self.head()}
+
+    def upstreams(self) -> dict[str, str]:
+        """For each branch that has one, its remote and the ref there, with a space between."""
+        lines = self.lines(
+            "for-each-ref", "--format=%(refname) %(upstream:remotename) %(upstream:remoteref)", "refs/heads"
+        )
+        return {name: rest for name, _, rest in (line.partition(" ") for line in lines) if rest.strip()}
+
+    def modules(self) -> list[str]:
+        """The names of the submodules whose repositories it holds."""
+        names = []
+        top = f"{self.common}/modules"
+        for folder, inner, files_there in os.walk(top) if self.own == f"{self.tree}/.git" else ():
+            if "HEAD" in files_there:
+                names.append(folder[len(top) + 1 :])
+                inner.clear()
+        return names
 
     def head(self) -> str:
         branch = self.lines("symbolic-ref", "-q", "HEAD", fine=(0, 1))
@@ -115,14 +158,16 @@ class Repository:
         with git.readable_git_folder(self.tree) as copy:
             folder = copy or self.own
             base = commit or self.lines("hash-object", "-t", "tree", "--stdin")[0]
-            fields = self.run("diff", *_RAW_DIFF.split(), base, "--", git_folder=folder).split(b"\0")
+            fields = self.run("diff", *_RAW_DIFF.split(), base, "--", git_folder=folder, index="").split(
+                b"\0"
+            )
             staged, committed = {}, {}
             for about, path in zip(fields[::2], fields[1::2]):
                 old_mode, new_mode, old, new, _ = about[1:].split(b" ")
                 staged[path] = b"%s %s 0\t%s\0" % (new_mode, new, path)
                 committed[path] = b"%s %s 0\t%s\0" % (old_mode, old, path)
             if any(about.endswith(b" U") for about in fields[::2]):
-                for line in self.run("ls-files", "-u", "-z", git_folder=folder).split(b"\0")[:-1]:
+                for line in self.run("ls-files", "-u", "-z", git_folder=folder, index="").split(b"\0")[:-1]:
                     path = line.partition(b"\t")[2]
                     staged[path] = staged.get(path, b"") + line + b"\0"
         return staged, committed

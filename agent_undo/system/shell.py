@@ -119,6 +119,10 @@ def expand(word: str, variables: Variables) -> list[str]:
     ]
 
 
+def has_wildcards(pattern: str) -> bool:
+    return glob.escape(literal(pattern)) != pattern
+
+
 def literal(pattern: str) -> str:
     """A pattern as text."""
     return re.sub(r"\[([*?[])\]", r"\1", pattern)
@@ -158,12 +162,35 @@ def _patterns(word: str, variables: Variables) -> list[str]:
     return ["".join(choice) for choice in islice(product(*pieces), _MOST_VALUES)]
 
 
+def _trimmed(value: str, modifier: str) -> str:
+    """A pattern for all that `${value%...}` and its like may give. The value may be a pattern itself."""
+    folder, name = os.path.split(value)
+    text = modifier.lstrip("%#")
+    usual = {
+        "##*/": name,
+        "%/*": folder,
+        "%.*": os.path.splitext(value)[0],
+        "%%.*": os.path.splitext(value)[0],
+    }
+    if modifier in usual:
+        return usual[modifier]
+    if modifier[0] == "%" and value.endswith(text):
+        return value.removesuffix(text)
+    return (
+        value.removeprefix(text)
+        if modifier[0] == "#" and value.startswith(text)
+        else os.path.join(folder, "*")
+    )
+
+
 def _values(name: str, modifier: str, variables: Variables, is_quoted: bool) -> list[str]:
     values = variables.get(name) or [glob.escape(os.environ.get(name, ""))]
     if default := re.match(r":?[-=](.*)", modifier, re.DOTALL):
         values = [
             each for value in values for each in ([value] if value else _patterns(default[1], variables))
         ]
+    elif modifier[:1] in ("%", "#", "/"):
+        values = [_trimmed(value, modifier) for value in values]
     # With no quotes a value is split, which is how `rm -rf $DIR` takes more than was meant.
     words = [] if is_quoted else [literal(each) for value in values for each in value.split()]
     return list(dict.fromkeys([*values, *words]))

@@ -35,6 +35,7 @@ _HEADER = 100
 _WAL_HEADER = 32
 # The journal mode, the change counter, the schema cookie and the writer's version: a backup sets its own.
 _VOLATILE = ((18, 20), (24, 28), (40, 44), (92, 100))
+_COMPARED_BY_ROW = 4 << 20
 _TRY_FOR = 0.5  # seconds, to catch a database between two writes
 _WAIT_FOR_A_LOCK = 5.0
 _DONE = 101  # SQLITE_DONE
@@ -47,6 +48,11 @@ class Unsteady(OSError):
 
 def is_database(location: str) -> bool:
     return files.head(location, len(MAGIC)) == MAGIC
+
+
+def can_take_a_backup(location: str) -> bool:
+    """Whether it is a database, or an empty file with no log left of one."""
+    return is_database(location) or not (files.head(location, 1) or os.path.lexists(location + WAL))
 
 
 def database_beside(path: str) -> str:
@@ -153,18 +159,38 @@ def digest_of_rows(image: str) -> str:
 
 
 def _open_image(image: str) -> closing[sqlite3.Connection]:
-    return closing(sqlite3.connect(f"{Path(image).as_uri()}?immutable=1", uri=True))
+    return closing(sqlite3.connect(_as_uri(image), uri=True))
 
 
-def count_rows(image: str) -> dict[str, int]:
-    """Each table's rows, by the statement that made it; nothing if the image is no sound database."""
-    tables = "SELECT name, sql FROM sqlite_master WHERE type = 'table' AND rootpage"
-    counts = {}
-    with suppress(sqlite3.Error), _open_image(image) as database:
-        for name, statement in database.execute(tables).fetchall():
-            quoted = name.replace('"', '""')
-            counts[statement] = database.execute(f'SELECT count(*) FROM "{quoted}"').fetchone()[0]
-    return counts
+def _as_uri(image: str) -> str:
+    return f"{Path(image).as_uri()}?immutable=1"
+
+
+def rows_gone(old: str, new: str) -> dict[str, tuple[int, int]]:
+    """For each table of one image, how many rows it had, and how many the other no longer has as they were.
+
+    Of large images only the counts are compared.
+    """
+    tables = "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage AND name NOT LIKE 'sqlite_%'"
+    is_small = os.path.getsize(old) <= _COMPARED_BY_ROW
+    found = {}
+    with suppress(sqlite3.Error), _open_image(old) as database:
+        names = [name for (name,) in database.execute(tables)]
+        with suppress(sqlite3.Error):  # then no table is left
+            database.execute("ATTACH ? AS new", (_as_uri(new),))
+        for name in names:
+            quoted = '"{}"'.format(name.replace('"', '""'))
+            [(had,)] = database.execute(f"SELECT count(*) FROM main.{quoted}")
+            missing = f"SELECT count(*) FROM (SELECT * FROM main.{quoted} EXCEPT SELECT * FROM new.{quoted})"
+            fewer = f"SELECT max(0, {had} - count(*)) FROM new.{quoted}"
+            try:
+                gone = max(
+                    database.execute(query).fetchone()[0] for query in (fewer, missing)[: 1 + is_small]
+                )
+            except sqlite3.Error:
+                gone = max(had, 1)
+            found[name] = had, gone
+    return found
 
 
 def restore(image: str, location: str, once_locked: Callable[[], None]) -> None:
@@ -190,4 +216,6 @@ def restore(image: str, location: str, once_locked: Callable[[], None]) -> None:
                 due.pop()()
             source.backup(target, pages=max(1, pages // 2), progress=after_a_step, sleep=0.01)
     except sqlite3.Error as error:
-        raise OSError(f"SQLite could not write to it: {error}") from None
+        raise OSError(
+            f"SQLite could not write to it ({error}). Stop the app that has it open, and try again"
+        ) from None

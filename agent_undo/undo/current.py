@@ -6,7 +6,7 @@ import os
 import time
 from collections.abc import Iterable
 
-from agent_undo.model import ABSENT, GitItem, GitKind, State, git_item
+from agent_undo.model import ABSENT, GitItem, State, git_item
 from agent_undo.scan.reader import is_current, is_racy, signature
 from agent_undo.scan.repositories import Repositories, States
 from agent_undo.store.coverage import Coverage
@@ -60,9 +60,9 @@ def _of_git(project: Project, coverage: Coverage, item: GitItem, by_tree: dict[s
         with project.locked():
             by_tree[item.tree] = Repositories(project, coverage.settings).states(item.tree)
     states = by_tree[item.tree]
-    if item.kind is GitKind.REPOSITORY and not os.path.lexists(project.locate(item.path)):
+    if item.is_whole and not os.path.lexists(project.locate(item.path)):
         return ABSENT
-    if item.kind is GitKind.REPOSITORY or len(states) < 2:
+    if item.is_whole or len(states) < 2:
         return State.unknown("it was not looked at")
     return states.get(item.path, ABSENT)
 

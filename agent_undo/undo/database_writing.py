@@ -12,10 +12,10 @@ from functools import cached_property
 from agent_undo.model import Change, State
 from agent_undo.store.capture import expect_restored, take_in
 from agent_undo.store.project import Project
-from agent_undo.system import files, sqlite_files
+from agent_undo.system import sqlite_files
 from agent_undo.system.copying import open_plain
 from agent_undo.system.open_files import holder_of
-from agent_undo.system.sqlite_files import MAGIC, WAL
+from agent_undo.system.sqlite_files import MAGIC
 from agent_undo.undo import disk
 from agent_undo.undo.folders import Folders
 from agent_undo.undo.writing import ChangedMeanwhile, Writer
@@ -63,11 +63,10 @@ class DatabaseWriter(Writer):
         write = self.write
         if not (write.rewrites_file and self._project.objects.head(write.after.blob).startswith(MAGIC)):
             return False
-        if sqlite_files.is_database(self._location):
-            # An app that opens it for each request may be at it at any moment.
-            return self._has_been_written() or self._is_held()
-        is_emptied = not files.head(self._location, 1) and not os.path.lexists(self._location + WAL)
-        return is_emptied and self._is_held()
+        # An app that opens it for each request may be at it at any moment.
+        return sqlite_files.can_take_a_backup(self._location) and (
+            self._has_been_written() or self._is_held()
+        )
 
     def _is_held(self) -> bool:
         return bool(holder_of(sqlite_files.files_of(self._location)))

@@ -52,7 +52,9 @@ class Databases:
     def cautions(self, plan: Plan) -> Iterator[Caution]:
         """The databases that come back beside a process that still writes to the removed one."""
         for database in self._among(writes_of(plan.moves)):
-            if holder := holder_of_removed(self._project.locate(database)):
+            location = self._project.locate(database)
+            replaced = "" if sqlite_files.can_take_a_backup(location) else holder_of([location])
+            if holder := replaced or holder_of_removed(location):
                 yield Caution(database, Concern.STILL_OPEN, holder)
 
     def _holds_one(self, state: State) -> bool:

@@ -136,8 +136,11 @@ def state_at(
         with folder_of(project, path) as folder:
             state, data = read(folder, os.path.basename(path), limit)
         may_be_one = state.kind is Kind.FILE and data.startswith((sqlite_files.MAGIC, token_for(state.blob)))
-        if may_be_one and not plain and sqlite_files.is_database(project.locate(path)):
-            state = replace(state, blob=name_at(project.objects, project.locate(path)))
+        location = project.locate(path)
+        if (may_be_one or state.reason == TOO_LARGE) and not plain and sqlite_files.is_database(location):
+            found = sqlite_files.lstat(location)
+            blob = name_at(project.objects, location) if may_be_one else ""
+            state = replace(state, blob=blob, stamp=files.stamp(found) if found else "")
         return state, data
     except NotAFolder:
         return ABSENT, b""

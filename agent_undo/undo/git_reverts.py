@@ -7,13 +7,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from agent_undo.model import ABSENT, Change, GitItem, GitKind, Kind, State
-from agent_undo.store.git_objects import needed, staged_of, with_pack
+from agent_undo.model import ABSENT, Change, GitItem, GitKind, Kind, State, is_within
+from agent_undo.store.git_objects import branch_of, needed, staged_of, with_pack
 from agent_undo.store.objects import Damaged, Objects
 from agent_undo.store.project import Project
 from agent_undo.store.records import Motion, Move
 from agent_undo.system.git import GitFailed
-from agent_undo.system.repository import SYMBOLIC, Repository, listing_of
+from agent_undo.system.repository import Repository, listing_of
 from agent_undo.undo.blockers import Blockers
 from agent_undo.undo.plan import (
     CannotRevert,
@@ -41,19 +41,19 @@ def revert(
         raise CannotRevert(Cause.COMMITTED)
     track = workspace.track(origin.path)
     now, after = track.now, origin.before
-    if item.kind is GitKind.REPOSITORY and not now.absent:
+    if item.is_whole and not now.absent:
         # The agent's change does not say what it left, so only our own can be found unchanged.
         has_moved_on = now != origin.after or not now.holds
     elif item.kind is GitKind.STAGED and now.known:
         after, has_moved_on = _staged_without(workspace.project.objects, origin, now)
     else:
-        has_moved_on = now != origin.after and not (item.kind is GitKind.REPOSITORY and now.absent)
+        has_moved_on = now != origin.after and not item.is_whole
     if not now.known:
         raise CannotRevert(Cause.CANNOT, now.reason)
     if now == after:
         raise CannotRevert(Cause.REVERTED)
     if has_moved_on and not overrules:
-        if item.kind is GitKind.REPOSITORY:
+        if item.is_whole:
             raise InConflict(FileConflict.REPOSITORY, ())
         versions = track.since(origin)
         # No cascade takes a commit away.
@@ -62,6 +62,8 @@ def revert(
         )
         raise InConflict(FileConflict.MOVED_ON, () if is_committed else blockers.on_file(versions))
     cautions = [Caution(origin.path, Concern.FORCED_WHOLE)] if has_moved_on else []
+    if wanted.part and wanted.part.motion is Motion.ABORT and not wanted.applies:
+        cautions.append(Caution(origin.path, Concern.ABORTED))
     return Reverted(replace(origin, before=now, after=after), [after], cautions, forced=has_moved_on)
 
 
@@ -85,8 +87,12 @@ def troubles(workspace: Workspace, plan: Plan) -> dict[str, Skipped]:
             for blob in write.after.blobs:
                 if not workspace.project.objects.has(blob):
                     workspace.project.objects.check(blob)
-            is_replaced = GitItem(item.tree, GitKind.REPOSITORY) in writes
-            reason = "" if is_replaced else _trouble(workspace, item, write, plan)
+            if item.is_whole:
+                reason = _dangling(workspace.project, write, writes)
+            elif GitItem(item.tree, GitKind.REPOSITORY) in writes:
+                reason = ""  # it lies in a repository that has yet to come back
+            else:
+                reason = _trouble(workspace, item, write, plan)
         except Damaged as error:
             reason = error.reason
         except GitFailed as error:
@@ -101,10 +107,11 @@ def _trouble(workspace: Workspace, item: GitItem, write: Change, plan: Plan) -> 
     repository = Repository.at(project.locate(item.tree))
     if repository is None:
         return "its repository is gone"
-    checkouts = repository.checkouts() if item.kind in (GitKind.BRANCH, GitKind.HEAD) else {}
+    checkouts = repository.checkouts()
     user = Repository.at(checkouts.get(item.ref, repository.tree)) or repository
     if under_way := repository.under_way() or user.under_way():
-        return f"a {under_way} is under way. Finish it, or run git {under_way} --abort"
+        name = "git am" if under_way == "am" else under_way
+        return f"a {name} is under way. Finish it, or run git {under_way} --abort"
     if os.path.lexists(lock := f"{user.own}/index.lock"):
         return f"another git is at work. If none is, remove {project.key(lock)}"
     if not write.after.pack and not repository.has(needed(project.objects, repository, item, write.after)):
@@ -114,18 +121,46 @@ def _trouble(workspace: Workspace, item: GitItem, write: Change, plan: Plan) -> 
         place = project.locate(write.after.value)
         if os.path.lexists(place if write.before.value else f"{place}/.git"):
             return f"there is a new {write.after.value}"
-    if item.kind is GitKind.HEAD and write.after.value.startswith(SYMBOLIC):
-        ref = write.after.value.removeprefix(SYMBOLIC)
-        name = ref.removeprefix(GitKind.BRANCH.value)
-        if checkouts.get(ref, repository.tree) != repository.tree:
-            return f"the branch {name} is checked out in {checkouts[ref]}"
-        is_redo = any(move.applies and move.change.path == write.path for move in plan.moves)
-        returns = any(
-            path.endswith(f".git/{ref}") and each.after.value for path, each in writes_of(plan.moves).items()
-        )
-        if not (is_redo or returns or repository.resolve(ref)) and repository.resolve("HEAD"):
-            return f"the branch {name} is gone. Bring that back first"
+    if ref := branch_of(project.objects, item, write.after):
+        return _branch_trouble(repository, item, ref, checkouts, plan)
     return ""
+
+
+def _branch_trouble(
+    repository: Repository, item: GitItem, ref: str, checkouts: dict[str, str], plan: Plan
+) -> str:
+    """Why HEAD or a linked work tree cannot be put on this branch."""
+    name = ref.removeprefix(GitKind.BRANCH.value)
+    writes = writes_of(plan.moves)
+    holder = checkouts.get(ref)
+    is_leaving = item.kind is GitKind.WORK_TREE and (
+        writes[item.path].before.value
+        or (holder == repository.tree and GitItem(item.tree, GitKind.HEAD).path in writes)
+    )
+    if holder and not is_leaving and not (item.kind is GitKind.HEAD and holder == repository.tree):
+        return f"the branch {name} is checked out in {holder}"
+    is_redo = any(move.applies and move.change.path == item.path for move in plan.moves)
+    returns = any(path.endswith(f".git/{ref}") and each.after.value for path, each in writes.items())
+    if is_redo or returns or repository.resolve(ref) or not repository.resolve("HEAD"):
+        return ""
+    if item.kind is GitKind.HEAD:
+        return f"the branch {name} is gone. Bring that back first"
+    plan.cautions.append(Caution(item.path, Concern.NO_BRANCH, name))
+    return ""
+
+
+def _dangling(project: Project, write: Change, writes: Mapping[GitItem, Change]) -> str:
+    """Why a `.git` that is only a link cannot come back: git would fail on it, also in the project."""
+    if write.after.value not in write.after.holds:
+        return ""
+    link = os.fsdecode(project.objects.get(write.after.value)).removeprefix("gitdir: ").strip()
+    target = os.path.normpath(os.path.join(os.path.dirname(project.locate(write.path)), link))
+    returning = (
+        project.locate(item.path) for item, each in writes.items() if item.is_whole and each.after.holds
+    )
+    if os.path.lexists(target) or any(is_within(target, place) for place in returning):
+        return ""
+    return f"its repository {project.key(target)} is gone. Bring that back first"
 
 
 def companions(plan: Plan, reverts: Sequence[Revert], parts: Mapping[int, Target]) -> dict[int, Skipped]:
@@ -138,13 +173,19 @@ def companions(plan: Plan, reverts: Sequence[Revert], parts: Mapping[int, Target
     cancelled = {item.ref for item in plan.skipped if item.cause is Cause.CANCELS_OUT}
     held = {target.entry.number for each, target in own if each.ref in left} & with_git
     moot = {target.entry.number for each, target in own if each.ref in cancelled}
+    committing = {target.entry.number for _, target in own if target.part.motion is Motion.COMMIT}
     planned = {move.part for move in plan.moves}
     found = {}
     for each, target in own:
-        if target.part.change.id in planned and target.entry.number in held:
-            found[target.part.change.id] = Skipped("", "", Cause.SAME_CALL)
-        elif target.part.change.id in planned and target.entry.number in moot and each.origin.git_item:
-            found[target.part.change.id] = Skipped("", "", Cause.CANCELS_OUT)
+        number, part = target.entry.number, target.part
+        if part.change.id not in planned:
+            continue
+        if number in held:
+            found[part.change.id] = Skipped("", "", Cause.SAME_CALL)
+        elif number in committing and part.by_git:
+            found[part.change.id] = Skipped("", "", Cause.COMMITTED)
+        elif number in moot and each.origin.git_item:
+            found[part.change.id] = Skipped("", "", Cause.CANCELS_OUT)
     return found
 
 

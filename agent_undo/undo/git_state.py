@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from agent_undo.model import ABSENT, GitItem, GitKind, State
 from agent_undo.scan.repositories import Repositories, States, states_within
 from agent_undo.store.project import Project
@@ -24,10 +26,12 @@ class GitState:
             return repositories.whole(item.tree)
         if planned.holds[1:] and (within := states_within(self._project.objects, item.tree, planned)):
             return within.get(item.path, ABSENT)
+        if item.kind is GitKind.MODULE and not os.path.lexists(self._project.locate(item.path)):
+            return ABSENT  # without it, git may not read the rest
         if GitItem(item.tree, GitKind.HEAD).path not in states:
             return State.unknown("its repository is gone or damaged")
         state = states.get(item.path, ABSENT)
-        if item.kind is GitKind.WORK_TREE and not state.absent:
+        if item.kind in (GitKind.WORK_TREE, GitKind.MODULE) and not state.absent:
             repositories.copy_for(item.tree, NO_DEADLINE)
             return repositories.with_its_folder(item, state)
         return state

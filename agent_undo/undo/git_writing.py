@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
-from agent_undo.model import ABSENT, Change, GitKind
+from agent_undo.model import ABSENT, Change, GitItem, GitKind
 from agent_undo.scan.repositories import Repositories
 from agent_undo.store import mirror
 from agent_undo.store.format import SETTINGS
 from agent_undo.store.git_objects import needed, staged_of
+from agent_undo.store.objects import Damaged
 from agent_undo.store.project import Project
-from agent_undo.system import git
+from agent_undo.system import files, git
 from agent_undo.system.git import GitFailed
-from agent_undo.system.repository import STASH, SYMBOLIC, Repository, Staged, listing_of
+from agent_undo.system.repository import STASH, SYMBOLIC, Repository, Staged, blobs_in, listing_of
 from agent_undo.system.settings import Settings
 from agent_undo.undo import disk
 from agent_undo.undo.folders import Folders
@@ -29,12 +31,20 @@ _REASON = "agent-undo"
 class GitWriter(Writer):
     """Writes a ref, a stash entry, a linked work tree or what is staged."""
 
-    def __init__(self, project: Project, folders: Folders, write: Change, packs: Collection[str]) -> None:
-        """`packs` are all that the step has: what one ref dropped may rest on what another did."""
+    def __init__(
+        self,
+        project: Project,
+        folders: Folders,
+        write: Change,
+        packs: Collection[str],
+        paths: Collection[str],
+    ) -> None:
+        """`packs` and `paths` are all the step's: what one ref dropped may rest on what another did."""
         super().__init__(project, folders, write, temp="")
         assert write.git_item
         self._item = write.git_item
         self._packs = packs
+        self._written = {project.locate(path) for path in paths}
         self._objects = project.objects
 
     def stage(self) -> None:
@@ -74,14 +84,14 @@ class GitWriter(Writer):
     def _write(self) -> None:
         item, repository = self._item, self._repository
         if item.kind is GitKind.STAGED:
-            _set_staged(repository, staged_of(self._objects, self.write.after))
+            _set_staged(repository, staged_of(self._objects, self.write.after), self._written)
         elif item.kind is GitKind.STASH:
             self._write_stash(repository)
         elif item.kind is GitKind.WORK_TREE:
             self._write_work_tree(repository)
         else:
             tree = repository.tree if item.kind is GitKind.HEAD else repository.checkouts().get(item.ref)
-            with _index_following(Repository.at(tree) if tree else None):
+            with _index_following(Repository.at(tree) if tree else None, self._written):
                 self._write_ref(repository)
 
     def _write_ref(self, repository: Repository) -> None:
@@ -96,20 +106,31 @@ class GitWriter(Writer):
         elif new:
             guard = [old] if old or ref != "HEAD" else []
             repository.run("update-ref", "--no-deref", "-m", _REASON, "--", ref, new, *guard)
+            if self.write.after.holds and not self.write.before.holds:
+                self._set_upstream(repository)
         else:
             repository.run("update-ref", "--no-deref", "-m", _REASON, "-d", "--", ref, old)
 
+    def _set_upstream(self, repository: Repository) -> None:
+        values = os.fsdecode(self._objects.get(self.write.after.holds[0])).split(" ")
+        for key, value in zip(("remote", "merge"), values):
+            repository.run("config", "--replace-all", "--", f"branch.{self._item.name}.{key}", value)
+
     def _write_stash(self, repository: Repository) -> None:
-        commit, top = self._item.name, repository.resolve(STASH)
-        if not self.write.after.absent:
-            # An entry's message is that of its line in the reflog.
-            message = self.write.after.value or _REASON
-            repository.run("update-ref", "--create-reflog", "-m", message, "--", STASH, commit, top)
+        commit, after = self._item.name, self.write.after
+        entries = repository.stashes() if repository.resolve(STASH) else {}
+        if after.absent:
+            if commit not in entries:
+                raise ChangedMeanwhile
+            _drop_stash(repository, list(entries).index(commit))
             return
-        entries = list(repository.stashes()) if top else []
-        if commit not in entries:
-            raise ChangedMeanwhile
-        repository.run("stash", "drop", "-q", f"stash@{{{entries.index(commit)}}}")
+        # Git adds only at the top. Those that lay above it are added again before their old lines go.
+        above = list(entries.items())[: max(0, len(entries) - int(after.stamp or len(entries)))]
+        for each, message in ((commit, after.value), *reversed(above)):
+            top = repository.resolve(STASH)
+            repository.run("update-ref", "--create-reflog", "-m", message or _REASON, "--", STASH, each, top)
+        for _ in above:
+            _drop_stash(repository, len(above) + 1)
 
     def _write_work_tree(self, repository: Repository) -> None:
         before, after = self.write.before, self.write.after
@@ -117,7 +138,7 @@ class GitWriter(Writer):
         old, new = (self._project.locate(side.value) for side in (before, after))
         if before.value and after.value:
             os.makedirs(os.path.dirname(new), exist_ok=True)
-            repository.run("worktree", "move", "--", old, new)
+            repository.run("worktree", "move", "--", old, new, index="")
         elif before.value:
             # Its files have writes of their own, and whatever else it holds stays.
             os.unlink(f"{old}/.git")
@@ -168,17 +189,29 @@ class RepositoryWriter(Writer):
         return f"{os.path.dirname(self._project.locate(self.write.path))}/{self._temp}{ending}"
 
 
-def done_among(project: Project, writes: Iterable[Change]) -> Iterator[str]:
+def done_among(project: Project, step: int, writes: Collection[Change]) -> Iterator[str]:
     """Of a step that was killed, the writes to git's state that the repositories show."""
     own = {item: write for write in writes if (item := write.git_item) and not disk.is_impossible(write.path)}
     if not own:
         return
     repositories = Repositories(project, project.db.load(SETTINGS) or Settings())
+    for tree in {item.tree for item in own if item.kind in (GitKind.BRANCH, GitKind.HEAD)}:
+        # The kill may have come between HEAD's move and the index's.
+        repository = Repository.at(project.locate(tree))
+        index = files.lstat(f"{repository.own}/index") if repository else None
+        staged = repositories.states(tree).get(GitItem(tree, GitKind.STAGED).path)
+        if repository and staged and index and index.st_mtime < step / 1e6:
+            with suppress(GitFailed, Damaged):
+                _set_staged(
+                    repository,
+                    staged_of(project.objects, staged),
+                    {project.locate(each.path) for each in writes},
+                )
     changed = {observed.change.path for observed in repositories.look()}
     for item, write in own.items():
         repositories.meet(item.tree)
         now = repositories.states(item.tree).get(write.path, ABSENT)
-        if item.kind is not GitKind.REPOSITORY:
+        if not item.is_whole:
             is_done = now == write.after
         else:
             is_done = not now.absent if write.before.absent else write.path in changed
@@ -186,27 +219,48 @@ def done_among(project: Project, writes: Iterable[Change]) -> Iterator[str]:
             yield write.path
 
 
+def _drop_stash(repository: Repository, number: int) -> None:
+    repository.run("stash", "drop", "-q", f"stash@{{{number}}}")
+
+
 @contextmanager
-def _index_following(repository: Repository | None) -> Iterator[None]:
+def _index_following(repository: Repository | None, written: Collection[str]) -> Iterator[None]:
     """Keep staged what is, and nothing else, while HEAD moves."""
     commit = repository.resolve("HEAD") if repository else ""
     staged = repository.differences(commit)[0] if repository else {}
     yield
     if repository and repository.resolve("HEAD") != commit:
-        _set_staged(repository, staged)
+        _set_staged(repository, staged, written)
 
 
-def _set_staged(repository: Repository, wanted: Staged) -> None:
-    """Make the index HEAD's commit with these on top. No file is read, so no filter runs."""
+def _set_staged(repository: Repository, wanted: Staged, written: Collection[str]) -> None:
+    """Make the index HEAD's commit with these on top. No file is read, so no filter runs.
+
+    `written` are the files that the step is about to write.
+    """
     staged, committed = repository.differences(repository.resolve("HEAD"))
     entries = {path: lines for path, lines in {**committed, **wanted}.items() if staged.get(path) != lines}
-    if entries:
-        # Removals first: a file may take a folder's place, and a conflict has several entries.
-        nothing = b"0" * len(next(iter(entries.values())).split(b" ")[1])
-        removals = b"".join(b"0 %s 0\t%s\0" % (nothing, path) for path in entries)
-        lines = (
-            line + b"\0" for line in listing_of(entries).split(b"\0")[:-1] if int(line.split(b" ")[0], 8)
-        )
-        repository.run(
-            "update-index", "-z", "--index-info", stdin=removals + b"".join(lines), deadline=git.LONG_DEADLINE
-        )
+    if not entries:
+        return
+    skipped = _to_skip(repository, [path for path, lines in entries.items() if blobs_in(lines)], written)
+    # Removals first: a file may take a folder's place, and a conflict has several entries.
+    nothing = b"0" * len(next(iter(entries.values())).split(b" ")[1])
+    removals = b"".join(b"0 %s 0\t%s\0" % (nothing, path) for path in entries)
+    lines = (line + b"\0" for line in listing_of(entries).split(b"\0")[:-1] if int(line.split(b" ")[0], 8))
+    update = partial(repository.run, "update-index", "-z", index="", deadline=git.LONG_DEADLINE)
+    update("--index-info", stdin=removals + b"".join(lines))
+    if skipped:
+        update("--skip-worktree", "--stdin", stdin=b"".join(path + b"\0" for path in skipped))
+
+
+def _to_skip(repository: Repository, paths: list[bytes], written: Collection[str]) -> list[bytes]:
+    """The paths that git must not look for in the work tree, or it would take them for changed."""
+    listed = set(repository.run("ls-files", "-t", "-z", index="").split(b"\0"))
+    is_sparse = repository.lines("config", "--bool", "core.sparseCheckout", fine=(0, 1)) == ["true"]
+
+    def is_left_out(path: bytes) -> bool:
+        location = f"{repository.tree}/{os.fsdecode(path)}"
+        is_new = is_sparse and b"H " + path not in listed
+        return is_new and location not in written and not os.path.lexists(location)
+
+    return [path for path in paths if b"S " + path in listed or is_left_out(path)]

@@ -13,7 +13,14 @@ from agent_undo.store.records import Part, Verb
 from agent_undo.undo.plan import Cause, Options, Skipped
 from agent_undo.undo.targets import entry_of
 
-_SETTLED = (Cause.ALREADY, Cause.REVERTED, Cause.UNRECORDED, Cause.CANCELS_OUT, Cause.CHECKPOINTED)
+_SETTLED = (
+    Cause.ALREADY,
+    Cause.REVERTED,
+    Cause.UNRECORDED,
+    Cause.CANCELS_OUT,
+    Cause.CHECKPOINTED,
+    Cause.COMMITTED,
+)
 
 
 class Option(Enum):
@@ -117,7 +124,9 @@ class NextSteps:
     def for_plan(self, others_could: bool) -> tuple[NextStep, ...]:
         """The steps for a goto as a whole; only those that would get somewhere."""
         if not self._held_back:
-            leaves_git = any(each.cause is Cause.NOT_ASKED and git_item(each.path) for each in self._skipped)
+            leaves_git = any(
+                each.cause is Cause.NOT_ASKED and each.ref and git_item(each.path) for each in self._skipped
+            )
             return (NextStep(Remedy.GIT, (Option.GIT,)),) if leaves_git else ()
         causes = {item.cause for item in self._skipped}
         consent = (Option.UNCERTAIN,) if Cause.UNCERTAIN in causes else ()

@@ -158,6 +158,8 @@ class Concern(Enum):
     WIDENED = "widened"
     COMMITTED = "committed"
     STILL_OPEN = "still-open"
+    ABORTED = "aborted"
+    NO_BRANCH = "no-branch"
     # As in `Remark`:
     BLOCK = "block"
     LAYOUT = "layout"

@@ -26,7 +26,7 @@ from agent_undo.undo.plan import CannotRevert, Cause, Options, Plan, Revert, Rev
 from agent_undo.undo.reversal import reversal
 from agent_undo.undo.revert import Reverter
 from agent_undo.undo.state import UndoState
-from agent_undo.undo.targets import Target, by_change, entry_of, hunks_of
+from agent_undo.undo.targets import Target, by_change, entry_of, hunks_of, whole_parts
 from agent_undo.undo.workspace import Workspace
 
 
@@ -236,11 +236,15 @@ class Planner:
         wanted = (item for item in plan.skipped if item.cause.is_refusal or self.options.delete_created)
         for blocker in (blocker for item in wanted for blocker in item.blockers):
             target = self._parts.get(blocker.part)
-            if target is None or needs_consent(target.part, named=False, options=self.options):
+            if target is None:
                 continue
-            if more := self.state.steps.pieces_of(blocker.part, blocker.hunks) - chosen[blocker.part]:
-                chosen[blocker.part] |= more
-                grown[blocker.part] = target.only(chosen[blocker.part])
+            has_git = any(part.change.git_item for part in target.entry.parts)  # then it goes back whole
+            for each in whole_parts([target.entry]) if has_git else [replace(target, hunks=blocker.hunks)]:
+                own = each.part.change.id
+                more = self.state.steps.pieces_of(own, each.hunks) - chosen[own]
+                if more and not needs_consent(each.part, named=False, options=self.options):
+                    chosen[own] |= more
+                    grown[own] = each.only(chosen[own])
         wider = [
             each for each in reverts if each.applies or not each.part or each.part.change.id not in grown
         ]

@@ -116,13 +116,20 @@ class Reverter:
         now = track.now
         if home.now.stamp == origin.before.stamp:
             raise CannotRevert(Cause.REVERTED)
-        if not now.stamp:
-            raise CannotRevert(Cause.CANNOT, now.reason or "it is gone, and was not stored")
-        if now.stamp != origin.before.stamp and not self._overrules:
+        if now.absent or not (now.stamp or now.blob):
+            raise CannotRevert(
+                Cause.CANNOT, now.reason or "it is gone. If a call removed it, undo that first"
+            )
+        links = (version.link for version in track.since(origin)[1:] if version.link)
+        # What happens in a folder travels with it, and a file that we restored has a new stamp.
+        is_itself = now.kind is Kind.FOLDER or (now.blob and any(link.move for link in links))
+        if now.stamp != origin.before.stamp and not (is_itself or self._overrules):
             raise InConflict(FileConflict.CHANGED, self._changers(origin, track))
         if not (home.now.absent or (home.now.blob and home.now == origin.left)):
             raise CannotRevert(Cause.IN_THE_WAY, f"there is a new {origin.source}")
-        moved = replace(origin.before, stamp=now.stamp)
+        moved = (
+            now if now.blob and now.stamp != origin.before.stamp else replace(origin.before, stamp=now.stamp)
+        )
         return Reverted(replace(origin.inverse(), before=moved, after=moved, replaced=home.now))
 
     def _overwrites_at_home(self, origin: Change, home: Track, now: State) -> bool:

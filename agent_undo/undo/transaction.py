@@ -88,7 +88,7 @@ def recover(project: Project, steps: Steps) -> list[Interrupted]:
             for path, write in allowed.items()
         }
         done = {path for path, write in allowed.items() if _is_done(write, now[path], path in renamed)}
-        done.update(done_among(project, writes.values()))
+        done.update(done_among(project, step.id, writes.values()))
         failed = _ties(step, writes).around(writes.keys() - done)
         _take_back(project, step, [writes[path] for path in done & failed])
         Folders(project, allowed.values()).close_left_open()
@@ -129,7 +129,7 @@ def _ties(step: Step, writes: Collection[str]) -> RenameGraph:
         if database := database_beside(path):
             ties.tie(path, database)
     # Not a whole repository: by the time that a kill is noticed, it may hold new work.
-    moves = [move for move in step.moves if os.path.basename(move.change.path) != ".git"]
+    moves = [move for move in step.moves if not ((item := move.change.git_item) and item.is_whole)]
     with_git = {entry_of(move.ref): move.change.path for move in moves if move.change.git_item}
     for move in moves if with_git else ():
         if path := with_git.get(entry_of(move.ref), ""):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Collection
 
-from agent_undo.model import Change, GitKind, Kind, State, parents
+from agent_undo.model import Change, GitItem, GitKind, Kind, State, is_within, parents
 from agent_undo.store.project import Project
 from agent_undo.store.records import Step
 from agent_undo.system.spelling import folded
@@ -23,12 +23,13 @@ def writers_for(
 ) -> list[Writer]:
     sources = {write.before.stamp: write.path for write in writes if not write.before.known}
     packs = list(dict.fromkeys(move.change.after.pack for move in step.moves if move.change.after.pack))
+    paths = {write.path for write in writes}
     by_file = {database_beside(write.path) for write in writes}  # as an earlier release recorded them
 
     def writer(write: Change, temp: str) -> Writer:
         item = write.git_item
-        if item and item.kind is not GitKind.REPOSITORY:
-            return GitWriter(project, folders, write, packs)
+        if item and not item.is_whole:
+            return GitWriter(project, folders, write, packs, paths)
         if item or write.after.kind is Kind.GIT:
             return RepositoryWriter(project, folders, write, temp)
         if not write.after.known:
@@ -46,6 +47,15 @@ def writers_for(
     return [writer(write, f"{prefix}{n}") for n, write in enumerate(_ordered(writes))]
 
 
+def _git_rank(item: GitItem, write: Change, writes: Collection[Change]) -> int:
+    """A branch goes once HEAD has left it, unless its name is in another's way."""
+    if item.kind is not GitKind.BRANCH or not write.after.absent:
+        return 2 * item.kind.rank
+    others = (each.path for each in writes if each is not write and not each.after.absent)
+    clashes = any(is_within(path, write.path) or is_within(write.path, path) for path in others)
+    return 2 * GitKind.BRANCH.rank - 1 if clashes else 2 * GitKind.HEAD.rank + 1
+
+
 def _ordered(writes: Collection[Change]) -> list[Change]:
     """The writes in a safe order: clear the way, write, then remove.
 
@@ -59,7 +69,7 @@ def _ordered(writes: Collection[Change]) -> list[Change]:
     def rank(write: Change) -> tuple[int, int]:
         depth = write.path.count("/")
         if item := write.git_item:
-            return -2, item.kind.rank  # git is the likelier to refuse
+            return -2, _git_rank(item, write, writes)  # git is the likelier to refuse
         if not write.after.known:
             return -1, depth  # its old name may be filled again
         if not write.after.absent:

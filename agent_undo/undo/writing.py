@@ -9,9 +9,10 @@ from dataclasses import replace
 
 from agent_undo.model import ABSENT, Change, Kind, State
 from agent_undo.store.project import Project
-from agent_undo.system import files
+from agent_undo.system import files, sqlite_files
 from agent_undo.system.copying import open_plain
 from agent_undo.system.files import TEMP_PREFIX
+from agent_undo.system.sqlite_files import SIDES
 from agent_undo.undo import disk
 from agent_undo.undo.folders import Folders, remove_folder
 
@@ -151,14 +152,21 @@ class Mover(Writer):
             disk.folder_of(self._project, self._source) as old,
             disk.folder_of(self._project, self.write.path) as new,
         ):
-            found = disk.find(old, name)
+            source = self._project.locate(self._source)
+            found = sqlite_files.lstat(source)
+            sides = [
+                suffix
+                for suffix in SIDES
+                if sqlite_files.is_database(source) and disk.find(old, name + suffix)
+            ]
             if (
                 not found
                 or files.stamp(found) != self.write.after.stamp
                 or self._read_steady(new) != self.write.before
             ):
                 raise ChangedMeanwhile
-            os.rename(name, self._name, src_dir_fd=old, dst_dir_fd=new)
+            for suffix in ("", *sides):
+                os.rename(name + suffix, self._name + suffix, src_dir_fd=old, dst_dir_fd=new)
         self.written = True
 
 

@@ -310,3 +310,50 @@ def test_idle_projects_give_up_their_copies_before_any_history_goes(repo):
 
     assert repo.json("gc")["removed"] == []
     assert store_size(repo) < 2 * MIB
+
+
+@pytest.mark.parametrize("name", ["data/people.csv", "config/.env"])
+def test_a_person_who_saves_between_turns_is_no_app(repo, name):
+    for number in range(5):
+        repo.save(name, f"saved {number}\n")
+        repo.prompt()
+        repo.stop()
+    repo.prompt()
+    wipe(repo, f"echo damaged > {name}")
+    done(repo, "1")
+    assert repo.read(name) == "saved 4\n"
+
+
+def test_a_script_that_clears_more_than_the_app_does_is_listed(repo):
+    repo.save("data/uploads/keep", "")
+    repo.prompt()
+    for number in range(6):
+        repo.sh(
+            f"cd data/uploads; echo {number} > {number}.jpg; echo > {number}.tmp; rm -f ./{number - 1}.tmp"
+        )
+        repo.bash("true")
+    before = repo.tree()
+    wipe(repo, "rm data/uploads/*.jpg")
+    done(repo, "1")
+    assert repo.tree() == before
+
+
+def test_a_large_file_moves_back_though_a_new_one_has_its_name(repo):
+    make_sparse(repo.root / "data/a", 300 * MIB)
+    repo.prompt()
+    repo.bash("mv data/a data/a.bak; echo new > data/a")
+    done(repo, "1")
+    assert [(path.name, path.stat().st_size) for path in (repo.root / "data").iterdir()] == [("a", 300 * MIB)]
+
+
+def test_under_the_cap_versions_between_two_rewrites_go_before_older_history(repo):
+    repo.settings(max_store_mib=16)
+    repo.save("data/precious", noise(MIB))
+    repo.save("data/churn", noise(3 * MIB, 1))
+    repo.prompt()
+    repo.bash("rm data/precious")
+    for _ in range(6):
+        repo.bash("head -c 3000000 /dev/urandom > data/churn")
+    repo.run("gc")
+    done(repo, "1")
+    assert store_size(repo) < 16 * MIB

@@ -136,3 +136,33 @@ def test_a_file_that_is_only_named_like_a_side_file_is_undone(play):
     play.bash("echo c >> work; echo d >> work-journal")
     done(play, "1.2")
     assert (play.read("work"), play.read("work-journal")) == ("a\nc\n", "b\n")
+
+
+@pytest.mark.parametrize("statement", ["UPDATE notes SET n = 0", "DELETE FROM notes WHERE n = 2"])
+def test_a_script_that_changes_rows_beside_a_running_app_is_listed(db, statement):
+    db.save("../script", sql(statement))
+    with running(db) as app:
+        for number in range(4):
+            ask(app, f"INSERT INTO notes VALUES ({10 + number})")
+            db.bash("true")
+        db.bash("sh ../script")
+        done(db, "1")
+        assert ask(app, "SELECT sum(n) FROM notes") == "[(52,)]"
+
+
+@pytest.mark.parametrize("command", ["mv ../service/dev.db* ../moved/", "rm ../service/dev.db-wal"])
+def test_one_outside_the_project_is_never_split_from_its_log(play, make_play, command):
+    beside = make_play(play.root.parent / "service", git=False)
+    beside.sh(sql("PRAGMA journal_mode=wal; CREATE TABLE notes(n)") + "; mkdir ../moved")
+    beside.sh(sql("INSERT INTO notes VALUES (1)", "os._exit(0)"))
+    play.bash(command)
+    done(play, "1")
+    assert (rows(beside), list((play.root.parent / "moved").iterdir())) == (1, [])
+
+
+def test_an_app_whose_file_had_to_be_replaced_is_named(repo):
+    repo.sh(sql("PRAGMA journal_mode=wal; CREATE TABLE notes(n); INSERT INTO notes VALUES (1)"))
+    with running(repo) as app:
+        repo.bash(": > dev.db")
+        assert f"process {app.pid} still has the removed database open" in done(repo, "1")
+    assert rows(repo) == 1

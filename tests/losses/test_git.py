@@ -49,6 +49,12 @@ LOSSES = {
     "git checkout -qf --detach HEAD~2": "HEAD: switched from main to ",
     "git update-ref -d refs/heads/main": "branch main: deleted",
     "git checkout -q --orphan x && git rm -qrf .": "HEAD: switched from main to x",
+    "git stash drop -q stash@{1}": 'stash "On main: older": dropped',
+    "git rm -q c.txt": "the staging: changed",
+    "git rm -q --cached c.txt": "the staging: changed",
+    "git mv c.txt d.txt": "the staging: changed",
+    "git branch -m main trunk": "branch trunk: created",
+    "git branch -m topic topic/old": "branch topic: deleted",
     "rm -rf .git": ".git: removed",
     "sh -c 'rm -rf \"$(echo .gi)t\" a.txt'": ".git: removed",
 }
@@ -195,7 +201,7 @@ def behind(repo):
 def test_a_pull_is_undone_by_name(behind):
     before = git_state(behind)
     behind.bash("git pull -q")
-    assert "branch main: 1 commit pulled in" in behind.run().text
+    assert "branch main: 1 commit brought in" in behind.run().text
     done(behind, "1")
     assert git_state(behind) == before
 
@@ -392,3 +398,123 @@ def test_after_a_kill_at_any_step_a_second_run_finishes(busy, monkeypatch, comma
         assert (git_state(busy), busy.tree(), leftovers(busy)) == (*before, []), number
         done(busy, "redo 1 --force")
     assert number > 2
+
+
+@pytest.mark.parametrize(
+    "command", ["git reset -q --hard HEAD~", "git checkout -q --detach && git branch -qD main"]
+)
+def test_commits_that_were_pushed_are_kept_too(repo, command):
+    repo.prompt()
+    before = repo.sh("git status -b --porcelain=v2 | head -3")
+    repo.bash(command)
+    repo.run()
+    repo.sh(f"git push -qf origin origin/main~:refs/heads/main && {PRUNE}")
+    repo.stop()
+    done(repo, "1")
+    assert (repo.sh("git status -b --porcelain=v2 | head -3"), is_sound(repo)) == (before, True)
+
+
+def test_a_cascade_takes_a_later_call_whole(busy):
+    busy.sh("git reset -q --hard")
+    before = git_state(busy)
+    busy.bash("git reset -q --hard HEAD~")
+    busy.bash("git reset -q --hard HEAD~")
+    done(busy, suggestion(refused(busy, "1"), "--cascade"))
+    assert git_state(busy) == before
+
+
+@pytest.mark.parametrize("option", ["", "--sparse-index"])
+def test_a_sparse_checkout_stays_whole_and_untouched(repo, option):
+    repo.sh("mkdir x y; echo x > x/f; echo y > y/f; git add x y; git commit -qm more")
+    repo.sh(f"git sparse-checkout set {option} x")
+    with repo.call("Bash", {"command": "git reset --hard HEAD~"}):
+        repo.sh("git reset -q --hard HEAD~")
+        left = disk(repo)
+    repo.run()
+    assert disk(repo) == left
+    done(repo, "1")
+    assert repo.sh("git status --short; git log -1 --format=%s") == b"more\n"
+
+
+def test_a_ref_that_moves_under_a_command_with_no_word_of_git_is_uncertain(busy):
+    with busy.call("Bash", {"command": "npm test"}):
+        busy.sh("git commit -qm mine; git tag -d v1")
+    busy.save("clean", "git branch -qD topic")
+    busy.bash("sh clean")
+    assert [(part["git"]["name"], part["uncertain"]) for part in busy.parts()] == [
+        ("v1", True),
+        ("topic", False),
+    ]
+
+
+def test_a_goto_tells_of_the_users_own_switch_and_pull(behind):
+    behind.edit("a.txt", "line 3\n", "agent\n")
+    behind.sh("git pull -q")
+    behind.prompt()
+    behind.sh("git checkout -qb other")
+    behind.prompt()
+    said = done(behind, "goto t0")
+    assert "A pull or merge outside Claude" in said
+    assert "A branch switch outside Claude" in said
+
+
+def test_files_that_came_with_a_pull_stay_with_the_commits_on_top(behind):
+    behind.bash("git pull -q && git rm -q b.txt && git commit -qm agent")
+    assert "came with a pull" in done(behind, "1 --delete-created")
+    assert behind.sh("git status --short") == b"?? b.txt\n"
+
+
+def test_an_undone_abort_says_that_the_merge_is_not_resumed(busy):
+    busy.sh("git reset -q --hard; git merge -q --no-commit --no-ff topic")
+    busy.prompt()
+    busy.bash("git merge --abort")
+    assert "not under way again" in done(busy, "1")
+
+
+def test_a_work_tree_does_not_come_back_onto_a_branch_that_is_in_use(repo, linked):
+    repo.bash(f"git worktree remove --force {linked}")
+    repo.sh("git checkout -q feat")
+    assert "the branch feat is checked out in" in refused(repo, "1")
+
+
+def test_a_hook_that_was_edited_in_place_comes_back_as_edited(repo):
+    repo.save(".git/hooks/pre-commit", "old")
+    repo.prompt()
+    later()
+    repo.bash("true")
+    repo.save(".git/hooks/pre-commit", "edited")
+    repo.bash("rm -rf .git")
+    done(repo, "1")
+    assert repo.read(".git/hooks/pre-commit") == "edited"
+
+
+def test_a_broken_ref_stops_no_undo(busy):
+    busy.save(".git/refs/heads/broken", "1" * 40 + "\n")
+    busy.bash("git reset -q --hard origin/main")
+    done(busy, "1")
+
+
+class TestASubmodule:
+    @pytest.fixture
+    def outer(self, repo):
+        repo.sh(
+            "git -c protocol.file.allow=always submodule -q add -b main ../remote.git sub; git commit -qm sub"
+        )
+        repo.prompt()
+        repo.sh("cd sub; git commit -q --allow-empty -m unpushed")
+        return repo
+
+    @pytest.mark.parametrize("command", ["git rm -qf sub && rm -rf .git/modules/sub", "rm -rf .git/modules"])
+    def test_comes_back_with_its_own_commits(self, outer, command):
+        before = outer.sh("git --no-optional-locks status --short")
+        outer.bash(command)
+        assert "the repository of the submodule sub: removed" in outer.run().text
+        done(outer, "1")
+        assert outer.sh("git -C sub log -1 --format=%s; git status --short") == b"unpushed\n" + before
+
+    def test_gets_no_link_to_a_repository_that_is_gone(self, outer):
+        outer.bash("git submodule -q deinit -f sub")
+        outer.bash("rm -rf .git/modules/sub")
+        assert "Bring that back first" in refused(outer, "1")
+        done(outer, "t1")
+        assert outer.sh("git -C sub log -1 --format=%s") == b"unpushed\n"

@@ -49,6 +49,8 @@ def copies(monkeypatch):
         "rm $(ls -d ~/.zs*)",
         "bash -c 'rm ~/.{zshrc,nothing} -f'",
         "python3 - <<'END'\nimport os\nos.remove(os.path.expanduser('~/.zshrc'))\nEND",
+        "mv ~/.zshrc ~/.zshrc.bak && cp /dev/null ~/.zshrc",
+        'echo x > ~/.zshrc.new; for f in ~/.zshrc*.new; do mv "$f" "${f%.new}"; done',
         "dd if=/dev/null of=$HOME/.zshrc",
     ],
 )
@@ -169,7 +171,8 @@ def test_a_background_jobs_removal_is_listed_when_it_ends(either, rc):
     )
     rc.unlink()
     either.stop(background_tasks=[])
-    done(either, "1")
+    assert "may be your save" in refused(either, "1")
+    done(either, "1.1")
     assert rc.read_text() == RC
 
 
@@ -177,6 +180,42 @@ def test_with_save_named_off_nothing_is_copied(either, rc, copies):
     either.settings(save_named=False)
     either.bash("rm ~/.zshrc")
     assert (copies, paths(either)) == ([], [])
+
+
+def test_files_that_a_loop_moves_onto_one_name_come_back(either, home):
+    for name in "abc":
+        either.save(home / f"pictures/{name}.jpg", name)
+    either.bash('cd ~/pictures; for f in *.jpg; do mv "$f" missing; done')
+    done(either, "1")
+    assert {path.name: path.read_text() for path in (home / "pictures").iterdir()} == {
+        f"{name}.jpg": name for name in "abc"
+    }
+
+
+def test_a_folder_that_a_link_replaced_comes_back(either, home):
+    either.save(home / "notes/a", "mine")
+    either.save(home / "backup/a", "older")
+    either.bash("rm -rf ~/notes && ln -s ~/backup ~/notes")
+    done(either, "1 --delete-created")
+    assert [(home / name).read_text() for name in ("notes/a", "backup/a")] == ["mine", "older"]
+
+
+def test_a_moved_folder_moves_back_once_its_removal_is_undone(either, home):
+    either.save(home / "notes/a", "mine")
+    either.bash("mv ~/notes ~/old")
+    either.bash("rm -rf ~/old")
+    assert "undo that first" in refused(either, "1")
+    done(either, "2")
+    done(either, "1")
+    assert (home / "notes/a").read_text() == "mine"
+
+
+def test_a_named_file_in_a_build_folder_comes_back(either):
+    either.save(".gitignore", "out/\n")
+    either.save("out/results.csv", "results")
+    either.bash("echo x > out/results.csv")
+    done(either, "1")
+    assert either.read("out/results.csv") == "results"
 
 
 class TestTheQuestion:
@@ -201,14 +240,32 @@ class TestTheQuestion:
         return play
 
     @pytest.mark.parametrize(
-        "command", ["rm -rf data", "git clean -fdx", ": > data/film.mov", "cp small data/film.mov"]
+        "command",
+        [
+            "rm -rf data",
+            "git clean -fdx",
+            ": > data/film.mov",
+            "cp small data/film.mov",
+            "rsync -a --delete node_modules/ data/",
+        ],
     )
     def test_says_what_and_how_large(self, asking, monkeypatch, command):
         reason = "agent-undo could not bring back data/film.mov (300.0 MiB): it is too large (over 256 MiB)."
         assert self.decision(asking, monkeypatch, command) == ("ask", reason)
 
     @pytest.mark.parametrize(
-        "command", ["rm small", "rm -rf node_modules", "mv data d", "ffprobe data/film.mov"]
+        "command",
+        [
+            "rm small",
+            "rm -rf node_modules",
+            "mv data d",
+            "ffprobe data/film.mov",
+            "git clean -fd",
+            "find . -name '*.pyc' -delete",
+            "git rm -r --cached .",
+            "rm data/**/*.tmp",
+            "cp -n small data/film.mov",
+        ],
     )
     def test_is_not_put_when_nothing_unsaved_would_go(self, asking, monkeypatch, command):
         assert self.decision(asking, monkeypatch, command) == (None, None)

@@ -15,6 +15,7 @@ _FIXED = {
     Concern.ADJACENT: "a later change is right next to it, so check that it still makes sense",
     Concern.MOVED: "the block had moved, so check that it still makes sense",
     Concern.RESPELLED: "every file has the folder's spelling now, as this disk holds a folder under only one",
+    Concern.ABORTED: "this is as before the abort, but the merge or rebase itself is not under way again",
     Concern.BLOCK: "lines were added right beside the block since, and they stay",
     Concern.LAYOUT: "the lines had been formatted since. The restored ones have their old layout",
 }
@@ -55,6 +56,8 @@ def _sentence(notice: Notice, dry_run: bool) -> str:
         if git_item(notice.path):
             return f"what stood there {was} overwritten. It is stored, and redo returns it"
         return f"the whole file {was} put back{_cost(notice)}. What it held is stored, and redo returns it"
+    if concern is Concern.NO_BRANCH:
+        return f"the branch {notice.detail} is gone, so git shows no commits there. Undo its removal too"
     if concern is Concern.STILL_OPEN:
         return (
             f"{notice.detail or 'a process'} still has the removed database open. Restart it to see the rows"

@@ -10,6 +10,7 @@ from agent_undo.app.listing import Listing
 from agent_undo.app.status import Status
 from agent_undo.app.views import EntryView, HunkView, PartView
 from agent_undo.claude.events import tool_title
+from agent_undo.model import top_of
 from agent_undo.store.records import Motion
 from agent_undo.ui.lines import Line, Style
 from agent_undo.ui.wording import git
@@ -82,6 +83,8 @@ def hunk_title(hunk: HunkView) -> str:
 
 
 def flags(part: PartView) -> str:
+    if part.reverted and part.git and part.git.what == "staged":
+        return "  (since committed or put back)"
     if part.undone:
         return "  (put back outside agent-undo)" if part.reverted else "  (undone)"
     if part.partly_undone and not part.hunks:
@@ -138,7 +141,7 @@ def _data_line(entry: EntryView, command: str) -> Line:
         {"created": "new", "renamed": "moved", "mode": "changed"}.get(part.change, part.change)
         for part in parts
     )
-    names = list(dict.fromkeys("".join(part.path.partition("/")[:2]) for part in parts))
+    names = list(dict.fromkeys(top_of(part.path) for part in parts))
     counts = ", ".join(f"{number:,} {verb}" for verb, number in verbs.items())
     text = f"   ignored data in {some(names)}: {counts}"
     lost = [part for part in parts if part.unrecorded and not part.noise]

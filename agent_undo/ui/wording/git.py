@@ -34,6 +34,8 @@ def title(view: GitView, change: str) -> str:
 
 
 def _subject(what: str, name: str, tree: str) -> str:
+    if what == "module":
+        return f"the repository of the submodule {name}"
     if what == "repository":
         return f"{tree}/.git" if tree else ".git"
     words = {"head": "HEAD", "staged": "the staging", "work_tree": f"work tree {name}"}.get(
@@ -48,8 +50,8 @@ def _what_happened(view: GitView, change: str) -> str:
     )
     dropped = f"{count(view.lost, 'commit')} dropped" if view.lost else ""
     if change == "created":
-        return "restored"
-    if view.what == "repository":
+        return "created"
+    if view.what in ("repository", "module"):
         return "removed" if change == "deleted" else "damaged" if view.new == DAMAGED else "replaced"
     if view.what == "staged":
         return f"{count(view.lost, 'file')} no longer staged as before" if view.lost else "changed"
@@ -58,5 +60,5 @@ def _what_happened(view: GitView, change: str) -> str:
         return f"{verb}, with {count(view.lost, 'commit')} of its own" if view.lost else verb
     if view.what == "head" and not view.gained:
         return ", ".join(filter(None, (f"switched from {old} to {new}", dropped)))
-    gained = f"{count(view.gained, 'commit')} {'pulled in' if view.motion is Motion.PULL else 'added'}"
+    gained = f"{count(view.gained, 'commit')} {'brought in' if view.motion is Motion.PULL else 'added'}"
     return ", ".join(filter(None, (dropped, gained if view.gained else ""))) or f"moved from {old} to {new}"

@@ -65,6 +65,10 @@ def _by_cause(result: Outcome, items: Sequence[SkippedView]) -> dict[Cause, list
         key=lambda item: (not item.refused, item.cause in (Cause.SAME_FILE, Cause.SAME_CALL), item.path),
     ):
         by_cause.setdefault(item.cause, []).append(item)
+    if result.done and Cause.REVERTED in by_cause:  # staging that a commit has since taken is no news
+        by_cause[Cause.REVERTED] = [
+            item for item in by_cause[Cause.REVERTED] if not item.path.endswith(".git/index")
+        ]
     # Among things that were done, what had been undone already is no news.
     if result.done and len(result.left) > 3:
         by_cause.pop(Cause.ALREADY, None)
@@ -92,9 +96,14 @@ def _sentence(result: Outcome, item: SkippedView, command: str) -> str:
     if cause is Cause.CHECKPOINTED:
         earlier = "`recover` with --at and --to gives an earlier version"
         return f"{cannot}: it has since been written into the database {item.detail}. {earlier}."
+    if cause is Cause.COMMITTED and not git_item(item.path):
+        return f"{where} stays: it came with a pull, and the branch stays where it is."
     if cause is Cause.COMMITTED:
-        return f"{where} stays: it only added commits, and an undo never drops those."
-    if cause is Cause.SAME_CALL:
+        dirty = (
+            " So git shows what was undone as dirty." if _is_partly_done(result, entry_of(item.ref)) else ""
+        )
+        return f"{where} stays: it only added commits, and an undo never drops those.{dirty}"
+    if cause is Cause.SAME_CALL or (cause is Cause.SAME_FILE and git_item(item.path)):
         return f"left {where} too: a call's files and git's state go back together."
     if cause is Cause.NOT_ASKED:
         return _not_asked(item, name, command)
@@ -107,7 +116,8 @@ def _sentence(result: Outcome, item: SkippedView, command: str) -> str:
     if cause is Cause.REVERTED and again:
         return f"{where} stays out: it was put back outside agent-undo. To have it: {again}"
     if cause is Cause.REVERTED:
-        return f"{where} was already put back outside agent-undo; the file is left as it is."
+        what = "it" if git_item(item.path) else "the file"
+        return f"{where} was already put back outside agent-undo; {what} is left as it is."
     if cause is Cause.SAME_FILE:
         return f"left {where} too: a file is done whole or not at all."
     if cause is Cause.UNCERTAIN:
@@ -130,6 +140,8 @@ def _not_asked(item: SkippedView, name: str, command: str) -> str:
     if not git_item(item.path):
         return f"{item.ref} in {name} stays, as it lies outside the project. To undo it: {command} {item.ref}"
     if what := {Motion.SWITCH: "a branch switch", Motion.PULL: "a pull or merge"}.get(item.motion):
+        if not entry:
+            return f"{what} outside Claude lies in between. It stays, with the files that it changed."
         return f"#{entry} is {what}, and not the agent's writing. It stays, with the files that it changed."
     return f"{item.ref} changed {name}, which stays as it is."
 
@@ -187,9 +199,9 @@ def _conflict(result: Outcome, item: SkippedView, command: str) -> Iterator[Line
         if item.line is not None:
             where = f"cell {item.cell}" if item.cell else f"line {item.line}"
             yield from _side("now", item.now, Style.PLACE, f"  ({where})")
-    if item.reason is FileConflict.REPOSITORY:
-        old, beside = (quote(item.path + ending) for ending in ("", "-old"))
-        yield Line(f"   Put the old one beside it: {command} recover {old} --to {beside}")
+    if item.reason is FileConflict.REPOSITORY and result.verb is Verb.UNDO:
+        old, beside = quote(item.path), quote(item.path.replace(".git/modules/", "") + "-old")
+        yield Line(f"   Put the old one beside it: {command} recover {old} --at {item.ref} --to {beside}")
     if not result.verb.travels:
         for step in item.next_steps:
             yield Line(f"   {_past_a_conflict(item, step)}: {_to_type(result, step, command)}")
