@@ -12,7 +12,8 @@ from itertools import islice
 
 from agent_undo.model import Change, GitItem, GitKind, parents
 from agent_undo.record.parts import in_order
-from agent_undo.scan.repositories import Repositories, States
+from agent_undo.scan.git_states import States
+from agent_undo.scan.repositories import Repositories
 from agent_undo.store.calls import CallInfo
 from agent_undo.store.git_objects import refs_in, staged_of
 from agent_undo.store.objects import Damaged

@@ -13,8 +13,8 @@ from itertools import islice
 
 from agent_undo.model import ABSENT, Change, Kind, State, is_within, parents
 from agent_undo.record.parts import ONLY_MOVED
-from agent_undo.record.saving import store_passing
 from agent_undo.record.scratch_files import ScratchFiles, note_changed
+from agent_undo.scan.passing import store_passing
 from agent_undo.scan.reader import signature
 from agent_undo.scan.snapshot import Snapshot
 from agent_undo.store.calls import Call, Claim, Phase

@@ -2,28 +2,23 @@
 
 from __future__ import annotations
 
-import glob
 import os
-import re
 import stat
 import time
 from collections import Counter, deque
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
-from itertools import islice
-from pathlib import Path
 from typing import NamedTuple
 
 from agent_undo.model import ABSENT, GitItem, GitKind, Kind, State, git_item, is_within, parents
 from agent_undo.record.parts import ONLY_MOVED
 from agent_undo.record.scratch_files import ScratchFiles
-from agent_undo.scan.reader import BUILT, is_racy, signature, state_of
+from agent_undo.scan.passing import store_passing
+from agent_undo.scan.reader import BUILT, signature
 from agent_undo.scan.snapshot import Snapshot
 from agent_undo.store import format, rebuildable
 from agent_undo.store.calls import CallInfo
-from agent_undo.store.capture import capture, take_in
-from agent_undo.store.coverage import EXCLUDED, Coverage
+from agent_undo.store.coverage import EXCLUDED
 from agent_undo.store.format import FolderSkip
 from agent_undo.store.late_files import NO_TIME
 from agent_undo.store.named_files import NamedFile, NamedFiles, Role
@@ -31,17 +26,16 @@ from agent_undo.store.notes import Habit
 from agent_undo.store.project import Project
 from agent_undo.store.stat_cache import Row, StatCache, join, split
 from agent_undo.system import files, places, sqlite_files
-from agent_undo.system.copying import OutOfTime
 from agent_undo.system.dataless import DATALESS, is_dataless
 from agent_undo.system.effects import Effects
 from agent_undo.system.git import GitFailed
+from agent_undo.system.matching import Matcher, is_behind_a_link, takes_all_of_a_home
 from agent_undo.system.mounts import Mounts
 from agent_undo.system.settings import MIB
 from agent_undo.system.shell import has_wildcards, literal
 
 REBUILDABLE = "a tool can make it again"
 _TOO_WIDE = "it is a whole disk or home folder"
-_MOST_MATCHES = 5000  # of a command's patterns
 _GRACE = 0.2  # seconds past the deadline, for at least noting what is named
 _MOST_WALKED = 50_000
 _SHARE_FOR_WALKING = 0.4  # of the time
@@ -68,32 +62,6 @@ def save_named(project: Project, snapshot: Snapshot, call: CallInfo) -> list[Uns
     return saving.unsaved()
 
 
-def store_passing(project: Project, coverage: Coverage, path: str, deadline: float) -> Row | None:
-    """Copy a file or link for the time being. None if there is none."""
-    location = project.locate(path)
-    found = sqlite_files.lstat(location)
-    if found is None:
-        return None
-    try:
-        if stat.S_ISLNK(found.st_mode):
-            with project.objects.passing.scratch() as copy:
-                Path(copy).write_bytes(files.read(location, found))
-                state = state_of(found, take_in(project.objects, copy, project.objects.passing, False))
-        elif stat.S_ISDIR(found.st_mode):
-            state = State(Kind.FOLDER, mode=stat.S_IMODE(found.st_mode))
-        elif found.st_size > coverage.settings.max_named_mib * MIB:
-            state = State.unknown(f"it is too large (over {coverage.settings.max_named_mib:g} MiB)")
-        elif is_dataless(found):
-            state = State.unknown(DATALESS)
-        else:
-            state = state_of(found, capture(project.objects, location, project.objects.passing, deadline))
-    except OutOfTime as error:
-        state = State.unknown(str(error))
-    except OSError as error:
-        state = State.unknown(f"it could not be read ({files.explain(error)})")
-    return Row(state, signature(found), is_racy(found, time.time()))
-
-
 class _Saving:
     def __init__(self, project: Project, snapshot: Snapshot) -> None:
         self._project = project
@@ -105,6 +73,7 @@ class _Saving:
         self._scratch = ScratchFiles(project.db)
         seconds = self._settings.named_wait_seconds
         self._deadline = time.monotonic() + seconds
+        self._matcher = Matcher(self._mounts, self._deadline + _GRACE)
         self._walk_until = time.monotonic() + seconds * _SHARE_FOR_WALKING
         self._room = self._settings.max_named_mib * MIB
         self._own = [os.path.realpath(folder) for folder in (places.store(), places.runtime())]
@@ -120,15 +89,15 @@ class _Saving:
         self._made = {os.path.realpath(literal(pattern)) for pattern in effects.made}
         for pattern in effects.written:
             removes = pattern in effects.removed
-            for location in self._matches(pattern, follows=not removes):
-                self._name(location, _takes_all_of_a_home(pattern), is_spelled=not has_wildcards(pattern))
-                is_sure = "**" not in pattern and (
-                    not removes or not self._is_behind_a_link(pattern, location)
-                )
+            for location in self._matcher.matches(pattern, follows=not removes):
+                self._name(location, takes_all_of_a_home(pattern), is_spelled=not has_wildcards(pattern))
+                is_sure = "**" not in pattern and (not removes or not is_behind_a_link(pattern, location))
                 if is_sure and (removes or pattern in effects.emptied):
                     self._removed.add(self._project.key(location))
         self._find_transfers(effects)
-        for folder in (each for pattern in effects.repositories for each in self._matches(pattern, True)):
+        for folder in (
+            each for pattern in effects.repositories for each in self._matcher.matches(pattern, True)
+        ):
             if tree := places.enclosing_work_tree(folder):
                 self._watch(self._project.key(tree))
 
@@ -136,8 +105,10 @@ class _Saving:
         moves = []
         for source, destination in effects.transfers:
             # The source may be made by the same command.
-            for each in list(self._matches(source, follows=False)) or [os.path.normpath(literal(source))]:
-                for target in self._targets(each, source, destination):
+            for each in list(self._matcher.matches(source, follows=False)) or [
+                os.path.normpath(literal(source))
+            ]:
+                for target in self._matcher.targets(each, source, destination):
                     self._name(target, is_spelled=True)
                     if os.path.isfile(target) and not has_wildcards(destination):
                         self._removed.add(self._project.key(target))
@@ -151,9 +122,6 @@ class _Saving:
                 self._name(source)
         for source, target in moves:
             self._note_move(source, target)
-
-    def _is_behind_a_link(self, pattern: str, location: str) -> bool:
-        return os.path.islink(literal(pattern)) and location != files.identity(literal(pattern))
 
     def store(self) -> None:
         """Copy the files, small before large, and then the repositories."""
@@ -191,31 +159,6 @@ class _Saving:
             if not self._removed.isdisjoint((each.path, *parents(each.path)))
             or (is_cleaned and is_within(each.path, "") and not git_item(each.path))
         ]
-
-    def _matches(self, pattern: str, follows: bool) -> Iterator[str]:
-        """The paths that a pattern leads to. A link also stands for its target, if that would be written."""
-        pattern = pattern.partition("**")[0]  # the folder holds all that this matches
-        fixed = os.path.normpath(re.split(r"[*?[]", pattern)[0])
-        if self._mounts.is_out_of_reach(fixed) or time.monotonic() > self._deadline + _GRACE:
-            return
-        # As in a shell, a pattern that matches nothing stands for itself.
-        for match in list(islice(glob.iglob(pattern), _MOST_MATCHES)) or [literal(pattern)]:
-            with suppress(OSError):
-                if os.path.lexists(match):
-                    is_followed = follows or match.endswith("/") or not os.path.isdir(match)
-                    yield from dict.fromkeys(
-                        [files.identity(match), *[os.path.realpath(match)] * is_followed]
-                    )
-
-    def _targets(self, source: str, pattern: str, destination: str) -> set[str]:
-        """Where a copy or a move may put it. The folder may be made by the same command."""
-        if has_wildcards(destination):  # a name that is worked out from a loop's
-            return {each for each in self._matches(destination, follows=False) if not os.path.isdir(each)}
-        target = os.path.realpath(literal(destination))
-        inside = target if pattern.endswith("/.") else os.path.join(target, os.path.basename(source))
-        if self._mounts.is_out_of_reach(target):
-            return set()
-        return {inside} if os.path.isdir(target) else {target, inside}
 
     def _name(self, location: str, is_wide: bool = False, is_spelled: bool = False) -> None:
         if sqlite_files.is_side_file(location):
@@ -371,8 +314,3 @@ class _Saving:
     @cached_property
     def _habits(self) -> dict[str, Habit]:
         return self._project.db.load(format.HABITS) or {}
-
-
-def _takes_all_of_a_home(pattern: str) -> bool:
-    folder, name = os.path.split(pattern.rstrip("/"))
-    return name in ("*", ".*") and places.holds_home(os.path.realpath(literal(folder)))

@@ -5,14 +5,15 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-import stat
 import time
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
-from agent_undo.model import ABSENT, Change, GitItem, GitKind, Kind, State, git_item
+from agent_undo.model import ABSENT, Change, GitItem, GitKind, State, git_item
+from agent_undo.scan import git_states
+from agent_undo.scan.git_states import DAMAGED, States
 from agent_undo.scan.reader import ObservedChange, signature, tick
 from agent_undo.store import format, mirror
 from agent_undo.store.format import FolderSkip
@@ -21,18 +22,14 @@ from agent_undo.store.notes import KnownRepository
 from agent_undo.store.objects import Objects, name_of
 from agent_undo.store.project import Project
 from agent_undo.store.stat_cache import StatCache
-from agent_undo.system import files, places
+from agent_undo.system import places
 from agent_undo.system.copying import NO_DEADLINE
-from agent_undo.system.git import GitFailed, GitTooSlow
-from agent_undo.system.repository import STASH, Repository, commit_of, listing_of
+from agent_undo.system.git import GitTooSlow
+from agent_undo.system.repository import Repository
 from agent_undo.system.settings import MIB, Settings
 
-DAMAGED = "damaged"  # as the value of a repository that git cannot read
 _TIMEOUT = 0.4  # seconds that a hook spends on first looks and on copies
 _QUICK = 8 << 20  # bytes of one file that it copies
-_PRESENT = State(Kind.GIT)
-
-States = dict[str, State]
 
 
 class Repositories:
@@ -162,7 +159,7 @@ class Repositories:
             watched, "" if time.time() - latest <= tick(latest) else stamps, passing=passing
         )
         before = self.states(tree) if old else {}
-        now = self._states(tree, repository, others) if repository else {}
+        now = git_states.read(self._project, tree, repository, others) if repository else {}
         changes = self._changes(tree, before, now, repository) if old else []
         self._project.db.save(format.git_note(tree), now)
         linked = GitItem(tree, GitKind.WORK_TREE).path
@@ -190,58 +187,6 @@ class Repositories:
         quick = {name: copy for name, copy in own.due.items() if copy.size <= _QUICK}
         own.note(own.read(repository.common, quick, deadline, known.passing))
         known.is_copying = bool(own.due)
-
-    def _states(self, tree: str, repository: Repository, others: Collection[str]) -> States:
-        objects = self._project.objects
-        whole = GitItem(tree, GitKind.REPOSITORY).path
-        states = {whole: self._link(tree)}
-        try:
-            refs = repository.refs()
-            listing = listing_of(repository.differences(commit_of(refs))[0])
-            upstreams = repository.upstreams()
-            stashes = repository.stashes() if refs.pop(STASH, "") else {}
-        except GitTooSlow:
-            raise
-        except GitFailed:
-            return {whole: replace(states[whole], value=DAMAGED)}
-        staged = (objects.put(listing),) if listing else ()
-        states[GitItem(tree, GitKind.STAGED).path] = State(Kind.GIT, value="".join(staged), holds=staged)
-        states[GitItem(tree, GitKind.HEAD).path] = State(Kind.GIT, value=refs.pop("HEAD"))
-        if under_way := repository.under_way():
-            states[GitItem(tree, GitKind.OPERATION).path] = State(Kind.GIT, value=under_way)
-        states.update((GitItem(tree, GitKind.MODULE, name).path, _PRESENT) for name in repository.modules())
-        if self._keeper(tree, repository, others) == tree:
-            for name, value in refs.items():
-                holds = (objects.put(os.fsencode(upstreams[name])),) if name in upstreams else ()
-                states[f"{whole}/{name}"] = State(Kind.GIT, value=value, holds=holds)
-            for above, (commit, message) in enumerate(stashes.items(), 1):
-                entry = State(Kind.GIT, value=message, stamp=str(len(stashes) - above))
-                states[GitItem(tree, GitKind.STASH, commit).path] = entry
-            for name, place in repository.work_trees().items():
-                if (key := self._project.key(place)) != tree:
-                    states[GitItem(tree, GitKind.WORK_TREE, name).path] = State(Kind.GIT, value=key)
-        return states
-
-    def _keeper(self, tree: str, repository: Repository, others: Collection[str]) -> str:
-        """The work tree under which the state is filed that several share: the project, else the main one."""
-        if repository.own == repository.common and not tree:
-            return tree
-        project = Repository.at(self._project.root)
-        if project and project.common == repository.common:
-            return ""
-        main = self._project.key(os.path.dirname(repository.common))
-        return main if repository.own != repository.common and main in others else tree
-
-    def _link(self, tree: str) -> State:
-        """The state of `.git` itself, as far as it is known without the mirror."""
-        location = f"{self._project.locate(tree)}/.git"
-        found = files.lstat(location)
-        if found is None or stat.S_ISDIR(found.st_mode):
-            return _PRESENT
-        with suppress(OSError):
-            blob = self._project.objects.put(files.read(location, found))
-            return mirror.state_of(self._project.objects, [("", found.st_mode, blob)], blob)
-        return _PRESENT
 
     def _changes(self, tree: str, before: States, now: States, repository: Repository | None) -> list[Change]:
         """What was moved or removed. What is new has cost nothing."""

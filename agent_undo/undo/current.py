@@ -7,8 +7,9 @@ import time
 from collections.abc import Iterable
 
 from agent_undo.model import ABSENT, GitItem, State, git_item
+from agent_undo.scan.git_states import States
 from agent_undo.scan.reader import is_current, is_racy, signature
-from agent_undo.scan.repositories import Repositories, States
+from agent_undo.scan.repositories import Repositories
 from agent_undo.store.coverage import Coverage
 from agent_undo.store.late_files import is_stand_in
 from agent_undo.store.project import Project

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 
 from agent_undo.model import ABSENT, GitItem, GitKind, State
-from agent_undo.scan.repositories import Repositories, States, states_within
+from agent_undo.scan.git_states import States
+from agent_undo.scan.repositories import Repositories, states_within
 from agent_undo.store.project import Project
 from agent_undo.system.copying import NO_DEADLINE
 from agent_undo.system.settings import Settings

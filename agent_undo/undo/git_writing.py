@@ -5,8 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
-from functools import partial
+from contextlib import suppress
 from pathlib import Path
 
 from agent_undo.model import ABSENT, Change, GitItem, GitKind
@@ -18,10 +17,11 @@ from agent_undo.store.objects import Damaged
 from agent_undo.store.project import Project
 from agent_undo.system import files, git
 from agent_undo.system.git import GitFailed
-from agent_undo.system.repository import STASH, SYMBOLIC, Repository, Staged, blobs_in, listing_of
+from agent_undo.system.repository import STASH, SYMBOLIC, Repository
 from agent_undo.system.settings import Settings
 from agent_undo.undo import disk
 from agent_undo.undo.folders import Folders
+from agent_undo.undo.staging import index_following, set_staged
 from agent_undo.undo.writing import ChangedMeanwhile, Writer
 
 ASIDE = "-old"  # ends the name of a repository that is being replaced
@@ -84,14 +84,14 @@ class GitWriter(Writer):
     def _write(self) -> None:
         item, repository = self._item, self._repository
         if item.kind is GitKind.STAGED:
-            _set_staged(repository, staged_of(self._objects, self.write.after), self._written)
+            set_staged(repository, staged_of(self._objects, self.write.after), self._written)
         elif item.kind is GitKind.STASH:
             self._write_stash(repository)
         elif item.kind is GitKind.WORK_TREE:
             self._write_work_tree(repository)
         else:
             tree = repository.tree if item.kind is GitKind.HEAD else repository.checkouts().get(item.ref)
-            with _index_following(Repository.at(tree) if tree else None, self._written):
+            with index_following(Repository.at(tree) if tree else None, self._written):
                 self._write_ref(repository)
 
     def _write_ref(self, repository: Repository) -> None:
@@ -202,7 +202,7 @@ def done_among(project: Project, step: int, writes: Collection[Change]) -> Itera
         staged = repositories.states(tree).get(GitItem(tree, GitKind.STAGED).path)
         if repository and staged and index and index.st_mtime < step / 1e6:
             with suppress(GitFailed, Damaged):
-                _set_staged(
+                set_staged(
                     repository,
                     staged_of(project.objects, staged),
                     {project.locate(each.path) for each in writes},
@@ -221,46 +221,3 @@ def done_among(project: Project, step: int, writes: Collection[Change]) -> Itera
 
 def _drop_stash(repository: Repository, number: int) -> None:
     repository.run("stash", "drop", "-q", f"stash@{{{number}}}")
-
-
-@contextmanager
-def _index_following(repository: Repository | None, written: Collection[str]) -> Iterator[None]:
-    """Keep staged what is, and nothing else, while HEAD moves."""
-    commit = repository.resolve("HEAD") if repository else ""
-    staged = repository.differences(commit)[0] if repository else {}
-    yield
-    if repository and repository.resolve("HEAD") != commit:
-        _set_staged(repository, staged, written)
-
-
-def _set_staged(repository: Repository, wanted: Staged, written: Collection[str]) -> None:
-    """Make the index HEAD's commit with these on top. No file is read, so no filter runs.
-
-    `written` are the files that the step is about to write.
-    """
-    staged, committed = repository.differences(repository.resolve("HEAD"))
-    entries = {path: lines for path, lines in {**committed, **wanted}.items() if staged.get(path) != lines}
-    if not entries:
-        return
-    skipped = _to_skip(repository, [path for path, lines in entries.items() if blobs_in(lines)], written)
-    # Removals first: a file may take a folder's place, and a conflict has several entries.
-    nothing = b"0" * len(next(iter(entries.values())).split(b" ")[1])
-    removals = b"".join(b"0 %s 0\t%s\0" % (nothing, path) for path in entries)
-    lines = (line + b"\0" for line in listing_of(entries).split(b"\0")[:-1] if int(line.split(b" ")[0], 8))
-    update = partial(repository.run, "update-index", "-z", index="", deadline=git.LONG_DEADLINE)
-    update("--index-info", stdin=removals + b"".join(lines))
-    if skipped:
-        update("--skip-worktree", "--stdin", stdin=b"".join(path + b"\0" for path in skipped))
-
-
-def _to_skip(repository: Repository, paths: list[bytes], written: Collection[str]) -> list[bytes]:
-    """The paths that git must not look for in the work tree, or it would take them for changed."""
-    listed = set(repository.run("ls-files", "-t", "-z", index="").split(b"\0"))
-    is_sparse = repository.lines("config", "--bool", "core.sparseCheckout", fine=(0, 1)) == ["true"]
-
-    def is_left_out(path: bytes) -> bool:
-        location = f"{repository.tree}/{os.fsdecode(path)}"
-        is_new = is_sparse and b"H " + path not in listed
-        return is_new and location not in written and not os.path.lexists(location)
-
-    return [path for path in paths if b"S " + path in listed or is_left_out(path)]

@@ -16,9 +16,10 @@ from agent_undo.store.objects import Damaged
 from agent_undo.store.project import Project
 from agent_undo.store.records import Move, Outside, Piece, Step
 from agent_undo.system.sqlite_files import database_beside
-from agent_undo.undo import aliases, cautions, git_reverts, marking, obstacles
+from agent_undo.undo import aliases, cautions, git_obstacles, git_reverts, marking, obstacles
 from agent_undo.undo.blockers import Blockers
 from agent_undo.undo.cancelling import cancelling
+from agent_undo.undo.committed import committed_since
 from agent_undo.undo.databases import Databases
 from agent_undo.undo.last_copies import LastCopies
 from agent_undo.undo.next_steps import needs_consent
@@ -90,7 +91,7 @@ class Planner:
             *cautions.of(plan, workspace),
             *aliases.cautions(self.project, plan),
             *self._databases(workspace).cautions(plan),
-            *git_reverts.committed_since(workspace, plan),
+            *committed_since(workspace, plan),
         ]
         return plan
 
@@ -132,7 +133,7 @@ class Planner:
         while (
             reasons := obstacles.find(self.project, plan, self.options)
             or databases.troubles(plan)
-            or git_reverts.troubles(workspace, plan)
+            or git_obstacles.troubles(workspace, plan)
         ):
             plan.refuse(reasons)
         plan.skipped = databases.explained(plan.skipped)

@@ -8,7 +8,7 @@ import pytest
 
 from agent_undo.app.hooks import HookDispatcher
 from agent_undo.daemon import hook
-from agent_undo.record import saving
+from agent_undo.scan import passing
 from agent_undo.system import wire
 from tests.losses.asking import MIB, done, is_stored, make_sparse, noise, paths, refused
 
@@ -26,9 +26,9 @@ def rc(either, home):
 def copies(monkeypatch):
     """The paths that were copied for a command."""
     made = []
-    real = saving.capture
+    real = passing.capture
     monkeypatch.setattr(
-        saving, "capture", lambda objects, at, *rest: made.append(at) or real(objects, at, *rest)
+        passing, "capture", lambda objects, at, *rest: made.append(at) or real(objects, at, *rest)
     )
     return made
 

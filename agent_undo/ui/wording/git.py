@@ -6,7 +6,7 @@ import re
 
 from agent_undo.app.views import GitView
 from agent_undo.model import GitKind, git_item
-from agent_undo.scan.repositories import DAMAGED
+from agent_undo.scan.git_states import DAMAGED
 from agent_undo.store.records import Motion
 from agent_undo.ui.wording.phrases import count, shorten
 
