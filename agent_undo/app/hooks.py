@@ -214,8 +214,8 @@ def take_first_snapshot(root: str) -> None:
         with project.locked():
             chosen = project.db.load(SETTINGS) or settings.Settings()
         take_first_snapshots(project, chosen)
-        store_data(root)
         update_index(project, timeout=60)
+    store_data(root)
 
 
 def store_data(root: str) -> None:

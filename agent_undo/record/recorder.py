@@ -68,6 +68,8 @@ class Recorder:
 
     def store_data(self) -> bool:
         """Store what waits, or have that done. Returns whether some still does."""
+        if "" in self.snapshot.roots.in_state(RootState.SNAPSHOTTING):
+            return False  # the project's own files come first, and their job goes on to the rest
         waiting = Data(self.project, self.snapshot.coverage)
         if waiting.is_waiting():
             waiting.store_what_is_quick()
@@ -76,18 +78,23 @@ class Recorder:
             return True
         return waiting.is_waiting()
 
+    def _roots_ready_at(self) -> float:
+        return max(root.since for root in self.snapshot.roots.in_use.values())
+
     def _wait_for_data(self, event: Event) -> float:
         """How long a command should wait for ignored data and the repository. Only the first one does."""
+        if event.tool == "Bash" and effects_of(event.command, os.path.realpath(event.cwd)).only_reads:
+            return 0
         database = self.project.db
         until = database.load(DATA_WAIT)
         if not self.store_data():
             if until is not None:
                 database.drop(DATA_WAIT)
             return 0
-        if event.tool == "Bash" and effects_of(event.command, os.path.realpath(event.cwd)).only_reads:
-            return 0
         if until is None:
-            database.save(DATA_WAIT, until := time.time() + self.settings.data_wait_seconds)
+            database.save(
+                DATA_WAIT, until := max(event.time, self._roots_ready_at()) + self.settings.data_wait_seconds
+            )
         return until - time.time()
 
     def cover(self, folders: Iterable[str]) -> None:

@@ -38,7 +38,8 @@ REBUILDABLE = "a tool can make it again"
 _TOO_WIDE = "it is a whole disk or home folder"
 _GRACE = 0.2  # seconds past the deadline, for at least noting what is named
 _MOST_WALKED = 50_000
-_SHARE_FOR_WALKING = 0.4  # of the time
+_SHARE_FOR_COPYING = 0.85  # of the time; the rest is for noting what was done
+_SHARE_FOR_WALKING = 0.4  # of that
 
 
 class Unsaved(NamedTuple):
@@ -71,7 +72,7 @@ class _Saving:
         self._cache = StatCache(project.db)
         self._mounts = Mounts()
         self._scratch = ScratchFiles(project.db)
-        seconds = self._settings.named_wait_seconds
+        seconds = self._settings.named_wait_seconds * _SHARE_FOR_COPYING
         self._deadline = time.monotonic() + seconds
         self._matcher = Matcher(self._mounts, self._deadline + _GRACE)
         self._walk_until = time.monotonic() + seconds * _SHARE_FOR_WALKING

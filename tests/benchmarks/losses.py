@@ -78,7 +78,7 @@ class Served(Play):
 
 def fill(root, files):
     subprocess.run(["git", "init", "-q"], cwd=root, check=True)
-    (root / ".gitignore").write_text("data/\n")
+    (root / ".gitignore").write_text("data/\nnode_modules/\n")
     projects.fill(root, files, None)
     (root / "history").mkdir()
     for number in range(100):
@@ -93,9 +93,12 @@ def fill(root, files):
             path.write_bytes(os.urandom(size))
 
 
-def call(play, number):
+def ordinary(number):
+    return f"echo {number} | sed 's/$/ more/' >> {projects.name(number % 3)}; python3 -c pass"
+
+
+def call(play, command):
     """The time of a call's two hooks."""
-    command = f"echo {number} | sed 's/$/ more/' >> {projects.name(number % 3)}; python3 -c pass"
     began = time.perf_counter()
     opened = play.begin("Bash", {"command": command})
     spent = time.perf_counter() - began
@@ -121,20 +124,48 @@ def measure(root, against, options):
                 times.append(play.first_snapshot())
                 play.settle()
     ours, theirs = map(statistics.median, first)
-    yield projects.report(f"First snapshot: {ours:.2f} s against {theirs:.2f} s", ours / theirs, 1.05)
+    yield projects.report(f"First snapshot: {ours:.2f} s against {theirs:.2f} s", ours / theirs, 1)
 
+    yield from waiting(pair()[0])
     for watcher in (False, True):
         plays = pair(watcher=watcher)
         with plays[0].server() as server, plays[1].server():
             storing = seconds(lambda: (plays[0].first_snapshot(), plays[0].settle()))  # noqa: B023
             plays[1].first_snapshot()
             assert b"Not covered" not in plays[0].settle()
-            times = [[call(play, number) for play in plays] for number in range(options.calls)]
+            times = [[call(play, ordinary(number)) for play in plays] for number in range(options.calls)]
             ours, theirs = (statistics.median(side) * 1000 for side in zip(*times))
             what = f"A call, {'with the' if watcher else 'no'} watcher: {ours:.0f} ms against {theirs:.0f} ms"
             yield projects.report(what, ours / theirs, 1.1)
             if watcher:
+                yield from installing(plays)
                 yield from losing(plays[0], server, storing)
+
+
+def installing(plays):
+    times = [[], []]
+    for _ in range(11):
+        for play, own in zip(plays, times):
+            own.append(call(play, "mkdir -p node_modules/a; cd node_modules/a; seq 5000 | xargs touch"))
+            play.sh("rm -r node_modules")
+            for each in plays:
+                call(each, "ls")
+    ours, theirs = (statistics.median(own) * 1000 for own in times)
+    yield projects.report(
+        f"Installing 5,000 files: {ours:.0f} ms against {theirs:.0f} ms", ours / theirs, 1.1
+    )
+
+
+def waiting(play):
+    with play.server():
+        play.first_snapshot()
+        yield projects.report("The first command's wait for the data", call(play, ordinary(0)), 2, " s")
+        play.settle()
+        play.sh("cp -r data ../outside")
+        yield projects.report(
+            "A command that names 1 GiB outside", call(play, "python3 -c pass ../outside"), 2, " s"
+        )
+        play.sh("rm -r ../outside")
 
 
 def losing(play, server, storing):
