@@ -6,7 +6,7 @@ from contextlib import closing
 from tests.host.scripting import bash, edit
 
 
-def test_moved_files_return_and_an_open_database_is_left_alone(host):
+def test_moved_files_return_and_an_open_database_gets_its_rows_back(host):
     host.write("a.py", "one\n")
     host.write("draft.py", "draft\n")
     host.write(".gitignore", "data/\n")
@@ -40,4 +40,5 @@ def test_moved_files_return_and_an_open_database_is_left_alone(host):
             ui.say("DROP")
             ui.wait("dropped")
             ui.say("/agent-undo t3")
-            ui.wait("database dev.db open")
+            ui.wait("undid 6.1 in dev.db")
+            assert app.execute("SELECT n FROM notes").fetchall() == [(1,)]

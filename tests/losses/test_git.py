@@ -17,6 +17,12 @@ PRUNE = "git reflog expire --expire=now --all && git gc -q --prune=now"
 
 
 @pytest.fixture
+def either(make_play):
+    """Git's state is read alike with and without the watcher, so these run only with the daemon."""
+    return make_play(resident=True)
+
+
+@pytest.fixture
 def busy(repo):
     """With an unpushed commit, a branch, a tag, two stashes, a half-staged file and a dirty one."""
     repo.sh(
