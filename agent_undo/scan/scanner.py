@@ -285,7 +285,8 @@ class Scanner:
                 self._digests.pop(path, None)
         for name, row in inside.items():
             self._gone(join(path, name), row, when, (*folders, (path, old.state.mode)))
-        if not inside:
+        is_covered_by_itself = path in self._roots and not old.state.known
+        if not (inside or is_covered_by_itself):
             before = replace(old.state, stamp=old.stamp)
             change = Change(0, path, before, ABSENT, ignored=old.ignored, folders=folders)
             self._observations.append(ObservedChange(change, when))

@@ -524,3 +524,13 @@ class TestASubmodule:
         assert "Bring that back first" in refused(outer, "1")
         done(outer, "t1")
         assert outer.sh("git -C sub log -1 --format=%s") == b"unpushed\n"
+
+
+def test_a_work_tree_that_was_first_seen_as_a_skipped_folder_is_no_loss(repo):
+    repo.save(".worktrees/notes", "notes")
+    repo.prompt()
+    repo.bash("git worktree add -q -b feat .worktrees/feat")
+    repo.save(".worktrees/feat/new.txt", "new")
+    repo.bash("git worktree remove --force .worktrees/feat")
+    done(repo, repo.json()["entries"][0]["ref"])
+    assert repo.read(".worktrees/feat/new.txt") == "new"
