@@ -11,6 +11,7 @@ from itertools import islice
 
 from agent_undo.model import ABSENT, GitItem, GitKind, Kind, top_of
 from agent_undo.scan.repositories import Repositories
+from agent_undo.store import rebuildable
 from agent_undo.store.format import ROOTS, FolderSkip
 from agent_undo.store.mirror import Mirror
 from agent_undo.store.project import Project
@@ -50,7 +51,7 @@ def cover_of(project: Project, settings: Settings) -> Iterator[Cover]:
         groups.items(), key=lambda item: (bool(item[0][1]), item[0][0] != "files")
     ):
         if reason == FolderSkip.IGNORED.value:
-            reason = "a tool can make it again" if settings.save_ignored else _OFF.format("save_ignored")
+            reason = rebuildable.REASON if settings.save_ignored else _OFF.format("save_ignored")
         yield weigher.cover(what, own, reason)
     for tree, copies, reason in mirrors:
         path = GitItem(tree, GitKind.REPOSITORY).path

@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Iterable
 from enum import Enum
 
-from agent_undo.model import Change, State
+from agent_undo.model import Change
 from agent_undo.store.calls import Call
 from agent_undo.store.coverage import Coverage
 from agent_undo.store.format import HABITS
@@ -20,7 +20,7 @@ from agent_undo.store.objects import Damaged
 from agent_undo.store.privacy import SecretNames
 from agent_undo.store.project import Project
 from agent_undo.store.stat_cache import split
-from agent_undo.system import sqlite_files
+from agent_undo.system import files, sqlite_files
 from agent_undo.system.naming import Named
 from agent_undo.system.sqlite_files import MAGIC
 
@@ -76,7 +76,7 @@ class Apps:
         if is_suspect and is_unusual:
             return as_usual
         # It may yet be the command's. Then `recover` should have it, if that costs little.
-        is_small = _size(change.before) <= self._coverage.settings.max_ignored_kib * 1024
+        is_small = files.size_in(change.before.stamp) <= self._coverage.settings.max_ignored_kib * 1024
         is_doubtful = is_suspect and not change.before.absent and (is_small or change.after.absent)
         if is_unusual or is_doubtful or self._now - habit.journaled > _JOURNAL_EVERY:
             habit.journaled = self._now
@@ -109,9 +109,10 @@ class Apps:
             return self._takes_other_rows(change, habit, learns)
         if change.after.absent:
             taken = self._removals[_key(change)]
-            is_the_apps = _modified(change.before) > habit.since and not change.folders
+            is_the_apps = files.modified_in(change.before.stamp) > habit.since and not change.folders
         else:
-            taken, is_the_apps = int(2 * _size(change.after) < _size(change.before)), True
+            taken = int(2 * files.size_in(change.after.stamp) < files.size_in(change.before.stamp))
+            is_the_apps = True
         is_unusual = taken > habit.removes or not is_the_apps
         if learns:
             habit.removes = max(habit.removes, taken)
@@ -137,11 +138,3 @@ class Apps:
 def _key(change: Change) -> str:
     """A habit is a file's, or its folder's if files come and go."""
     return f"{split(change.path)[0]}/" if change.before.absent or change.after.absent else change.path
-
-
-def _modified(state: State) -> float:
-    return int(state.stamp.split()[2]) / 1e9 if state.stamp else 0
-
-
-def _size(state: State) -> int:
-    return int(state.stamp.split()[1]) if state.stamp else 0

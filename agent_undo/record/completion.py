@@ -15,10 +15,11 @@ from agent_undo.store import format
 from agent_undo.store.calls import Claim
 from agent_undo.store.coverage import Coverage
 from agent_undo.store.diffs import edits_of
-from agent_undo.store.late_files import NO_TIME, Late, has_stand_in, is_stand_in
+from agent_undo.store.late_files import Late, has_stand_in, is_stand_in
 from agent_undo.store.privacy import SecretNames, withheld_command
 from agent_undo.store.project import Project
 from agent_undo.store.records import Entry, Outside, Part, Record
+from agent_undo.system.copying import NO_TIME
 from agent_undo.system.git import GitFailed
 from agent_undo.system.naming import Named, words_of
 

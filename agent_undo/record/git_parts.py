@@ -48,6 +48,7 @@ def described(
             by_tree[item.tree][item] = part
     if not by_tree:
         return tuple(parts)
+    runs_git = _runs_git(call)
     told: list[Part] = []
     paths_of_files = {path for part in parts for path in part.change.paths}
     followed: set[str] = set()
@@ -62,7 +63,7 @@ def described(
                 own = reading.parts(paths_of_files, is_aborted=operation is not None)
                 followed |= {join(tree, path) for path in reading.followed}
                 checked_out |= {join(tree, path) for path in reading.checked_out}
-        told += own.values() if _runs_git(call) else _doubted(own)
+        told += own.values() if runs_git else _doubted(own)
     trees = [
         part.change for part in told if (item := part.change.git_item) and item.kind is GitKind.WORK_TREE
     ]

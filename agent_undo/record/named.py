@@ -140,7 +140,7 @@ class _Review:
                 )
 
     def _is_throwaway(self, folder: str) -> bool:
-        modified = int(self._named[folder].row.stamp.split()[-1]) / 1e9
+        modified = files.modified_in(self._named[folder].row.stamp)
         return ScratchFiles(self._project.db).is_throwaway(folder, modified)
 
     def _marked(self, change: Change) -> Change:

@@ -20,12 +20,12 @@ from agent_undo.store import format, rebuildable
 from agent_undo.store.calls import CallInfo
 from agent_undo.store.coverage import EXCLUDED
 from agent_undo.store.format import FolderSkip
-from agent_undo.store.late_files import NO_TIME
 from agent_undo.store.named_files import NamedFile, NamedFiles, Role
 from agent_undo.store.notes import Habit
 from agent_undo.store.project import Project
 from agent_undo.store.stat_cache import Row, StatCache, join, split
 from agent_undo.system import files, places, sqlite_files
+from agent_undo.system.copying import NO_TIME
 from agent_undo.system.dataless import DATALESS, is_dataless
 from agent_undo.system.effects import Effects
 from agent_undo.system.git import GitFailed
@@ -34,12 +34,13 @@ from agent_undo.system.mounts import Mounts
 from agent_undo.system.settings import MIB
 from agent_undo.system.shell import has_wildcards, literal
 
-REBUILDABLE = "a tool can make it again"
 _TOO_WIDE = "it is a whole disk or home folder"
 _GRACE = 0.2  # seconds past the deadline, for at least noting what is named
 _MOST_WALKED = 50_000
 _SHARE_FOR_COPYING = 0.85  # of the time; the rest is for noting what was done
 _SHARE_FOR_WALKING = 0.4  # of that
+
+_Queue = deque[tuple[str, tuple[tuple[str, int], ...], int]]  # a path, the folders above it and their device
 
 
 class Unsaved(NamedTuple):
@@ -146,7 +147,8 @@ class _Saving:
         found = [
             Unsaved(path, named.row.size if named.role is Role.SAVED else 0, named.row.state.reason)
             for path, named in self.named.items()
-            if named.role in (Role.SAVED, Role.WALKED) and named.row.state.reason not in ("", REBUILDABLE)
+            if named.role in (Role.SAVED, Role.WALKED)
+            and named.row.state.reason not in ("", rebuildable.REASON)
         ]
         for tree in self._trees:
             if reason := self._snapshot.repositories.why_unsaved(tree):
@@ -174,7 +176,7 @@ class _Saving:
         elif self._snapshot.covers(path):
             self._name_row(path, self._cache.get(path))
         elif not self._is_left_out(path) or (is_spelled and self._may_be_data(path)):
-            self._walk(path, (), is_wide)
+            self._walk(path, is_wide)
 
     def _name_covered(self, folder: str) -> None:
         for path, row in self._unstored.items():
@@ -192,11 +194,11 @@ class _Saving:
             return
         if row.is_folder:
             if row.is_skipped(FolderSkip.WAITING) or row.is_skipped(FolderSkip.CROWDED):
-                self._walk(path, ())
+                self._walk(path)
         elif row.state.known:
             self._refresh(path, row)
         elif (not row.ignored or self._coverage.is_data(path, True)) and row.state.reason != BUILT:
-            self._walk(path, ())
+            self._walk(path)
 
     def _refresh(self, path: str, old: Row) -> None:
         """Read an app's file that scans have let grow stale, and have the next one read it too."""
@@ -224,8 +226,8 @@ class _Saving:
         is_made = rebuildable.is_program(location, found.st_mode) or self._coverage.is_excluded(path)
         return not is_made and not any(rebuildable.is_folder(each, is_topmost=False) for each in above)
 
-    def _walk(self, top: str, above: tuple[tuple[str, int], ...], is_wide: bool = False) -> None:
-        queue = deque([(top, above, 0)])
+    def _walk(self, top: str, is_wide: bool = False) -> None:
+        queue: _Queue = deque([(top, (), 0)])
         while queue:
             path, folders, device = queue.popleft()
             location = self._project.locate(path)
@@ -258,7 +260,7 @@ class _Saving:
             if queue and time.monotonic() > self._walk_until + (self._deadline - self._walk_until) / 2:
                 self._give_up_on(queue)
 
-    def _give_up_on(self, queue: deque[tuple[str, tuple[tuple[str, int], ...], int]]) -> None:
+    def _give_up_on(self, queue: _Queue) -> None:
         """Mark the folders whose entries there is no time to look at."""
         for folder in {split(path)[0] for path, _, _ in queue} & self.named.keys():
             named = self.named[folder]
@@ -277,7 +279,7 @@ class _Saving:
         if device not in (0, found.st_dev) or self._mounts.is_out_of_reach(location):
             return "it is another disk"
         if rebuildable.is_folder(location, is_topmost=False):
-            return REBUILDABLE
+            return rebuildable.REASON
         if is_dataless(found):
             return DATALESS
         is_late = time.monotonic() > self._walk_until or len(self.named) + queued > _MOST_WALKED

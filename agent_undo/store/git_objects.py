@@ -15,6 +15,7 @@ from agent_undo.store.capture import take_in
 from agent_undo.store.mirror import Mirror
 from agent_undo.store.objects import LARGE, Objects
 from agent_undo.store.project import Project
+from agent_undo.system import copying
 from agent_undo.system.git import GitFailed
 from agent_undo.system.repository import SYMBOLIC, Repository, Staged, blobs_in, listing_of, staged_in
 
@@ -43,12 +44,12 @@ def needed(objects: Objects, repository: Repository, item: GitItem, state: State
         return blobs_in(listing_of(staged_of(objects, state)))
     if item.kind is not GitKind.WORK_TREE:
         return set() if state.value.startswith(SYMBOLIC) else {state.value}
-    kept = {name: blob for name, _, blob in mirror.manifest_of(objects, state)} if state.holds else {}
-    head = os.fsdecode(objects.get(kept["HEAD"])).strip() if "HEAD" in kept else SYMBOLIC
+    manifest = mirror.manifest_of(objects, state) if state.holds else []
+    head = _head_in(objects, manifest)
     found = set() if head.startswith(SYMBOLIC) else {head}
     # In a scratch copy, as its index may be split or sparse.
     with suppress(GitFailed), tempfile.TemporaryDirectory(dir=objects.git.folder) as scratch:
-        mirror.write_out(objects, mirror.manifest_of(objects, state) if kept else [], scratch)
+        mirror.write_out(objects, manifest, scratch)
         Path(scratch, "commondir").write_bytes(os.fsencode(repository.common))
         found |= blobs_in(
             repository.run("ls-files", "--stage", "--sparse", "-z", git_folder=scratch, index="")
@@ -60,9 +61,14 @@ def branch_of(objects: Objects, item: GitItem, state: State) -> str:
     """The full name of the branch that HEAD or a linked work tree is on in this state, if any."""
     head = state.value if item.kind is GitKind.HEAD else ""
     if item.kind is GitKind.WORK_TREE and state.holds:
-        kept = (blob for name, _, blob in mirror.manifest_of(objects, state) if name == "HEAD")
-        head = os.fsdecode(b"".join(map(objects.get, kept))).strip()
+        head = _head_in(objects, mirror.manifest_of(objects, state))
     return head.removeprefix(SYMBOLIC) if head.startswith(SYMBOLIC) else ""
+
+
+def _head_in(objects: Objects, manifest: mirror.Manifest) -> str:
+    """A linked work tree's HEAD. If that was not stored, it names no branch."""
+    blob = next((blob for name, _, blob in manifest if name == "HEAD"), "")
+    return os.fsdecode(objects.get(blob)).strip() if blob else SYMBOLIC
 
 
 def with_pack(project: Project, repository: Repository, change: Change) -> Change:
@@ -85,7 +91,7 @@ def with_pack(project: Project, repository: Repository, change: Change) -> Chang
     if item.kind in _REFS and repository.count(*wanted, "--not", *lasting) > _MOST_COMMITS:
         lasting += repository.lines("for-each-ref", "--format=%(objectname)", "refs/remotes")
     with objects.large.scratch() as path:
-        with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+        with copying.create(path) as file:
             repository.write_pack(wanted, lasting, file)
         size = os.path.getsize(path)
         if size <= _EMPTY_PACK:

@@ -10,8 +10,8 @@ from os import fsdecode, fsencode
 
 from agent_undo.model import Kind, State
 from agent_undo.store.database import Database
+from agent_undo.system.copying import NO_TIME
 
-NO_TIME = "there was no time to store it"
 _OPENING = f"{NO_TIME}; its stamps were "
 Late = tuple[str, State]  # a path and its stand-in
 # Made on first use, since a released store lacks it. `kind` is null until the file has been read.

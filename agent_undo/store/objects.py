@@ -127,7 +127,7 @@ class Objects:
                 if name_of_file(copy.fileno()) != name:
                     raise Damaged from None
             return
-        with open(os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder), "wb") as file:
+        with copying.create(target, folder) as file:
             file.write(data)
 
     @contextmanager

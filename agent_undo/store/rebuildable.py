@@ -8,6 +8,8 @@ import stat
 from agent_undo.system import files
 from agent_undo.system.patterns import Patterns
 
+REASON = "a tool can make it again"
+
 _MARKERS = ("CACHEDIR.TAG", "pyvenv.cfg", "conda-meta", "CMakeCache.txt", ".ninja_log")
 # Nobody keeps data under these names.
 _ANYWHERE = """

@@ -16,12 +16,13 @@ from agent_undo.system import darwin
 
 CHUNK = 1 << 20
 NO_DEADLINE = float("inf")
+NO_TIME = "there was no time to store it"
 _FICLONE = 0x40049409  # from <linux/fs.h>
 
 
 class OutOfTime(OSError):
     def __init__(self) -> None:
-        super().__init__("there was no time to store it")
+        super().__init__(NO_TIME)
 
 
 def open_plain(path: str, folder: int | None = None) -> io.FileIO:
@@ -31,6 +32,11 @@ def open_plain(path: str, folder: int | None = None) -> io.FileIO:
         file.close()
         raise OSError(errno.EINVAL, "not a regular file")
     return file
+
+
+def create(path: str, folder: int | None = None) -> io.BufferedWriter:
+    """Open a new file, for its owner alone."""
+    return open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder), "wb")
 
 
 def chunks(source: int, deadline: float = NO_DEADLINE) -> Iterator[bytes]:
@@ -47,7 +53,7 @@ def copy(source: int, target: str, deadline: float = NO_DEADLINE, folder: int | 
     if sys.platform == "darwin" and darwin.clone(source, target, folder):
         os.chmod(target, 0o600, dir_fd=folder)
         return
-    with open(os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder), "wb") as file:
+    with create(target, folder) as file:
         if not _clone(source, file.fileno()):
             file.writelines(chunks(source, deadline))
 

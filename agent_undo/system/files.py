@@ -50,6 +50,14 @@ def stamp(found: os.stat_result) -> str:
     return f"{found.st_ino} {found.st_size} {found.st_mtime_ns}"
 
 
+def size_in(stamp: str) -> int:
+    return int(stamp.split()[1]) if stamp else 0
+
+
+def modified_in(stamp: str) -> float:
+    return int(stamp.split()[2]) / 1e9 if stamp else 0
+
+
 def temp_name() -> str:
     return f"{TEMP_PREFIX}{os.urandom(6).hex()}"
 
