@@ -33,7 +33,7 @@ def _dispatch(words: list[str]) -> int:
     job = words[0] if words else ""
     if job not in ("serve", "scout", "upkeep") and "review" not in words:
         gc.disable()  # a short run makes no cycles worth the collector's passes over a long journal
-    if job == "hook" or words == ["statusline"]:
+    if job == "hook" or words in (["statusline"], ["--display"]):
         from agent_undo.daemon.hook import answer_alone
         from agent_undo.system import wire
 
@@ -46,6 +46,10 @@ def _dispatch(words: list[str]) -> int:
         from agent_undo.ui.slash import answer_shim
 
         answer_shim()
+    elif job == "--complete" and len(words) == 2:
+        from agent_undo.ui.completion import print_completions
+
+        print_completions(words[1])
     elif job == "first-snapshot" and len(words) == 2:
         from agent_undo.app.hooks import take_first_snapshot
 

@@ -42,7 +42,7 @@ def opens_review(args: "list[str]") -> bool:
 
 def main(just_set_up: str = "") -> None:
     sys.argv[0], args = "agent-undo", sys.argv[1:]
-    is_hook = args[:1] == ["hook"] or args == ["statusline"]
+    is_hook = args[:1] == ["hook"] or args in (["statusline"], ["--display"])
     core = folders("core")
     if not core and not just_set_up:
         ask_launcher("core")

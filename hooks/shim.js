@@ -1,57 +1,193 @@
-// Wiring for what command hooks cannot do: native command output, a status line with no set-up,
-// and switching the conversation. Everything works without this file.
+// Draws what agent-undo says, and forwards what the user types or presses. It decides nothing, and
+// everything works without this file.
 
-async function run($, job, input, timeoutMs) {
+const COMMAND = 'agent-undo:agent-undo'
+const TYPED = /^\/agent-undo(:agent-undo)?\s/
+const RECORDED = /^(Edit|MultiEdit|Write|NotebookEdit|Bash|PowerShell|Monitor|mcp__.*)$/
+const PAUSE = 250
+const MOST_RETRIES = 20
+
+let shown = { calls: {}, turns: {}, completion: true, review_key: true } // as `--display` last answered
+let results = {} // what a pressed button has answered, by its row
+let ended = [] // the calls that have ended since the last full answer
+let placing = false
+let latest = 0
+let columns // the terminal's
+let rowColumns // the conversation's, which are fewer beside a pane
+
+
+async function run($, words, input, timeoutMs) {
   const [session, cwd, root] = await Promise.all([$.session.id(), $.session.cwd(), $.session.root()])
   const stdin = JSON.stringify({ session_id: session, cwd, ...input })
-  const env = { CLAUDE_PROJECT_DIR: root }
-  return $.process.run([`${$.plugin.root}/bin/agent-undo`, job], { stdin, env, timeoutMs })
+  const env = { CLAUDE_PROJECT_DIR: root, CLAUDE_CODE_SESSION_ID: session }
+  return $.process.run([`${$.plugin.root}/bin/agent-undo`, ...words], { stdin, env, timeoutMs })
 }
 
-let latest = 0
-
-// Never awaited, and only once calls pause, so that no call waits for the status line.
-function refreshStatus($) {
+// Never awaited, and only once calls pause, so that no call waits for it.
+function refresh($, pause = PAUSE, retries = MOST_RETRIES) {
   const mine = ++latest
-  $.clock.after(250, async () => {
+  $.clock.after(pause, async () => {
     if (mine !== latest) return
-    const result = await run($, 'statusline', {}, 30000).catch(() => undefined)
-    if (result) $.ui.status(result.stdout.trim() || undefined)
+    const session = await $.session.id()
+    const result = await run($, ['--display'], { ended }, 30000).catch(() => undefined)
+    if (!result || mine !== latest) return
+    const isWhole = result.stdout.startsWith('{')
+    const fresh = isWhole ? JSON.parse(result.stdout) : { status: '', warning: result.stdout.trim() }
+    const kept = shown.session === session ? shown : {}
+    const calls = { ...kept.calls, ...fresh.calls }
+    shown = { ...shown, ...fresh, session, calls, turns: { ...kept.turns, ...fresh.turns } }
+    $.ui.status(shown.warning || undefined)
+    $.ui.invalidate('ui.render')
+    if (placing && fresh.last_turn) await $.ui.place({ id: fresh.last_turn }).catch(() => {})
+    placing = false
+    if (fresh.is_behind && retries) refresh($, 2 * PAUSE, retries - 1)
+    else ended = []
   })
 }
 
 async function thenRefresh($, e, next) {
   const result = await next(e)
-  refreshStatus($)
+  refresh($)
+  return result
+}
+
+async function afterCall($, e, next) {
+  const result = await next(e)
+  ended.push(e.tool_use_id)
+  refresh($)
+  return result
+}
+
+async function afterTurn($, e, next) {
+  const result = await next(e)
+  placing ||= !e.agentId
+  refresh($, 0)
   return result
 }
 
 async function switchTo($, answer) {
   await $.command.run({ command: 'resume', args: answer.resume })
-  answer.afterwards.forEach((line) => $.ui.log(line))
+  $.ui.log(answer.afterwards.join('\n'))
   if (answer.prompt) await $.prompt.fill({ text: answer.prompt, mode: 'replace' })
 }
 
 // It must not throw once the command may have run: the Python hook would then run it again.
-async function command($, e) {
+async function ask($, input) {
   let answer
   $.clock.after(1000, () => answer || $.ui.status('working…'))
   try {
-    const result = await run($, 'slash', { args: e.args }, 600000)
+    const result = await run($, ['slash'], { columns: rowColumns ?? columns, has_terminal: true, ...input }, 600000)
     answer = result.exitCode === 0 ? JSON.parse(result.stdout) : { text: result.stderr.trim() }
   } catch (error) {
     answer = { text: `the command did not finish (${error}). See /agent-undo doctor` }
   }
+  if (answer.review) {
+    const { argv, env, then } = answer.review
+    const closed = await $.process.run(argv, { terminal: true, env }).catch(() => undefined)
+    return ask($, { ...input, has_terminal: false, ...(closed && { ...then, status: closed.exitCode }) })
+  }
   if (answer.resume) $.clock.after(50, () => switchTo($, answer).catch(() => {}))
-  refreshStatus($)
-  return { text: answer.text }
+  refresh($, 0)
+  return answer.text
+}
+
+async function command($, e) {
+  columns = e.presentation?.columns
+  results = {}
+  return { text: await ask($, { args: e.args }), isTextDisplayOnly: true }
+}
+
+let pressing = false
+
+// One at a time, or a double click would run a command twice.
+async function press($, args, show) {
+  if (pressing) return
+  pressing = true
+  try {
+    show(await ask($, { args, pressed: true }))
+  } finally {
+    pressing = false
+  }
+}
+
+function controls($, e, id, { text, buttons, keys }) {
+  const { Box, Button, Text } = $.ui.resolve(e)
+  const show = (answer) => {
+    results[id] = answer
+    $.ui.invalidate('ui.render')
+  }
+  const button = ({ label, args }) =>
+    h(Button, { key: `${id} ${label}`, label, dimColor: true, onPress: () => void press($, args, show) })
+  const dim = (words, wrap) => words && h(Text, { dimColor: true, wrap }, words)
+  const ways = canClick(e) ? buttons.map(button) : [dim(keys)]
+  return h(Box, { flexDirection: 'column', paddingLeft: text ? 2 : 5 },
+    h(Box, { gap: 1 }, dim(text, 'truncate-end'), h(Box, { gap: 1, flexShrink: 0 }, ...ways)),
+    dim(results[id]))
+}
+
+// Outside the fullscreen layout, a row that has been printed takes no click.
+const canClick = (e) => e.viewport?.isFullscreen !== false
+const hasButtons = (e, call) => shown.undo_buttons && canClick(e) && shown.calls[call]?.buttons.length > 0
+
+async function withButtons($, e, next) {
+  const call = e.props.tool_use_id
+  // A row of an unfolded group has no result row of its own.
+  const isLastRow = e.component === 'ToolResult' || e.props.isExpanded
+  if (!isLastRow || !hasButtons(e, call)) return next(e)
+  const { Box } = $.ui.resolve(e)
+  return h(Box, { flexDirection: 'column' }, await next(e), controls($, e, call, shown.calls[call]))
+}
+
+function unfolded($, e, next) {
+  const unfolds = e.props.calls.some((call) => hasButtons(e, call.tool_use_id))
+  return next(unfolds ? { ...e, props: { ...e.props, isExpanded: true } } : e)
+}
+
+function measure($, e, next) {
+  rowColumns = e.viewport?.columns
+  return next(e)
+}
+
+function turnLine($, e, next) {
+  const turn = e.props.plugin === $.plugin.name && shown.turns[e.props.id]
+  return turn ? controls($, e, e.props.id, turn) : next(e)
+}
+
+function statusLine($, e, next) {
+  if (!shown.status || e.props.text?.includes(shown.status)) return next(e)
+  const text = [e.props.text, shown.status].filter(Boolean).join('\n')
+  return next({ ...e, props: { ...e.props, text } })
+}
+
+async function complete($, e, next) {
+  const others = await next(e)
+  if (!shown.completion || !TYPED.test(e.text)) return others
+  const result = await run($, ['--complete', e.text.slice(0, e.cursor)], {}, 5000).catch(() => undefined)
+  const rows = (result?.stdout ?? '').split('\n').filter(Boolean).map((row) => row.split('\t'))
+  return { suggestions: [...others.suggestions, ...rows.map(([text, description]) => ({ text, description }))] }
+}
+
+// A key's hook has no time to wait for a process.
+function reviewKey($, e, next) {
+  if (!shown.review_key) return next(e)
+  $.clock.after(0, () => press($, 'review', (answer) => $.ui.log(answer)))
+  return {}
 }
 
 export const register = (on) => {
-  on('command.run', { command: 'agent-undo:agent-undo' }, command)
+  on('command.run', { command: COMMAND }, command)
   on('session.start', thenRefresh)
-  on('turn.complete', thenRefresh)
+  on('session.end', thenRefresh)
   on('classic.SessionStart', thenRefresh)
-  on('classic.PostToolUse', thenRefresh)
-  on('classic.PostToolUseFailure', thenRefresh)
+  on('tool.run', { tool: RECORDED }, afterCall)
+  on('turn.complete', afterTurn)
+  on('ui.render', { component: 'UserMessage' }, measure)
+  on('ui.render', { component: 'CommandOutput' }, measure)
+  on('ui.render', { component: 'ToolUse' }, withButtons)
+  on('ui.render', { component: 'ToolResult' }, withButtons)
+  on('ui.render', { component: 'ToolGroup' }, unfolded)
+  on('ui.render', { component: 'Placed' }, turnLine)
+  on('ui.render', { component: 'StatusLine' }, statusLine)
+  on('prompt.autocomplete', complete)
+  on('ui.key', { component: 'Prompt', key: 'ctrl+x u' }, reviewKey)
 }

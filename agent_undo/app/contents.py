@@ -66,6 +66,11 @@ def label_of(context: Context, entry: Entry) -> str:
     return context.privacy.without_secrets(entry.label)
 
 
+def prose(context: Context, words: str) -> str:
+    """Claude's own words for a call or a subagent, unless they quote a private file."""
+    return context.privacy.without_secrets(words) if words else ""
+
+
 def prompt_of(context: Context, turn: Turn) -> str:
     """The turn's prompt. It may be from a session that Claude has not seen."""
     return context.privacy.without_secrets(turn.prompt) if context.caller.seen_by_claude else turn.prompt

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import os
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing, contextmanager
@@ -18,6 +19,7 @@ from agent_undo.store.history import Session, Steps
 from agent_undo.store.notes import Interrupted, RootState
 from agent_undo.store.privacy import NameHistory, Privacy
 from agent_undo.store.project import Project, all_projects, project_around, project_of_session
+from agent_undo.store.records import lead_of
 from agent_undo.system import files, quoting, settings
 from agent_undo.undo import transaction
 from agent_undo.undo.state import Memo, UndoState, undo_state
@@ -31,6 +33,7 @@ class Caller:
     is_claude: bool = False
     idle: bool = False  # the session's main agent is known to be at rest
     claude_pid: int | None = None
+    is_preview: bool = False  # it passes on no remarks, so they are left for the next command
 
 
 class NothingRecorded(Refused):
@@ -64,6 +67,7 @@ class Context:
 
     def __init__(self, caller: Caller, recorder: Recorder, session: str, cache: Cache | None = None) -> None:
         self.caller = caller
+        self._home: Context | None = None
         self.recorder = recorder
         self.project = recorder.project
         self.settings = recorder.settings
@@ -91,14 +95,32 @@ class Context:
     def session(self) -> Session:
         return Session.load(self.journal)
 
+    @property
+    def home(self) -> Context:
+        """The view of the caller's own session, which is where its steps and what it sees are journaled."""
+        return self._home or self
+
+    def reaching(self, session: str) -> Context:
+        """The same command's view of another session of the project."""
+        if session == self.home.journal.session:
+            return self.home
+        journal = self.project.journal(session)
+        journal.check_format()
+        other = copy.copy(self)
+        vars(other).pop("session", None)
+        other._home = self.home
+        other.journal = GrowingJournal(journal.path, lead=lead_of(session))
+        other.memo = Memo()
+        return other
+
     def look_at(self, paths: Iterable[str]) -> None:
         """Record what has changed at these paths."""
         with self.project.locked():
-            self.recorder.see(self.journal.session, list(paths))
+            self.recorder.see(self.home.journal.session, list(paths))
 
     def look_everywhere(self) -> None:
         with self.project.locked():
-            self.recorder.catch_up(self.journal.session, thorough=True)
+            self.recorder.catch_up(self.home.journal.session, thorough=True)
 
     def look_and_judge(self, paths: Collection[str]) -> UndoState:
         """Record what has changed at these paths, and say what is undone in them."""
@@ -122,7 +144,7 @@ class Context:
         """What the user should hear beside the answer. Call it last: damage shows only as lines are read."""
         with self.project.locked():
             interrupted = self.project.db.load(INTERRUPTED) or ()
-            if interrupted:
+            if interrupted and not self.caller.is_preview:
                 self.project.db.drop(INTERRUPTED)
         damaged = self.journal.damaged | self.steps.journal.damaged
         return Remarks(interrupted, len(damaged), self.uncovered, self.root_state)
@@ -164,8 +186,8 @@ def writing(caller: Caller) -> Iterator[Context]:
 
 def find_project(caller: Caller) -> Project:
     near = project_around(caller.cwd)
-    if caller.session and not _sessions_like(near, caller.session):
-        elsewhere = (project for project in all_projects() if _sessions_like(project, caller.session))
+    if caller.session and not sessions_like(near, caller.session):
+        elsewhere = (project for project in all_projects() if sessions_like(project, caller.session))
         near = project_of_session(caller.session) or next(elsewhere, near)
     if not near.journals():
         raise NothingRecorded
@@ -174,7 +196,7 @@ def find_project(caller: Caller) -> Project:
 
 def choose_session(project: Project, caller: Caller, must_be_sure: bool = False) -> str:
     if caller.session:
-        alike = _sessions_like(project, caller.session)
+        alike = sessions_like(project, caller.session)
         if len(alike) > 1:
             raise Refused(f"{len(alike)} sessions start with {caller.session}.", "Give more of the id.")
         if not alike:
@@ -187,7 +209,7 @@ def choose_session(project: Project, caller: Caller, must_be_sure: bool = False)
     return alive[0] if alive else project.journals()[0].session
 
 
-def _sessions_like(project: Project, start: str) -> list[str]:
+def sessions_like(project: Project, start: str) -> list[str]:
     """The sessions that an id may mean. It can be cut to its first eight characters or more."""
     if project.journal(start).exists():
         return [start]

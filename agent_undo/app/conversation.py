@@ -9,8 +9,8 @@ from dataclasses import replace
 from agent_undo.app import references
 from agent_undo.app.context import Caller, Context, reading, writing
 from agent_undo.app.outcome import Branch, Outcome, apply_plan, new_step
-from agent_undo.app.travel import GotoOptions, plan_goto
-from agent_undo.claude import branching, summary
+from agent_undo.app.travel import GotoOptions, code_before, plan_goto
+from agent_undo.claude import branching, outcomes, summary
 from agent_undo.errors import Refused
 from agent_undo.record import forks
 from agent_undo.store import sessions
@@ -29,11 +29,17 @@ def rewind(
     code: bool = True,
     conversation: bool = True,
     in_place: bool = True,
+    before: bool = False,
 ) -> Outcome:
-    """Move the code to a turn, and write a session that ends there. Without `in_place` this is `fork`."""
+    """Move the code to a turn, and write a session that ends there. Without `in_place` this is `fork`.
+
+    With `before`, both go to where they were when that turn began.
+    """
     with reading(caller) as context:
-        number = references.turn_number(context.session, turn)
-        cut = _find_cut(context, number) if conversation else None
+        named = references.turn_number(context.session, turn)
+        number = code_before(context, named) if before else named
+        last_kept = _said_before(context.session, named) if before else named
+        cut = _find_cut(context, last_kept) if conversation else None
     name = str(uuid.uuid4())
     path = branching.write_branch(cut, name) if cut and not way.dry_run else ""
     try:
@@ -42,12 +48,17 @@ def rewind(
             plan = plan_goto(context, number, way) if code else Plan()
             outcome = apply_plan(context, step, plan, way.dry_run, not way.partial)
             outcome = outcome if in_place else replace(outcome, typed="fork")
+            outcome = replace(outcome, dropped=f"t{named}") if before else outcome
             if cut is None or outcome.held_back:
                 return outcome
             if path:
-                _inherit(context, name, path, number)
+                _inherit(context, name, path, last_kept)
             path = ""
-            return replace(outcome, branch=Branch("" if way.dry_run else name, cut.next_prompt, in_place))
+            prompt = (
+                context.session.turns[named].prompt if before and last_kept < named - 1 else cut.next_prompt
+            )
+            branch = Branch("" if way.dry_run else name, prompt, in_place, last_turn=f"t{last_kept}")
+            return replace(outcome, branch=branch)
     finally:
         if path:
             branching.discard_branch(path)
@@ -68,6 +79,19 @@ def summarize(caller: Caller, turn: str, instructions: str = "") -> Outcome:
         _inherit(context, name, branching.write_branch(cut, name, written), context.session.last_turn)
         branch = Branch(name, cut.next_prompt, in_place=True, summarized=True)
         return Outcome(Verb.REWIND, context.session.id, f"t{number}", False, branch=branch)
+
+
+def _said_before(session: Session, turn: int) -> int:
+    """The turn before this one in its own conversation, which lacks those that a rewind had cut."""
+    said = outcomes.prompt_ids(session.turns[turn].transcript)
+    earlier = [each for number, each in sorted(session.turns.items()) if number < turn]
+    if session.turns[turn].prompt_id in said:
+        earlier = [
+            each
+            for each in earlier
+            if each.prompt_id in said or each.transcript == session.turns[turn].transcript
+        ]
+    return earlier[-1].number if earlier else 0
 
 
 def _find_cut(context: Context, turn: int) -> branching.Cut:

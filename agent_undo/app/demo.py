@@ -47,7 +47,7 @@ def demo() -> Demo:
         scratch.prompt(PROMPT)
         total = "subtotal(items) * (1 + TAX) + shipping(items)"
         scratch.write("cart.py", CART.replace("0.20", "0.25").replace(total, f"round({total}, 2)"))
-        scratch.bash(COMMAND)
+        scratch.bash(COMMAND, "Remove the old notes")
         cart.write_text(cart.read_text().replace("4.95", "3.50"))
         listing = list_entries(scratch.caller, Query())
         before = cart.read_text()

@@ -15,6 +15,7 @@ from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 
+from agent_undo.app import terminal_setup
 from agent_undo.app.context import Caller, NothingRecorded, reading
 from agent_undo.app.cover import Cover, cover_of
 from agent_undo.app.scratch import scratch_project
@@ -74,6 +75,7 @@ def doctor(caller: Caller) -> Report:
         _run("watcher", lambda: _watcher(caller)),
         _run("store", lambda: _store(caller), if_damaged),
         round_trip,
+        _run("terminal", _terminal),
     )
     return Report((*checks, *_warnings()), _gaps(caller), _cover(caller))
 
@@ -235,6 +237,13 @@ def _round_trip() -> Check:
             retention.object_sizes(project)
             index.write_tree(project)
     return Check("a command was recorded and undone")
+
+
+def _terminal() -> Check:
+    found = terminal_setup.state()
+    if found.installed:
+        return Check(found.command)
+    return Check("to have agent-undo in your own, with completion: /agent-undo terminal --install")
 
 
 def _cover(caller: Caller) -> tuple[Cover, ...]:

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from agent_undo.app import callers, notices, status, statusline_setup, upkeep
+from agent_undo.app import callers, notices, status, statusline_setup, terminal_setup, upkeep
 from agent_undo.app.context import Cache, Caller, Remarks, close_interrupted
 from agent_undo.app.notices import News
 from agent_undo.claude import memory, startup
@@ -100,12 +100,12 @@ class HookDispatcher:
                     recorder.keep_watch()
                     recorder.deliver()
 
-    def status(self, caller: Caller) -> status.Status:
+    def status(self, caller: Caller, with_controls: bool = False) -> status.Status:
         self.notebook.write()
         recorder = self.recorders.get(self._homes.get(caller.session or "", ""))
         if recorder and recorder.is_behind:
             raise Abandoned  # the status line's own process can wait for the newest entry; we cannot
-        return status.status(caller, recorder, self._caches, with_label=False)
+        return status.status(caller, recorder, self._caches, with_label=False, with_controls=with_controls)
 
     def reset(self) -> None:
         """Drop all state. After a fault, what the watcher has reported may have been rolled back."""
@@ -155,6 +155,8 @@ class HookDispatcher:
         if event.name in ("SessionStart", "Stop"):
             with contextlib.suppress(OSError):
                 statusline_setup.follow_update()
+                if event.name == "SessionStart":
+                    terminal_setup.follow_update()
                 upkeep.start_if_due()
         return handled
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
+
 from agent_undo.app.context import Context
 from agent_undo.app.views import is_dropped
 from agent_undo.errors import Refused
@@ -10,13 +12,18 @@ from agent_undo.patch import text
 from agent_undo.patch.notebook.file import notebook_at
 from agent_undo.store.lineage import Link, lineages
 from agent_undo.undo import disk
-from agent_undo.undo.authorship import authorship
+from agent_undo.undo.authorship import Replay
 from agent_undo.undo.cell_authorship import cell_authorship
+
+Known = Mapping[str, Sequence[Link]]
 
 
 class AuthoredFile:
-    def __init__(self, context: Context, path: str, purpose: str) -> None:
-        """Raises Refused if the file has no lines for the `purpose`, which is a verb."""
+    def __init__(self, context: Context, path: str, purpose: str, known: Known | None = None) -> None:
+        """Raises Refused if the file has no lines for the `purpose`, which is a verb.
+
+        `known` are the lineages of all paths, if they have been read already.
+        """
         self.key = key = context.key(path)
         now, self.data = disk.state_at(context.project, key, context.settings.max_file_mib * 2**20)
         if now.absent:
@@ -26,12 +33,15 @@ class AuthoredFile:
         if now.kind is not Kind.FILE or not text.is_text(self.data):
             raise Refused(f"{key} has no lines to {purpose}: {now.reason or 'it is not a text file'}.")
         self.lines = text.split(self.data)
-        self.links = _with_former_names(context, key)
+        self.now = now
+        self.links = _with_former_names(context, key, known)
+        self.replay = Replay(context.project.objects, now, self.data)
         notebook = notebook_at(key, self.data)
+        self.is_notebook = bool(notebook)
         if notebook:
             self.authors = cell_authorship(context.project.objects, self.links, now, self.data, notebook)
         else:
-            self.authors = authorship(context.project.objects, self.links, now, self.data)
+            self.authors = self.replay.run(self.links)
         # Some versions are no longer stored, so the agent may have written more.
         self.is_incomplete = any(is_dropped(context, link.change) for link in self.links)
 
@@ -40,12 +50,18 @@ class AuthoredFile:
             raise Refused(f"{self.key} has no line {line}.", f"It has {len(self.lines)}.")
 
 
-def _with_former_names(context: Context, path: str, before: float = float("inf")) -> list[Link]:
-    known = lineages(context.project, context.steps, context.journal.session, [path]).get(path, [])
-    links = [link for link in known if link.change.id < before]
+def _with_former_names(
+    context: Context, path: str, known: Known | None, before: float = float("inf")
+) -> list[Link]:
+    found = (
+        known
+        if known is not None
+        else lineages(context.project, context.steps, context.journal.session, [path])
+    )
+    links = [link for link in found.get(path, ()) if link.change.id < before]
     taken_back = {link.move.reverses for link in links if link.move}
     for index in reversed(range(len(links))):
         whole = links[index].whole
         if whole.source and whole.path == path and whole.id not in taken_back:
-            return _with_former_names(context, whole.source, whole.id) + links[index + 1 :]
+            return _with_former_names(context, whole.source, known, whole.id) + links[index + 1 :]
     return links

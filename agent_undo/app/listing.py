@@ -1,23 +1,29 @@
-"""`list`, and marking what has been reviewed."""
+"""`list`: the newest changes, or those that match."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import islice, takewhile
+from itertools import islice
 
-from agent_undo.app import contents, references
-from agent_undo.app.context import Caller, Context, NothingRecorded, Remarks, reading, writing
+from agent_undo.app import contents, file_names, references
+from agent_undo.app.context import Caller, Context, NothingRecorded, Remarks, reading
+from agent_undo.app.earlier import earlier_sessions
+from agent_undo.app.keeping import keep
 from agent_undo.app.references import Filter
 from agent_undo.app.views import EntryView, PartView, entry_view
+from agent_undo.errors import UsageError
 from agent_undo.patch import text
 from agent_undo.patch.hunks import Edit
-from agent_undo.store import format
-from agent_undo.store.history import Session, newest_entries
+from agent_undo.store.history import Session, newest_entries, turns_with_entries
 from agent_undo.store.records import Entry, Kept, Motion, Origin, Part
 from agent_undo.undo.targets import paths_in
 
+__all__ = ["Listing", "Query", "keep", "list_entries"]  # `keep` was released here
+
 PAGE = 20
+_OLDER_TURNS = 8
+_LONGEST_PROMPT = 500
 
 
 @dataclass(frozen=True)
@@ -28,10 +34,22 @@ class Query:
     grep: str | None = None
     pending: bool = False
     previews: bool = True  # they cost a read of each file
+    refs: tuple[str, ...] = ()
+    before: str | None = None  # only what is older than this entry
+    all_sessions: bool = False
 
     @property
     def narrows(self) -> bool:
-        return bool(self.only) or self.turn is not None or self.grep is not None or self.pending
+        return bool(self.only or self.refs) or self.turn is not None or self.grep is not None or self.pending
+
+
+@dataclass(frozen=True)
+class Heading:
+    ref: str
+    number: int
+    time: float
+    prompt: str
+    entries: int  # how many the turn has in all
 
 
 @dataclass(frozen=True)
@@ -42,47 +60,110 @@ class Listing:
     narrowed: bool = False
     remarks: Remarks = field(default_factory=Remarks)
     has_steps_to_redo: bool = False
+    turns: tuple[Heading, ...] = ()  # those of the entries and a few older ones, newest first
+    earlier: tuple[Listing, ...] = ()  # of other sessions, newest first
+    previous: str = ""  # the session before this one, where it is not listed
+    near: tuple[str, ...] = ()  # files with names like one that matched nothing
 
 
 def list_entries(caller: Caller, query: Query) -> Listing:
     try:
         with reading(caller) as context:
-            views = _matching(context, query) if query.narrows or query.all else newest(context)
-            shown = tuple(views if query.all else islice(views, PAGE + 1))
-            more = not query.all and len(shown) > PAGE
-            entries = shown[:PAGE] if more else shown
-            return Listing(
-                session=context.journal.session,
-                entries=entries,
-                more=more,
-                narrowed=query.narrows,
-                has_steps_to_redo=_has_steps_to_redo(context),
-                remarks=context.remarks(),
-            )
+            context, query, start = _resolved(context, query)
+            return replace(_across_sessions(context, query, start), remarks=context.remarks())
     except NothingRecorded:
         return Listing(caller.session)
 
 
-def keep(caller: Caller, refs: Sequence[str]) -> int:
-    """Remember these as reviewed. Returns the number of hunks."""
-    with writing(caller) as context:
-        _read_back_to(context, refs)
-        targets = references.select(context, refs, Filter())
-        hunks = tuple((target.part.change.id, index) for target in targets for index in sorted(target.hunks))
-        if hunks:
-            context.journal.append(format.encode(Kept(hunks)), 0)
-        return len(hunks)
+def _resolved(context: Context, query: Query) -> tuple[Context, Query, tuple[str, int] | None]:
+    """The session to list, the query with plain references, and the session and entry to start below."""
+    words = [*query.refs, *filter(None, [query.turn])]
+    context, plain = references.resolve(context, words)
+    if query.turn and plain:
+        query = replace(query, turn=plain.pop())
+    query = replace(query, refs=tuple(plain), all_sessions=query.all_sessions and not words)
+    if query.before is None:
+        return context, query, None
+    owner, cursor = references.reach(context.home, [query.before])
+    match = references.ENTRY.fullmatch("".join(cursor))
+    if not match:
+        raise UsageError(f'--before takes an entry, and "{query.before}" is none.', "For example --before 21")
+    if not (query.all_sessions or words):
+        context = owner
+    return context, query, ((owner if query.all_sessions else context).journal.session, int(match[1]))
+
+
+def _across_sessions(context: Context, query: Query, start: tuple[str, int] | None) -> Listing:
+    """One page. A session that has changed nothing yet goes on to those before it."""
+    is_empty = context is context.home and next(context.journal.newest_first(Entry), None) is None
+    order = [context.journal.session]
+    if query.all_sessions or (is_empty and not (query.refs or query.turn)):
+        order += islice(earlier_sessions(context), None if query.all_sessions or query.narrows else 1)
+    first = order.index(start[0]) if start and start[0] in order else 0
+    room = None if query.all else PAGE
+    pages: list[Listing] = []
+    seen: set[tuple[str, float]] = set()  # a fork holds its parent's entries too
+    for session in order[first:]:
+        below = start[1] if start and session == start[0] else None
+        pages.append(
+            _page(context.reaching(session) if session != order[0] else context, query, below, room, seen)
+        )
+        if pages[-1].more:
+            break
+        room = None if room is None else room - len(pages[-1].entries)
+    own = pages.pop(0) if first == 0 else Listing(order[0], narrowed=query.narrows)
+    earlier = tuple(page for page in pages if page.entries or page.more)
+    if not (own.entries or earlier) and query.only.file:
+        own = replace(own, near=tuple(file_names.near(context, query.only.file)))
+    if context is context.home and not (earlier or own.more or query.all_sessions):
+        return replace(own, previous=next(earlier_sessions(context), ""))
+    return replace(own, earlier=earlier)
+
+
+def _page(
+    context: Context, query: Query, below: int | None, room: int | None, seen: set[tuple[str, float]]
+) -> Listing:
+    views = _matching(context, query, below) if query.narrows or query.all else newest(context, below=below)
+    fresh = (view for view in views if (view.parts[0].path if view.parts else "", view.time) not in seen)
+    found = list(fresh if room is None else islice(fresh, room + 1))
+    entries = tuple(found[:room])
+    seen.update((view.parts[0].path if view.parts else "", view.time) for view in entries)
+    return Listing(
+        session=context.journal.session,
+        entries=entries,
+        more=len(found) > len(entries),
+        narrowed=query.narrows,
+        has_steps_to_redo=_has_steps_to_redo(context.home),
+        turns=tuple(_headings(context, {view.turn for view in entries}, not query.narrows)),
+    )
+
+
+def _headings(context: Context, wanted: set[int], with_others: bool) -> Iterator[Heading]:
+    """Those of the wanted turns; `with_others` also of those between, and of a few older ones."""
+    older = _OLDER_TURNS if with_others else 0
+    oldest = min(wanted, default=0)
+    for turn, entries in turns_with_entries(context.journal) if wanted else ():
+        if turn.number < oldest:
+            older -= 1
+        if older < 0:
+            return
+        if turn.number in wanted or (with_others and turn.number < max(wanted)):
+            ref = f"{context.journal.lead}t{turn.number}"
+            yield Heading(
+                ref, turn.number, turn.time, contents.prompt_of(context, turn)[:_LONGEST_PROMPT], entries
+            )
 
 
 def is_pending(part: PartView) -> bool:
-    if part.noise or part.unrecorded or (part.git and part.git.motion is Motion.COMMIT):
+    if part.noise or part.unrecorded or part.mine or (part.git and part.git.motion is Motion.COMMIT):
         return False
-    return any(not (each.undone or each.kept) for each in part.hunks or (part,))
+    return any(not (each.undone or each.kept or each.mine) for each in part.hunks or (part,))
 
 
-def newest(context: Context, most: int = PAGE + 1) -> Iterator[EntryView]:
+def newest(context: Context, most: int = PAGE + 1, below: int | None = None) -> Iterator[EntryView]:
     """The newest entries. Of the older ones it decodes only those that changed the same files."""
-    entries = list(islice(newest_entries(context.journal), most))
+    older = (entry for entry in newest_entries(context.journal) if below is None or entry.number < below)
+    entries = list(islice(older, most))
     state = context.look_and_judge(paths_in(entries))
     oldest = entries[-1].number if entries else 0
     # A hunk is kept after its entry is journaled.
@@ -96,7 +177,8 @@ def holds(needle: str, haystack: Iterable[str]) -> bool:
 
 
 def title_holds(context: Context, entry: Entry, needle: str) -> bool:
-    return holds(needle, [contents.label_of(context, entry), entry.tool])
+    words = [contents.prose(context, each) for each in (entry.description, entry.task)]
+    return holds(needle, [contents.label_of(context, entry), entry.tool, *words])
 
 
 def hunks_holding(context: Context, part: Part, needle: str) -> Iterator[int]:
@@ -119,33 +201,32 @@ def _has_steps_to_redo(context: Context) -> bool:
     return bool(context.steps.redo_stack(session))
 
 
-def _read_back_to(context: Context, refs: Sequence[str]) -> None:
-    """Load the session only back to these entries, if all are numbered: tool calls wait for the lock."""
-    numbers = [int(match[1]) for match in map(references.ENTRY.fullmatch, refs) if match]
-    if numbers and len(numbers) == len(refs):
-        oldest = min(numbers)
-        recent = takewhile(lambda entry: entry.number >= oldest, newest_entries(context.journal))
-        if entries := {entry.number: entry for entry in recent}:
-            context.session = Session(context.journal.session, entries=entries)
-
-
-def _matching(context: Context, query: Query) -> Iterator[EntryView]:
+def _matching(context: Context, query: Query, below: int | None) -> Iterator[EntryView]:
     session = context.session
-    turn = None if query.turn is None else references.turn_number(session, query.turn)
+    turns = None
+    if query.turn is not None:
+        turns = references.turn_range(session, query.turn) or [references.turn_number(session, query.turn)]
     state = context.look_and_judge(paths_in(session.entries.values()))
+    named = {entry.number for ref in query.refs for entry in references.entries_of(session, ref)}
     chosen = None
-    if query.only:
-        chosen = {target.part.change.id for target in references.select(context, (), query.only)}
-    for _, entry in sorted(session.entries.items(), reverse=True):
-        parts = [part for part in entry.parts if chosen is None or part.change.id in chosen]
-        if turn not in (None, entry.turn) or (query.only and not parts):
+    if query.only or query.refs:
+        chosen = {target.part.change.id for target in references.select(context, query.refs, query.only)}
+    for number, entry in sorted(session.entries.items(), reverse=True):
+        if (below is not None and number >= below) or (query.refs and number not in named):
             continue
+        indexes = [n for n, part in enumerate(entry.parts) if chosen is None or part.change.id in chosen]
+        if (turns is not None and entry.turn not in turns) or (query.only and not indexes):
+            continue
+        needle = ""
         if query.grep is not None and not title_holds(context, entry, query.grep):
-            parts = [part for part in parts if _mentions(context, part, query.grep)]
-            if not parts:
+            indexes = [n for n in indexes if _mentions(context, entry.parts[n], query.grep)]
+            if not indexes:
                 continue
-        view = entry_view(context, state, entry, session.kept, query.previews)
-        paths = {part.change.path for part in parts}
+            needle = (
+                "" if any(holds(query.grep, entry.parts[n].change.paths) for n in indexes) else query.grep
+            )
+        view = entry_view(context, state, entry, session.kept, query.previews, needle, set(indexes))
+        paths = {entry.parts[n].change.path for n in indexes}
         shown = tuple(
             part for part in view.parts if part.path in paths and (not query.pending or is_pending(part))
         )

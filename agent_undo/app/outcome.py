@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from agent_undo.app import contents, permissions
 from agent_undo.app.context import Context, Remarks
 from agent_undo.app.showing import FileDiff, of_changes
-from agent_undo.app.views import GitView, git_view, kind_of_change
+from agent_undo.app.views import EntryView, GitView, git_view, kind_of_change
 from agent_undo.errors import UsageError
 from agent_undo.patch import text
 from agent_undo.patch.reason import Reason
@@ -91,6 +91,7 @@ class Branch:
     prompt: str | None  # the first one that was cut
     in_place: bool
     summarized: bool = False
+    last_turn: str = ""  # that it holds
 
 
 @dataclass(frozen=True)
@@ -111,6 +112,13 @@ class Outcome:
     typed: str = ""  # the command, where the verb is not its name
     next_steps: tuple[NextStep, ...] = ()  # for a plan that was held back
     places: tuple[str, ...] = ()  # those that were undone, if places were given
+    asked: tuple[str, ...] = ()  # the words that pick the same again, as the caller would type them
+    turns: tuple[str, ...] = ()  # those of them that name turns
+    rest: NextStep | None = None  # one request for all that was left of those turns
+    walks_on: bool = False  # `last` found nothing to take back, and goes further back next time
+    taken_in: str = ""  # the earlier turn in which the step was taken that a redo reverses
+    recalled: tuple[EntryView, ...] = ()  # the newest entries of that step
+    dropped: str = ""  # the turn that was named after "before"
 
     @property
     def has_markers(self) -> bool:
@@ -137,7 +145,7 @@ def planner(context: Context, state: UndoState, options: Options, is_redo: bool 
 
 
 def new_step(context: Context, verb: Verb, target: str = "", why: str = "", redoes: int = 0) -> Step:
-    session = context.session
+    session = context.home.session
     return Step(
         id=0,
         verb=verb,

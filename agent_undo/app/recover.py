@@ -23,6 +23,9 @@ def recover(
     caller: Caller, path: str, at: str | None = None, to: str | None = None, dry_run: bool = False
 ) -> Outcome:
     with writing(caller) as context:
+        if at:
+            context, words = references.resolve(context, [at])
+            at = next(iter(words), at)
         key = context.key(path)
         if (item := git_item(key)) and not item.is_whole:
             raise Refused(f"{key} is git's own state, and no file.", "Undo the call that changed it.")

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import NamedTuple
 
-from agent_undo.app import listing, references
+from agent_undo.app import listing, net, references
 from agent_undo.app.context import (
     Cache,
     Caller,
@@ -19,16 +19,21 @@ from agent_undo.app.context import (
     find_project,
     reading,
 )
+from agent_undo.app.earlier import earlier_sessions
+from agent_undo.app.net import NetFile, NetView
+from agent_undo.app.net_scope import REVIEW
 from agent_undo.app.references import Filter
 from agent_undo.app.showing import FileDiff, of_target
 from agent_undo.app.views import EntryView, entry_view
+from agent_undo.errors import Refused
 from agent_undo.store.history import HunkId, Session, newest_entries
-from agent_undo.store.records import Entry, Turn
+from agent_undo.store.records import Entry, Turn, lead_of
 from agent_undo.undo.state import UndoState, undo_state
 from agent_undo.undo.targets import paths_in, paths_of
 
 NEARBY = 40  # entries in a glance, and with previews on each side of the one in view
 _MOST_FILES = 100
+_FIRST_FILES = 3
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,14 @@ class Overview:
     rewrites: int = 0  # how often an entry was journaled again, which changes its diff
 
 
+@dataclass(frozen=True)
+class NetOverview:
+    files: tuple[NetFile, ...]  # the one that was changed last comes first
+    gaps: tuple[str, ...] = ()
+    whole: bool = True  # no older files are left out
+    remarks: Remarks = Remarks()
+
+
 class _Viewed(NamedTuple):
     entry: Entry
     view: EntryView
@@ -49,7 +62,11 @@ class _Viewed(NamedTuple):
 class LiveSession:
     """Stays with the session that the caller means now. Call `overview` from one thread at a time."""
 
-    def __init__(self, caller: Caller) -> None:
+    def __init__(self, caller: Caller, since: str = REVIEW) -> None:
+        """The net view starts after the turn `since`, which may be another session's."""
+        if since != REVIEW:
+            caller, since = _start_at(caller, since)
+        self.since = since
         with closing(find_project(caller)) as project, project.locked():
             self.session = choose_session(project, caller)
             # It reads without the lock, so a last line that is not whole may just be under way.
@@ -79,7 +96,11 @@ class LiveSession:
                 if turn.number <= oldest_turn:
                     break
             if not views and not prompts:
-                raise NothingRecorded
+                earlier = next(earlier_sessions(context), None)
+                if earlier is None:
+                    raise NothingRecorded
+                hint = f"For the session before it: /agent-undo review {lead_of(earlier)}"
+                raise Refused("This session has changed no files yet.", hint)
             self._replay = Session(self.session, entries=entries)
             self._state = undo_state(context, paths_in(entries.values()))
             return Overview(views, prompts, len(entries) < NEARBY, context.remarks())
@@ -103,6 +124,21 @@ class LiveSession:
             prompts = {number: turn.prompt for number, turn in session.turns.items()}
             entries = tuple(each.view for each in viewed.values())
             return Overview(entries, prompts, True, context.remarks(), self._rewrites)
+
+    def net_glance(self) -> NetOverview:
+        """The net effect on the files that were changed last, for a first frame."""
+        with reading(replace(self.caller, is_preview=True), self._cache) as context:
+            paths = net.newest_paths(list(islice(newest_entries(context.journal), 1)))[:_FIRST_FILES]
+            context.look_at(paths)
+            return NetOverview(tuple(NetView(context, self.since, paths).files(paths)), whole=False)
+
+    def net(self) -> NetOverview:
+        with reading(self.caller, self._cache) as context:
+            entries = list(context.session.entries.values())
+            paths = net.newest_paths(entries)
+            context.look_at(paths)
+            view = NetView(context, self.since, set(paths))
+            return NetOverview(tuple(view.files(paths)), view.gaps(entries), True, context.remarks())
 
     def diffs(self, refs: Sequence[str]) -> tuple[tuple[FileDiff, ...], int]:
         """The first files that these references name, and how many more there are."""
@@ -139,6 +175,13 @@ class LiveSession:
         with reading(self.caller) as context:
             context.session = self._replay
             yield context
+
+
+def _start_at(caller: Caller, word: str) -> tuple[Caller, str]:
+    with reading(replace(caller, is_preview=True)) as context:
+        context, words = references.reach(context, [word])
+        since = f"t{references.turn_number(context.session, words[0])}" if words else REVIEW
+        return replace(caller, session=context.journal.session), since
 
 
 def _matches(context: Context, entry: Entry, needle: str) -> Iterator[str]:

@@ -30,8 +30,8 @@ class ScratchProject:
         with self._call("Write", file_path=str(self.folder / name), content=content):
             (self.folder / name).write_text(content)
 
-    def bash(self, command: str) -> None:
-        with self._call("Bash", command=command):
+    def bash(self, command: str, description: str = "") -> None:
+        with self._call("Bash", command=command, description=description):
             subprocess.run(command, shell=True, cwd=self.folder, check=True)
 
     @contextmanager

@@ -16,8 +16,10 @@ from agent_undo.patch import text
 from agent_undo.patch.hunks import Edit, group, revert
 from agent_undo.patch.notebook import view as cells
 from agent_undo.store import diffs
+from agent_undo.store.history import Session
 from agent_undo.store.lineage import lineages
 from agent_undo.store.objects import Damaged, Dropped
+from agent_undo.store.records import Entry
 from agent_undo.undo import timeline
 from agent_undo.undo.state import UndoState, undo_state
 from agent_undo.undo.targets import Target, paths_of
@@ -65,41 +67,55 @@ class Diff:
     remarks: Remarks
     gaps: tuple[str, ...] = ()
     patch: bytes | None = None
+    since: str = ""  # of the agent's net effect: a turn, or "review"
 
 
 def show(caller: Caller, refs: Sequence[str], stat: bool = False, patch: bool = False) -> Diff:
     """What the agent did in these entries, parts or turns."""
     with reading(caller) as context:
+        context, refs = references.resolve(context, refs)
         session = context.session
         targets = references.select(context, refs, Filter())
         entries = [entry for ref in refs for entry in references.entries_of(session, ref)]
         state = context.look_and_judge(paths_of(target.part for target in targets))
         files = tuple(of_target(context, state, target, stat or patch) for target in targets)
-        gaps = tuple(f"#{entry.number} was not fully recorded: {entry.gap}" for entry in entries if entry.gap)
-        exported = _patch(context, _in_rounds(context, targets)) if patch else None
+        gaps = tuple(map(gap_in, (entry for entry in entries if entry.gap)))
+        exported = as_patch(context, _in_rounds(context, targets)) if patch else None
         return Diff(session.id, files, context.remarks(), gaps, exported)
 
 
 def diff(caller: Caller, start: str, end: str | None, stat: bool = False, patch: bool = False) -> Diff:
     """How the files differ between two turns' ends, or one and now, whoever changed them."""
     with reading(caller) as context:
+        context, (start, *ends) = references.resolve(context, [start, end] if end else [start])
         context.look_everywhere()
         session = context.session
         line = timeline.Timeline(session, undo_state(context, ()))
-        first = line.moment(references.turn_number(session, start))
-        last = line.moment(references.turn_number(session, end)) if end else timeline.NOW
+        first, last = _moments(line, session, start, next(iter(ends), None))
         known = lineages(context.project, context.steps, session.id, since=min(first, last))
         touched = timeline.between(known, first, last)
         changes = [change for change in touched if change.before != change.after or change.unrecorded]
-        exported = _patch(context, [changes]) if patch else None
+        exported = as_patch(context, [changes]) if patch else None
         return Diff(
             session.id, of_changes(context, changes, stat or patch), context.remarks(), patch=exported
         )
 
 
+def _moments(line: timeline.Timeline, session: Session, start: str, end: str | None) -> tuple[int, int]:
+    turns = references.turn_range(session, start) if end is None else None
+    if turns:
+        return line.moment(max(turns[0] - 1, 0)), line.moment(turns[-1])
+    first = line.moment(references.turn_number(session, start))
+    return first, line.moment(references.turn_number(session, end)) if end else timeline.NOW
+
+
+def gap_in(entry: Entry) -> str:
+    return f"{references.signed(entry.name)} was not fully recorded: {entry.gap}"
+
+
 def of_changes(context: Context, changes: Sequence[Change], stat: bool = False) -> tuple[FileDiff, ...]:
     edits = diffs.edits_of(context.project.objects, changes)
-    return tuple(_file(context, change, own, group(own), stat) for change, own in zip(changes, edits))
+    return tuple(file_diff(context, change, own, group(own), stat) for change, own in zip(changes, edits))
 
 
 def of_target(context: Context, state: UndoState, target: Target, stat: bool) -> FileDiff:
@@ -112,7 +128,7 @@ def of_target(context: Context, state: UndoState, target: Target, stat: bool) ->
         shown = replace(shown, change=kind_of_change(part.change), source=part.change.source, replaces=True)
         hunks = [replace(hunk, undone=bool(undone)) for hunk in shown.hunks]
     else:
-        shown = _file(context, part.change, part.edits, [part.hunks[index] for index in chosen], stat)
+        shown = file_diff(context, part.change, part.edits, [part.hunks[index] for index in chosen], stat)
         hunks = [
             replace(
                 hunk,
@@ -132,7 +148,7 @@ def of_target(context: Context, state: UndoState, target: Target, stat: bool) ->
     )
 
 
-def _file(
+def file_diff(
     context: Context, change: Change, edits: Sequence[Edit], hunks: Collection[tuple[Edit, ...]], stat: bool
 ) -> FileDiff:
     shown = FileDiff(
@@ -180,7 +196,7 @@ def _with_contents(
     old, new = contents.sides(context, change)
     if by_cell := cells.by_hunk(change.path, (old, new), hunks):
         return replace(shown, hunks=tuple(map(_of_cells, by_cell)))
-    return replace(shown, hunks=tuple(_hunk(old, new, hunk) for hunk in hunks))
+    return replace(shown, hunks=tuple(hunk_diff(old, new, hunk) for hunk in hunks))
 
 
 def _of_cells(changes: Sequence[cells.CellChange]) -> HunkDiff:
@@ -193,13 +209,13 @@ def _of_cells(changes: Sequence[cells.CellChange]) -> HunkDiff:
         if change.what != "changed" or lines:
             lines.append(f"\\ cell {change.number}: {change.what}")
         if change.edits:
-            shown.append(_hunk(change.old, change.new, tuple(change.edits)))
+            shown.append(hunk_diff(change.old, change.new, tuple(change.edits)))
             lines += shown[-1].lines
     first = shown[0] if shown else HunkDiff("", 0, 0, 0, 0, ())
     return replace(first, lines=tuple(lines), cell=min(change.number for change in changes))
 
 
-def _hunk(old: list[bytes], new: list[bytes], edits: tuple[Edit, ...]) -> HunkDiff:
+def hunk_diff(old: list[bytes], new: list[bytes], edits: tuple[Edit, ...]) -> HunkDiff:
     first, last = edits[0], edits[-1]
     above = min(_CONTEXT, first.old_start)
     below = min(_CONTEXT, len(old) - last.old_start - last.old_count)
@@ -263,7 +279,7 @@ def _only(context: Context, target: Target) -> Change:
     return replace(part.change, after=replace(part.change.after, blob=objects.put(data)))
 
 
-def _patch(context: Context, rounds: Sequence[Sequence[Change]]) -> bytes:
+def as_patch(context: Context, rounds: Sequence[Sequence[Change]]) -> bytes:
     usable: list[list[Change]] = []
     lacking: dict[str, str] = {}  # why, by path
     for changes in rounds:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from agent_undo.app.context import Cache, Caller, Context, NothingRecorded, reading
+from agent_undo.app.controls import Controls, controls
 from agent_undo.app.views import EntryView, entry_view, is_noise
 from agent_undo.record import missed
 from agent_undo.record.recorder import Recorder
@@ -27,6 +28,7 @@ class Status:
     stopped: str = ""  # why nothing is being recorded
     uncovered: str = ""  # why commands are not
     starting: bool = False
+    controls: Controls | None = None
 
 
 def status(
@@ -34,6 +36,7 @@ def status(
     resident: Recorder | None = None,
     caches: dict[str, Cache] | None = None,
     with_label: bool = True,
+    with_controls: bool = False,
 ) -> Status:
     """The newest entry, or why nothing is recorded. The daemon passes its recorder, and `caches` to keep."""
     notes = []
@@ -42,9 +45,11 @@ def status(
         if resident and caller.session and resident.project.journal(caller.session).exists():
             with resident.project.locked(_LOCK_TIMEOUT, urgent=True):
                 cache = None if caches is None else _cache_for(resident.project, caller.session, caches)
-                return _of_context(Context(caller, resident, caller.session, cache), with_label)
+                return _of_context(
+                    Context(caller, resident, caller.session, cache), with_label, with_controls
+                )
         with reading(caller, hurried=True) as context:
-            return _of_context(context, with_label)
+            return _of_context(context, with_label, with_controls)
     except NothingRecorded:
         return Status(stopped=notes[-1].reason if notes else "")
     except Exception as error:
@@ -59,16 +64,17 @@ def _cache_for(project: Project, session: str, caches: dict[str, Cache]) -> Cach
     return caches[session]
 
 
-def _of_context(context: Context, with_label: bool) -> Status:
+def _of_context(context: Context, with_label: bool, with_controls: bool) -> Status:
     recent = islice(newest_entries(context.journal), _MOST_PASSED_OVER)
     entry = next((entry for entry in recent if _is_worth_showing(context, entry)), None)
     view = None
     if entry:
         # The line shows no label, and to check one for secrets means reading the private files.
-        entry = entry if with_label else replace(entry, label="")
+        entry = entry if with_label else replace(entry, label="", description="", task="")
         view = entry_view(context, undo_state(context, paths_in([entry])), entry, previews=False)
     starting = context.root_state is RootState.SNAPSHOTTING
-    return Status(view, uncovered="" if starting else context.uncovered, starting=starting)
+    uncovered = "" if starting else context.uncovered
+    return Status(view, "", uncovered, starting, controls(context) if with_controls else None)
 
 
 def _is_worth_showing(context: Context, entry: Entry) -> bool:

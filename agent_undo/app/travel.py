@@ -6,7 +6,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from agent_undo.app import contents, references
 from agent_undo.app.context import Caller, Context, NothingRecorded, Remarks, reading, writing
@@ -107,12 +107,33 @@ def mark(caller: Caller, name: str, turn: str | None = None) -> Marked:
         return Marked(name, f"t{number}")
 
 
-def goto(caller: Caller, turn: str, way: GotoOptions = GotoOptions(), why: str = "") -> Outcome:
+def goto(
+    caller: Caller, turn: str, way: GotoOptions = GotoOptions(), why: str = "", before: bool = False
+) -> Outcome:
+    """Move the code to how a turn left it; or with `before`, to how it found it."""
     check_reason(why)
     with writing(caller) as context:
-        number = references.turn_number(context.session, turn)
-        step = new_step(context, Verb.GOTO, f"t{number}", why)
-        return apply_plan(context, step, plan_goto(context, number, way), way.dry_run, not way.partial)
+        context, words = references.reach(context, [turn])
+        named = references.turn_number(context.session, words[0] if words else turn.lstrip("#")[:8])
+        number = code_before(context, named) if before else named
+        step = new_step(context, Verb.GOTO, f"{context.session.lead}t{number}", why)
+        outcome = apply_plan(context, step, plan_goto(context, number, way), way.dry_run, not way.partial)
+        return replace(outcome, dropped=f"{context.session.lead}t{named}") if before else outcome
+
+
+def code_before(context: Context, turn: int) -> int:
+    """The turn at which the code stood when this one began: the one before it, unless a goto came between."""
+    session = context.session
+    if not turn:
+        raise Refused("t0 is the session's start, so nothing lies before it.", 'Leave out "before".')
+    previous = max((number for number in session.turns if number < turn), default=0)
+    earlier = [step for step in context.steps.done if session.made(step) and step.id < session.turns[turn].id]
+    reversed_steps = {step.redoes for step in earlier}
+    for step in reversed(earlier):
+        match = references.TURN.fullmatch(step.target)
+        if match and step.turn >= previous and step.id not in reversed_steps:
+            return int(match[1])
+    return previous
 
 
 def plan_goto(context: Context, turn: int, way: GotoOptions) -> Plan:

@@ -2,22 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from agent_undo.app import references
+from agent_undo.app import references, walking_back, wishes
 from agent_undo.app.context import Caller, Context, writing
 from agent_undo.app.outcome import Outcome, apply_plan, new_step, planner
 from agent_undo.app.reasons import check_reason
-from agent_undo.app.references import Filter, Place
-from agent_undo.errors import Refused, UsageError
+from agent_undo.app.references import Filter, Place, is_last
+from agent_undo.app.views import views_of
+from agent_undo.app.wishes import Wish, nothing_said
+from agent_undo.errors import Refused
 from agent_undo.store.lineage import lineages
 from agent_undo.store.records import Step, Verb
-from agent_undo.undo.next_steps import names_one_part
+from agent_undo.undo.next_steps import NextStep, all_at_once, names_one_part
 from agent_undo.undo.plan import Cause, Options, gaps_in, writes_of
 from agent_undo.undo.reversal import reversal
 from agent_undo.undo.state import UndoState
 from agent_undo.undo.targets import Target, by_change, of_author, paths_of
+
+if TYPE_CHECKING:
+    from agent_undo.app.places import Selection
+    from agent_undo.undo.authorship import StrokeId
+
+_MOST_RECALLED = 6
 
 
 def undo(
@@ -27,33 +36,64 @@ def undo(
     options: Options = Options(),
     why: str = "",
     dry_run: bool = False,
+    since: str | None = None,
 ) -> Outcome:
+    """Take back references, paths or places. `since` holds places to what the net view shows there."""
     if not refs and not only:
-        raise UsageError("Say what to undo.", "For example /agent-undo 3.2; /agent-undo lists the changes.")
+        raise nothing_said()
     check_reason(why)
-    at = [place for place in map(references.place_of, refs) if place]
-    if at and (only or len(at) < len(refs)):
-        raise UsageError(
-            "A place goes with other places only.", "Undo references with a command of their own."
-        )
     with writing(caller) as context:
-        options = replace(options, delete_created=options.delete_created or context.settings.delete_created)
-        if at:
-            return _undo_places(context, at, options, why, dry_run)
-        targets = references.select(context, refs, only)
-        whole = (ref for ref in refs if not names_one_part(ref))
+        wish = wishes.read(context, refs, only, since, options.delete_created)
+        context = wish.context
+        options = _with_settings(context, options)
+        if wish.places:
+            from agent_undo.app import places  # an undo by reference does not pay for this import
+
+            outcome = _undo_places(
+                context, places.select(context, wish.places, wish.since), options, why, dry_run
+            )
+            return replace(outcome, flags=(*outcome.flags, f"--since={since}")) if since else outcome
+        targets = wish.targets()
+        whole = (ref for ref in wish.refs if not names_one_part(ref))
         gaps = gaps_in(entry for ref in whole for entry in references.entries_of(context.session, ref))
         if not targets and not gaps:
-            raise Refused("No recorded change matches.", "/agent-undo lists them.")
+            raise wish.no_match()
         plan = planner(context, _state(context, targets), options).for_targets(targets)
         plan.skipped += gaps
-        return apply_plan(context, new_step(context, Verb.UNDO, why=why), plan, dry_run)
+        outcome = apply_plan(context, new_step(context, Verb.UNDO, why=why), plan, dry_run)
+        walks_on = bool(
+            wish.last and not (dry_run or outcome.done) and walking_back.walk_past(context, wish.last)
+        )
+        return replace(
+            outcome, asked=wish.words(), turns=wish.turns(), rest=_rest(outcome, wish), walks_on=walks_on
+        )
 
 
-def _undo_places(context: Context, at: Sequence[Place], options: Options, why: str, dry_run: bool) -> Outcome:
-    from agent_undo.app import places  # an undo by reference does not pay for this import
+def undo_shown(
+    caller: Caller, shown: Mapping[Place, Collection[StrokeId]], options: Options = Options(), why: str = ""
+) -> Outcome:
+    """Take back what a net view showed at these places."""
+    from agent_undo.app import places
 
-    selection = places.select(context, at)
+    check_reason(why)
+    with writing(caller) as context:
+        selection = places.select_shown(context, shown)
+        return _undo_places(context, selection, _with_settings(context, options), why, dry_run=False)
+
+
+def _with_settings(context: Context, options: Options) -> Options:
+    return replace(options, delete_created=options.delete_created or context.settings.delete_created)
+
+
+def _rest(outcome: Outcome, wish: Wish) -> NextStep | None:
+    if not (wish.turns() and any(item.refused for item in outcome.left)):
+        return None
+    return all_at_once([item.next_steps for item in outcome.left], wish.words())
+
+
+def _undo_places(
+    context: Context, selection: Selection, options: Options, why: str, dry_run: bool
+) -> Outcome:
     state = context.look_and_judge({*selection.typed, *paths_of(target.part for target in selection.targets)})
     plan = planner(context, state, options).for_targets(selection.targets)
     # The command is offered again, and its line numbers hold only if the file is left as it is.
@@ -75,7 +115,10 @@ def redo(
     """Put the named parts back, or reverse the latest undo, goto or rewind."""
     options = Options(force=force, uncertain=True, delete_created=True, markers=markers)
     with writing(caller) as context:
-        if refs:
+        if refs and not (refs[0] == walking_back.LAST and not refs[1:] and is_last(context.session, refs[0])):
+            context, refs = references.resolve(context, refs)
+            if not refs:
+                raise nothing_said("redo")
             targets = references.select(context, refs, Filter())
             plan = planner(context, _state(context, targets), options).for_targets((), targets)
             return apply_plan(context, new_step(context, Verb.REDO), plan, dry_run)
@@ -83,16 +126,29 @@ def redo(
         for step in context.steps.redo_stack(context.session):
             paths = {path for move in step.moves for path in move.change.paths}
             state = context.look_and_judge(paths)
+            moved = {**_parts_of_others(context, step, parts), **parts}
             now = context.memo.files.states(context.project, context.coverage, paths)
             plan = planner(context, state, options, is_redo=True).for_reverts(
-                reversal(step, {**_parts_of_others(context, step, parts), **parts}, state, now)
+                reversal(step, moved, state, now)
             )
             # With no move and no refusal, all of it has been put back some other way.
             if plan.moves or plan.refused:
                 pops = 0 if plan.refused else step.id
                 outcome = apply_plan(context, new_step(context, Verb.REDO, redoes=pops), plan, dry_run)
-                return replace(outcome, target=f"{step.verb.value} {step.target}".strip())
+                outcome = replace(outcome, target=f"{step.verb.value} {step.target}".strip())
+                return _with_reminder(context, outcome, step, moved)
         raise Refused("There is nothing to redo.", "/agent-undo lists the changes.")
+
+
+def _with_reminder(context: Context, outcome: Outcome, step: Step, parts: Mapping[int, Target]) -> Outcome:
+    """Add what a step of an earlier turn had moved: by now its user may not remember."""
+    if step.turn >= context.session.last_turn or not outcome.done:
+        return outcome
+    targets = [
+        replace(parts[move.part], hunks=frozenset(move.touched)) for move in step.moves if move.part in parts
+    ]
+    views = views_of(context, targets, _MOST_RECALLED)
+    return replace(outcome, taken_in=f"t{step.turn}", recalled=views)
 
 
 def _parts_of_others(context: Context, step: Step, own: Collection[int]) -> dict[int, Target]:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
 from agent_undo.app import contents
 from agent_undo.app.context import Context
+from agent_undo.app.excerpts import first_difference
 from agent_undo.model import Change, GitKind, Kind
 from agent_undo.patch import text
 from agent_undo.patch.hunks import Edit
@@ -15,9 +17,10 @@ from agent_undo.patch.notebook import view as cells
 from agent_undo.store import rebuildable
 from agent_undo.store.history import HunkId
 from agent_undo.store.objects import Dropped
-from agent_undo.store.records import Entry, Motion, Part
+from agent_undo.store.records import Entry, Motion, Part, lead_of
 from agent_undo.system.repository import SYMBOLIC
-from agent_undo.undo.state import UndoState
+from agent_undo.undo.state import UndoState, undo_state
+from agent_undo.undo.targets import Target, paths_of
 
 _PREVIEWED_FILES = 12
 _PREVIEW_LENGTH = 200
@@ -34,6 +37,10 @@ class HunkView:
     kept: bool
     partly_undone: bool = False
     cell: int | None = None  # the first that it changed in a notebook, from 1; the counts are then of sources
+    old: str = ""  # the first lines that differ; either is empty where lines were only added or removed
+    new: str = ""
+    mine: bool = False  # the user calls it their own
+    is_found: bool = True  # it holds the text that was searched for
 
 
 @dataclass(frozen=True)
@@ -74,6 +81,7 @@ class PartView:
     git: GitView | None = None
     outside: bool = False  # it lies beyond the project, and is undone only by name
     is_data: bool = False  # a command changed it, and it is ignored and no secret
+    mine: bool = False
 
 
 @dataclass(frozen=True)
@@ -89,6 +97,8 @@ class EntryView:
     is_edit: bool
     undone: bool
     parts: tuple[PartView, ...]
+    description: str = ""
+    task: str = ""  # of its subagent
 
 
 def git_view(change: Change, part: Part | None = None) -> GitView | None:
@@ -127,16 +137,25 @@ def kind_of_file(change: Change, edits: Sequence[Edit]) -> str:
 
 
 def entry_view(
-    context: Context, state: UndoState, entry: Entry, kept: Collection[HunkId] = (), previews: bool = True
+    context: Context,
+    state: UndoState,
+    entry: Entry,
+    kept: Collection[HunkId] = (),
+    previews: bool = True,
+    needle: str = "",
+    indexes: Collection[int] | None = None,
 ) -> EntryView:
-    previews = previews and len(entry.parts) <= _PREVIEWED_FILES
+    """The entry. Only the parts at `indexes` get previews, which pick the lines that hold the `needle`."""
+    wanted = range(len(entry.parts)) if indexes is None else indexes
+    previewed = wanted if previews and len(wanted) <= _PREVIEWED_FILES else ()
     parts = tuple(
-        _part_view(context, state, entry, index, kept, previews) for index in range(len(entry.parts))
+        _part_view(context, state, entry, index, kept, index in previewed, needle)
+        for index in range(len(entry.parts))
     )
     if entry.is_edit and parts:
         parts = _hunks_as_parts(entry, parts[0])
     return EntryView(
-        ref=str(entry.number),
+        ref=entry.name,
         tool=entry.tool,
         turn=entry.turn,
         time=entry.time,
@@ -147,18 +166,41 @@ def entry_view(
         is_edit=entry.is_edit,
         undone=bool(parts) and all(part.undone for part in parts),
         parts=parts,
+        description=contents.prose(context, entry.description),
+        task=contents.prose(context, entry.task),
     )
+
+
+def views_of(context: Context, targets: Iterable[Target], most: int) -> tuple[EntryView, ...]:
+    """The newest entries of these targets, newest first, each with only the hunks that are named."""
+    by_entry: dict[tuple[str, int], list[Target]] = defaultdict(list)
+    for target in sorted(targets, key=lambda target: -target.part.change.id):
+        by_entry[target.session, target.entry.number].append(target)
+    views = []
+    for own in list(by_entry.values())[:most]:
+        entry = replace(own[0].entry, lead=lead_of(own[0].session)) if own[0].session else own[0].entry
+        state = undo_state(context, paths_of(target.part for target in own))
+        view = entry_view(context, state, entry, indexes={target.index for target in own})
+        refs = {entry.ref(target.index, hunk) for target in own for hunk in (None, *target.hunks)}
+        parts = (
+            replace(part, hunks=tuple(hunk for hunk in part.hunks if hunk.ref in refs))
+            for part in view.parts
+            if part.ref in refs
+        )
+        views.append(replace(view, parts=tuple(parts)))
+    return tuple(views)
 
 
 def _hunks_as_parts(entry: Entry, file: PartView) -> tuple[PartView, ...]:
     if not file.hunks:
-        return (replace(file, ref=f"{entry.number}.1"),)
+        return (replace(file, ref=f"{entry.name}.1"),)
     return tuple(
         replace(
             file,
             ref=hunk.ref,
             undone=hunk.undone,
             kept=hunk.kept,
+            mine=hunk.mine,
             partly_undone=hunk.partly_undone,
             hunks=(hunk,),
         )
@@ -167,17 +209,25 @@ def _hunks_as_parts(entry: Entry, file: PartView) -> tuple[PartView, ...]:
 
 
 def _part_view(
-    context: Context, state: UndoState, entry: Entry, index: int, kept: Collection[HunkId], previews: bool
+    context: Context,
+    state: UndoState,
+    entry: Entry,
+    index: int,
+    kept: Collection[HunkId],
+    previews: bool,
+    needle: str,
 ) -> PartView:
     part = entry.parts[index]
     change = part.change
     undone = state.undone(part)
     dropped = is_dropped(context, change)
+    mine = context.steps.mine_in(change.id)
     hunks = []
     if change.rewrites_file and part.edits:
         sides = contents.sides_for_a_list(context, change) if previews else None
         by_cell = cells.by_hunk(change.path, sides, part.hunks) if sides else None
         for number, edits in enumerate(part.hunks):
+            old, new = first_difference(sides, edits, needle) if sides and not by_cell else ("", "")
             hunk = HunkView(
                 ref=entry.ref(index, number),
                 line=edits[0].new_start + 1,
@@ -187,6 +237,10 @@ def _part_view(
                 undone=number in undone,
                 kept=(change.id, number) in kept,
                 partly_undone=state.is_partly_undone((change.id, number)),
+                old=old,
+                new=new,
+                mine=number in mine,
+                is_found=bool(old or new or by_cell) or not (needle and sides),
             )
             hunks.append(_of_cells(hunk, by_cell[number]) if by_cell else hunk)
     return PartView(
@@ -210,6 +264,7 @@ def _part_view(
         git=git_view(change, part),
         outside=change.beyond,
         is_data=_is_data(context, entry, change),
+        mine=part.all_hunks <= mine,
     )
 
 
@@ -238,8 +293,11 @@ def _of_cells(hunk: HunkView, changes: Sequence[cells.CellChange]) -> HunkView:
     if first is None:
         return replace(hunk, preview=f"({cells.NO_CELL})")
     edits = [edit for change in changes for edit in change.edits]
+    old, new = first_difference((first.old, first.new), first.edits)
     return replace(
         hunk,
+        old=old,
+        new=new,
         cell=first.number,
         removed=sum(edit.old_count for edit in edits),
         added=sum(edit.new_count for edit in edits),

@@ -21,6 +21,11 @@ def instead_of_prompt(reply: str) -> Answer:
     return {"decision": "block", "reason": reply, "hookSpecificOutput": specific}
 
 
+def with_input(arguments: dict[str, Any]) -> Answer:
+    """Gives a tool other arguments, and leaves its permission to the user's rules."""
+    return {"hookSpecificOutput": {"hookEventName": "PreToolUse", "updatedInput": arguments}}
+
+
 def permission(decision: str, reason: str) -> Answer:
     specific = {
         "hookEventName": "PreToolUse",

@@ -17,6 +17,7 @@ COMMAND_TOOLS = frozenset({"Bash", "PowerShell", "Monitor"})
 _OWN_COMMAND = re.compile(r"\s*/agent-undo(:agent-undo)?(\s|$)")
 _NOTIFICATION = re.compile(r"<task-notification>(.*?)(?:</task-notification>|$)", re.DOTALL)
 _NEVER_RAN = re.compile(r"<tool_use_error>|The user doesn.?'t want to|\[Request interrupted")
+LONGEST_DESCRIPTION = 300
 _LONGEST_TEXT = 100_000
 
 
@@ -97,6 +98,13 @@ class Event:
         if self.tool in COMMAND_TOOLS:
             return _text(self.tool_input, "command")[:_LONGEST_TEXT]
         return "\n".join(_strings(self.tool_input))[:_LONGEST_TEXT] if self.is_command else ""
+
+    @property
+    def description(self) -> str:
+        """What Claude says that a command is for. An MCP tool's argument of that name may be anything."""
+        return (
+            _text(self.tool_input, "description")[:LONGEST_DESCRIPTION] if self.tool in COMMAND_TOOLS else ""
+        )
 
     @property
     def started(self) -> float | None:

@@ -73,6 +73,8 @@ def respond(
         ).encode()
     if asked.verb == "statusline":
         return _status_line(dispatcher, asked.payload, asked.folder)
+    if asked.verb == wire.DISPLAY:
+        return _display(dispatcher, asked.payload, asked.folder)
     try:
         event = asked.event()
     except (ValueError, RecursionError) as error:
@@ -111,9 +113,9 @@ def _answer(
         dispatcher.notebook.add(event, reason)
         return {**_permission(event, str(error) if is_busy else ""), **_tell_once(event.session, reason)}
     if handled.news:
-        from agent_undo.ui.wording import outcomes
+        from agent_undo.ui.wording import notes
 
-        answer = answers.to_claude(event.name, outcomes.for_claude(handled.news))
+        answer = answers.to_claude(event.name, notes.for_claude(handled.news))
     elif handled.unsaved and is_attended and event.name == "PreToolUse" and event.may_ask:
         answer = answers.permission("ask", clean(phrases.unsaved(handled.unsaved)))
     else:
@@ -133,7 +135,7 @@ def _answer(
 def _permission(event: Event, obstacle: str = "") -> answers.Answer:
     """Refuse a call of our own tool that would hang, and allow one that only reads.
 
-    All else is left to the user's permission rules.
+    All else is left to the user's permission rules, whose question then says what the call would do.
     """
     if event.name != "PreToolUse" or not event.is_own_tool:
         return {}
@@ -145,7 +147,10 @@ def _permission(event: Event, obstacle: str = "") -> answers.Answer:
 
     if tools.only_reads(event.tool_input):
         return answers.permission("allow", "It only reads agent-undo's history.")
-    return {}
+    if event.text("permission_mode") in ("bypassPermissions", "dontAsk", "plan"):
+        return {}  # no question can come of it
+    arguments = tools.with_effect(event)
+    return answers.with_input(arguments) if arguments != event.tool_input else {}
 
 
 def _tell_once(session: str, reason: str) -> answers.Answer:
@@ -161,7 +166,7 @@ def _tell_once(session: str, reason: str) -> answers.Answer:
 
 
 def _status_line(dispatcher: HookDispatcher, payload: bytes, folder: str) -> bytes:
-    from agent_undo.ui.wording import entries
+    from agent_undo.ui.wording.status import status_line
 
     try:
         given = json.loads(payload)
@@ -171,5 +176,13 @@ def _status_line(dispatcher: HookDispatcher, payload: bytes, folder: str) -> byt
     caller = Caller(
         folder or cwd or os.getcwd(), session or os.environ.get("CLAUDE_CODE_SESSION_ID"), seen_by_claude=True
     )
-    text = entries.status_line(dispatcher.status(caller))
+    text = status_line(dispatcher.status(caller))
     return clean(text).encode() + b"\n" if text else b""
+
+
+def _display(dispatcher: HookDispatcher, payload: bytes, folder: str) -> bytes:
+    from agent_undo.ui.display import display
+
+    asked = json.loads(payload)
+    caller = Caller(folder or asked["cwd"], asked["session_id"], seen_by_claude=True)
+    return json.dumps(display(dispatcher.status(caller, with_controls=True), asked.get("ended", ()))).encode()

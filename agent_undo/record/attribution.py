@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from agent_undo.model import Change, GitKind, git_item
+from agent_undo.record import idle_jobs
 from agent_undo.scan.reader import STAMPS_LAG
 from agent_undo.store.calls import Call, Claim, OpenWork, Phase
 from agent_undo.store.coverage import AGENT_WORK_TREES
@@ -37,6 +38,7 @@ class Attribution:
         self._locate = locate
         self._root_of = root_of
         self._named: dict[str, Named] = {}
+        self._idle = idle_jobs.Idleness()
 
     def assign(self, claim: Claim) -> bool:
         """Give a change to the calls or jobs that may have made it. False if it is the user's."""
@@ -62,7 +64,9 @@ class Attribution:
 
     def give_to_jobs(self, claim: Claim) -> bool:
         path = claim.change.path
-        jobs = self._work.jobs
+        jobs = [
+            job for job in self._work.jobs if not self._idle.rules_out(job, claim.change, self._locate(path))
+        ]
         owners = self._likeliest([job.call for job in jobs], path)
         owners = [job.call for job in jobs if job.call in owners and path in job.written] or owners
         for job in jobs:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from agent_undo.claude import outcomes, start_signal
 from agent_undo.claude.events import Event
-from agent_undo.record import closing, edits
+from agent_undo.record import closing, edits, idle_jobs
 from agent_undo.record.attribution import UNPLACED, UNWATCHED
 from agent_undo.record.operands import operands_of
 from agent_undo.record.reclaim import reclaim
@@ -127,6 +127,7 @@ def _stop(transaction: RecordTransaction, event: Event) -> None:
             return _is_same_client(transaction, event, job.call.info.session) and job.task not in running
 
         closing.end_jobs(transaction, is_over, event.time)
+    idle_jobs.take_note(transaction.work.jobs)
     transaction.end_turn()
     if turn := transaction.session(event.session).turn:
         transaction.journal(event.session, Stop(turn, transaction.project.next_id()))
@@ -257,6 +258,7 @@ def _call_info(transaction: RecordTransaction, event: Event, opened: float) -> C
         transcript=session.transcript,
         offset=transcript.st_size if transcript else 0,
         signals=session.signals and event.tool == "Bash",
+        description=event.description,
     )
 
 

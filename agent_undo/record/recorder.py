@@ -11,7 +11,7 @@ from itertools import chain
 from agent_undo.claude import start_signal
 from agent_undo.claude.events import Event
 from agent_undo.model import git_item
-from agent_undo.record import closing, forks, handlers, missed, outbox, unheard, upgrade
+from agent_undo.record import closing, forks, handlers, idle_jobs, missed, outbox, unheard, upgrade
 from agent_undo.record.transaction import RecordTransaction
 from agent_undo.scan import data
 from agent_undo.scan.data import Data
@@ -135,6 +135,8 @@ class Recorder:
             if thorough or transaction.work.jobs:
                 transaction.observe()
             transaction.write_job_entries(time.time())
+            if not transaction.work.calls:
+                idle_jobs.take_note(transaction.work.jobs)
         self.deliver()
 
     def see(self, session: str, paths: list[str]) -> None:

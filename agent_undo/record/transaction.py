@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from agent_undo.claude import subagents
 from agent_undo.model import Change, State, git_item, is_within
 from agent_undo.record import outbox
 from agent_undo.record.apps import STALE, Apps, Verdict
@@ -213,6 +214,8 @@ class RecordTransaction:
             agent=call.info.agent,
             background=background,
             gap=gap,
+            description=call.info.description,
+            task=subagents.task_of(call.info.transcript, call.info.agent),
         )
         self.journal(call.info.session, entry)
         return entry

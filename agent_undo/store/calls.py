@@ -50,6 +50,7 @@ class CallInfo:
     offset: int = 0  # its result cannot stand earlier in the transcript
     signals: bool = False  # its shell tells us when it starts
     operands: tuple[Operand, ...] = ()
+    description: str = ""
 
     def is_by(self, session: str, agent: str) -> bool:
         return self.session == session and self.agent == agent
@@ -152,6 +153,8 @@ class Job:
     task: str
     call: Call
     written: set[str]
+    activity: str = ""  # changes whenever its processes write a file; empty if the machine cannot tell
+    idle_since: float = 0  # when that was first seen
 
 
 @dataclass

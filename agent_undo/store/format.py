@@ -109,6 +109,13 @@ _PIECE = Mapped(
     lambda numbers: records.Piece(int(numbers[0]), Edit(*map(int, numbers[1:]))),
     lambda piece: [piece.hunk, *(piece.edit or ())],
 )
+_CHANGE_AND_PIECE = Mapped(
+    lambda numbers: (
+        int(numbers[0]),
+        records.Piece(int(numbers[1]), Edit(*map(int, numbers[2:])) if numbers[2:] else None),
+    ),
+    lambda pair: [pair[0], *_PIECE.write(pair[1])],
+)
 _CHANGE = Fields(
     Change,
     Key("id", INTEGER),
@@ -163,6 +170,8 @@ ENTRY = Fields(
     Key("agent", TEXT),
     Key("background", FLAG),
     Key("gap", TEXT),
+    Key("description", TEXT),
+    Key("task", TEXT),
 )
 TYPES: dict[str, Fields[Any]] = {
     "session": Fields(records.Header, Key("session", TEXT), Key("id", INTEGER)),
@@ -180,7 +189,10 @@ TYPES: dict[str, Fields[Any]] = {
     "entry": ENTRY,
     "outside": Fields(records.Outside, Key("changes", ListOf(_CHANGE))),
     "mark": Fields(records.Mark, Key("name", TEXT), Key("turn", INTEGER)),
-    "kept": Fields(records.Kept, Key("hunks", ListOf(_CHANGE_AND_HUNK))),
+    "kept": Fields(
+        records.Kept, Key("hunks", ListOf(_CHANGE_AND_HUNK)), Key("pieces", ListOf(_CHANGE_AND_PIECE))
+    ),
+    "mine": Fields(records.Mine, Key("hunks", ListOf(_CHANGE_AND_HUNK)), Key("cleared", FLAG)),
     "step": Fields(
         records.Step,
         Key("id", INTEGER),
@@ -329,6 +341,7 @@ _CALL_INFO = Fields(
     Key("offset", INTEGER),
     Key("signals", FLAG),
     Key("operands", ListOf(_OPERAND)),
+    Key("description", TEXT),
 )
 _CALL = _CallFields(
     Call,
@@ -350,6 +363,8 @@ _JOB = Fields(
     Key("task", TEXT),
     Key("call", _CALL),
     Key("written", Mapped(set, sorted)),
+    Key("activity", TEXT),
+    Key("idle_since", NUMBER),
     identity=lambda stored: stored["task"],
 )
 _RECENT_EDIT = Fields(
@@ -391,6 +406,7 @@ _SESSION_STATE = Fields(
     Key("told", INTEGER),
     Key("told_size", INTEGER),
     Key("unheard_of", INTEGER),
+    Key("walked_past", ListOf(INTEGER)),
     Key("warned", ListOf(TEXT, list)),
     Key("agents", ByName(INTEGER)),
 )
@@ -424,6 +440,11 @@ _SETTINGS = Fields(
     Key("max_git_mib", NUMBER),
     Key("max_work_trees", NUMBER),
     Key("ask_before_unsaved", FLAG),
+    Key("undo_buttons", FLAG),
+    Key("turn_line", FLAG),
+    Key("status_line", FLAG),
+    Key("completion", FLAG),
+    Key("review_key", FLAG),
     always=[field.name for field in fields_of(Settings)][:_RELEASED_SETTINGS],
 )
 _HABIT = Fields(

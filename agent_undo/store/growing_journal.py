@@ -6,10 +6,11 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from agent_undo.store.journal import Journal
-from agent_undo.store.records import Record
+from agent_undo.store.records import Entry, Record
 from agent_undo.store.tail import Tail
 
 _PATH = re.compile(rb'"(?:path|source)": ?("[^"\\]*(?:\\.[^"\\]*)*")')
@@ -18,8 +19,9 @@ _PATH = re.compile(rb'"(?:path|source)": ?("[^"\\]*(?:\\.[^"\\]*)*")')
 class GrowingJournal(Journal):
     """Reads each line once, and decodes it once at most. Use it from one thread at a time."""
 
-    def __init__(self, path: Path, reports_torn_end: bool = True) -> None:
+    def __init__(self, path: Path, reports_torn_end: bool = True, lead: str = "") -> None:
         super().__init__(path)
+        self.lead = lead
         self._reports_torn_end = reports_torn_end
         self._tail = Tail(path)
         self._lines: list[bytes] = []
@@ -60,7 +62,10 @@ class GrowingJournal(Journal):
 
     def _decode_line(self, line: bytes) -> Record | None:
         if line not in self._records:
-            self._records[line] = super()._decode_line(line)
+            record = super()._decode_line(line)
+            if self.lead and isinstance(record, Entry):
+                record = replace(record, lead=self.lead)
+            self._records[line] = record
         return self._records[line]
 
     def _lines_backwards(self) -> Iterator[bytes]:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
+from agent_undo.store import format
 from agent_undo.store.journal import Journal
 from agent_undo.store.records import (
     Ended,
@@ -14,6 +16,7 @@ from agent_undo.store.records import (
     Header,
     Kept,
     Mark,
+    Mine,
     Move,
     Origin,
     Piece,
@@ -26,6 +29,7 @@ from agent_undo.store.tail import Tail
 
 HunkId = tuple[int, int]  # a part's change id, and the hunk's index
 _LOOK_AHEAD = 32
+_ENTRY_HEAD = re.compile(re.escape(format.opening(Entry)) + rb'"number":(\d+),"time":[^,]+,"turn":(\d{1,9}),')
 
 
 @dataclass
@@ -40,10 +44,11 @@ class Session:
     marks: dict[str, int] = field(default_factory=dict)
     kept: set[HunkId] = field(default_factory=set)
     origins: list[Origin] = field(default_factory=list)
+    lead: str = ""
 
     @classmethod
     def load(cls, journal: Journal) -> Session:
-        session = cls(journal.session)
+        session = cls(journal.session, lead=journal.lead)
         for record in journal.read():
             if isinstance(record, Entry):
                 session.entries[record.number] = record
@@ -89,6 +94,19 @@ def newest_entries(journal: Journal) -> Iterator[Entry]:
             return
 
 
+def turns_with_entries(journal: Journal) -> Iterator[tuple[Turn, int]]:
+    """The turns that have entries, newest first, each with their number. It decodes no entry."""
+    numbers: dict[int, set[bytes]] = defaultdict(set)
+    opening = format.opening(Turn)
+    for line in reversed(journal.lines()):
+        if match := _ENTRY_HEAD.match(line):
+            numbers[int(match[2])].add(match[1])
+        elif line.startswith(opening):
+            for turn in journal.decode([line]):
+                if isinstance(turn, Turn) and turn.number in numbers:
+                    yield turn, len(numbers.pop(turn.number))
+
+
 class Steps:
     """Our own writes in one project. What is undone is a fact about the files, so sessions share it."""
 
@@ -114,6 +132,8 @@ class Steps:
                 self.unfinished[record.id] = record
             elif isinstance(record, Ended) and record.step in self.unfinished:
                 self._finish(self.unfinished.pop(record.step), set(record.failed))
+            elif isinstance(record, Mine):
+                self._note_mine(record)
 
     def _forget(self) -> None:
         self.done: list[Step] = []
@@ -121,7 +141,16 @@ class Steps:
         self.moves_of: dict[HunkId, list[tuple[Move, Step]]] = defaultdict(list)
         self.moves_on: dict[str, list[tuple[Move, Step]]] = defaultdict(list)  # by path
         self.moved_parts: set[int] = set()
+        self.mine: dict[int, frozenset[int]] = {}  # the hunks that the user calls their own, by part
         self._pieces: dict[HunkId, set[Piece]] = defaultdict(set)
+
+    def _note_mine(self, record: Mine) -> None:
+        for part, index in record.hunks:
+            others = self.mine_in(part) - {index}
+            self.mine[part] = others if record.cleared else others | {index}
+
+    def mine_in(self, part: int) -> frozenset[int]:
+        return self.mine.get(part, frozenset())
 
     def _finish(self, step: Step, failed: set[str]) -> None:
         if failed:

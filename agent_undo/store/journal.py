@@ -25,6 +25,8 @@ class TooNew(Fault):
 
 
 class Journal:
+    lead = ""  # for the references of its entries
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.damaged: set[bytes] = set()  # the unreadable lines met so far

@@ -22,6 +22,7 @@ class Author:
     session: str
     entry: Entry
     index: int
+    mine: frozenset[int] = frozenset()  # the hunks that the user calls their own
 
     @property
     def part(self) -> Part:
@@ -46,14 +47,19 @@ class Link:
 
 
 def lineages(
-    project: Project, steps: Steps, session: str, paths: Collection[str] | None = None, since: int = 0
+    project: Project,
+    steps: Steps,
+    session: str,
+    paths: Collection[str] | None = None,
+    since: int = 0,
+    known: Journal | None = None,
 ) -> dict[str, list[Link]]:
     """The links of these paths or all, from the id `since` on.
 
-    A change that several sessions hold counts as `session`'s.
+    A change that several sessions hold counts as `session`'s. `known` is a journal that is read already.
     """
     by_path: dict[str, list[Link]] = defaultdict(list)
-    for link in _links(project, steps, session, paths, since):
+    for link in _links(project, steps, session, paths, since, known):
         side = link.change
         if paths is None or side.path in paths:
             chain = by_path[side.path]
@@ -63,14 +69,23 @@ def lineages(
 
 
 def _links(
-    project: Project, steps: Steps, session: str, texts: Collection[str] | None, since: int
+    project: Project,
+    steps: Steps,
+    session: str,
+    texts: Collection[str] | None,
+    since: int,
+    known: Journal | None = None,
 ) -> Iterator[Link]:
     """In order, the links whose lines hold one of these texts, and others. A rename has one for each end."""
     links: dict[int, Link] = {}
     for journal in sorted(project.journals(), key=lambda journal: journal.session == session):
         # A change is journaled after it is seen. Allow for coarse file times.
         if journal.session == session or journal.path.stat().st_mtime > since / 1e6 - 3:
-            _collect(links, _mentioning(journal, texts), journal.session)
+            source = known if known and known.path == journal.path else journal
+            _collect(links, _mentioning(source, texts), journal.session)
+    for part, hunks in steps.mine.items():
+        if part in links and (author := links[part].author):
+            links[part] = replace(links[part], author=replace(author, mine=hunks))
     for step in steps.done:
         links.update((move.change.id, Link(move.change, None, move, step.session)) for move in step.moves)
     for _, link in sorted(item for item in links.items() if item[0] >= since):

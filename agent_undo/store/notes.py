@@ -29,6 +29,7 @@ class SessionState:
     told: int = 0  # the id of the last step that Claude has been told of
     told_size: int = 0  # the size of the steps' journal then, which says cheaply that there is no news
     unheard_of: int = 0  # entries from this number on were cut from its conversation
+    walked_past: tuple[int, ...] = ()  # the entries at which `last` found nothing to take back
     warned: list[str] = field(default_factory=list)
     agents: dict[str, int] = field(default_factory=dict)  # the turn that started each subagent
     born: str = ""  # tells its process from a later one with the same id

@@ -73,6 +73,13 @@ class Entry:
     agent: str = ""
     background: bool = False
     gap: str = ""  # why the call, or some of it, was not recorded
+    description: str = ""  # what Claude said that the command is for
+    task: str = ""  # what its subagent was sent to do
+    lead: str = ""  # what its references start with, if it is read from another session. It is not stored
+
+    @property
+    def name(self) -> str:
+        return f"{self.lead}{self.number}"
 
     @property
     def is_edit(self) -> bool:
@@ -85,8 +92,13 @@ class Entry:
 
     def ref(self, index: int, hunk: int | None = None) -> str:
         """The shortest way to name a part, or a hunk of it."""
-        part = f"{self.number}" if self.is_edit else f"{self.number}.{index + 1}"
+        part = self.name if self.is_edit else f"{self.name}.{index + 1}"
         return part if hunk is None else f"{part}.{hunk + 1}"
+
+
+def lead_of(session: str) -> str:
+    """What a session's references start with in any other session."""
+    return f"{session[:8]}:"
 
 
 @dataclass(frozen=True)
@@ -139,6 +151,15 @@ class Kept:
     """Hunks that the user reviewed and kept: a part's change id and the hunk's index."""
 
     hunks: tuple[tuple[int, int], ...]
+    pieces: tuple[tuple[int, Piece], ...] = ()  # of hunks that were kept only in part
+
+
+@dataclass(frozen=True)
+class Mine:
+    """Hunks that the user says are their own work, and not the agent's."""
+
+    hunks: tuple[tuple[int, int], ...]
+    cleared: bool = False  # they take that back
 
 
 class Verb(Enum):
@@ -201,4 +222,4 @@ class Ended:
     failed: tuple[str, ...] = ()
 
 
-Record = Union[Header, Origin, Turn, Stop, Entry, Outside, Mark, Kept, Step, Ended]
+Record = Union[Header, Origin, Turn, Stop, Entry, Outside, Mark, Kept, Step, Ended, Mine]

@@ -41,6 +41,11 @@ class Settings:
     max_git_mib: float = 640
     max_work_trees: float = 8
     ask_before_unsaved: bool = False
+    undo_buttons: bool = True
+    turn_line: bool = True
+    status_line: bool = True
+    completion: bool = True
+    review_key: bool = True
 
     @property
     def data_limit(self) -> float:

@@ -14,6 +14,7 @@ import time
 
 DONE = b"\0"
 TAKEN = b"\x06"
+DISPLAY = "--display"  # the shim asks what to draw. No turn can have this name
 ATTENDED_HOOK = "hook attended"  # as a verb: somebody is there to answer a question
 BEAT = 0.05  # seconds between two signs of work
 PATIENCE = 0.4  # seconds with no such sign, after which a process counts as not answering

@@ -17,12 +17,15 @@ from agent_undo.system.quoting import quote
 from agent_undo.ui import grammar, json
 from agent_undo.ui.grammar import CommandLine, Request
 from agent_undo.ui.lines import Line, Style
+from agent_undo.ui.vocabulary import NEWER_COMMANDS
 from agent_undo.ui.wording import phrases
 
 # By name, since importing is most of a command's time.
 _HANDLERS = {
     "list": "handlers.listing.list_entries",
     "keep": "handlers.listing.keep",
+    "mine": "handlers.listing.mine",
+    "terminal": "handlers.upkeep.terminal",
     "undo": "handlers.undoing.undo",
     "redo": "handlers.undoing.redo",
     "show": "handlers.showing.show",
@@ -53,6 +56,9 @@ class FrontEnd:
     command: str = phrases.SLASH  # what its user types
     switches: bool = False  # it can move to another session by itself
     has_terminal: bool = False
+    width: int = 120  # the columns that a line has
+    hands_over: bool = False  # it can lend its terminal to the review
+    is_tool: bool = False  # every character goes into the conversation
 
 
 @dataclass(frozen=True)
@@ -64,6 +70,7 @@ class Reply:
     is_error: bool = False
     is_json: bool = False
     ask_again: Sequence[str] | None = ()  # the words that give it again; None if that would act again
+    hand_over: Sequence[str] = ()  # the command to lend the terminal to
 
 
 def run(words: Sequence[str], front: FrontEnd) -> Reply:
@@ -73,6 +80,7 @@ def run(words: Sequence[str], front: FrontEnd) -> Reply:
 def run_line(line: CommandLine, front: FrontEnd) -> Reply:
     """Run a command line. This is the one error boundary."""
     try:
+        line = as_meant(line, front.caller)
         request = line.request()
         permissions.check(front.caller, request.command, *request.flags)
         if request.session and request.session != front.caller.session:
@@ -92,6 +100,20 @@ def run_line(line: CommandLine, front: FrontEnd) -> Reply:
             cause = f"Stopped by a fault: {cause}"
         return failure(Fault(cause, "Run /agent-undo doctor."), front.command, line.wants_json)
     return _as_json(reply) if line.wants_json else reply
+
+
+def as_meant(line: CommandLine, caller: Caller) -> CommandLine:
+    """The line as an undo, if it starts with a newer command's word that is a turn's name here."""
+    if line.name not in NEWER_COMMANDS:
+        return line
+    from agent_undo.app.wishes import is_a_name
+
+    session = line.values.get("--session")
+    asker = replace(caller, session=session) if isinstance(session, str) else caller
+    try:
+        return line.as_undo() if is_a_name(asker, line.name) else line
+    except UndoError:
+        return line  # the command itself says what is wrong, if that concerns it
 
 
 def failure(error: UndoError, command: str = phrases.SLASH, as_json: bool = False) -> Reply:

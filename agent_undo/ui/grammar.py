@@ -8,11 +8,13 @@ from __future__ import annotations
 import re
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from types import SimpleNamespace
 
-from agent_undo.app.references import PLACE
+from agent_undo.app.near_misses import suggestion
+from agent_undo.app.references import has_the_shape_of_a_reference, words_in
+from agent_undo.app.walking_back import LAST
 from agent_undo.errors import UsageError
 from agent_undo.system import quoting
 from agent_undo.ui.vocabulary import COMMANDS, FLAGS, takes_value
@@ -35,10 +37,15 @@ class Request(SimpleNamespace):
     operands: list[str]
     flags: list[str]  # those that were given
     guessed: bool = False  # no command was given, and the first word may be a turn's name
+    is_before: bool = False  # the word "before" stood in front of its turn
 
     @property
     def refs(self) -> list[str]:
-        return [ref for word in self.operands for ref in _refs_in(word)]
+        return [ref for word in self.operands for ref in words_in(word)]
+
+    def value_of(self, flag: str) -> str | bool | None:
+        value: str | bool | None = getattr(self, _attribute(flag))
+        return value
 
 
 @dataclass
@@ -63,6 +70,10 @@ class CommandLine:
     def wants_json(self) -> bool:
         return self.values.get("--json") is True
 
+    def as_undo(self) -> CommandLine:
+        """The same words, with the first taken for a turn's name."""
+        return replace(self, name="undo", operands=[self.name, *self.operands])
+
     def words(self) -> list[str]:
         """A command line that means the same."""
         flags = [flag if value is True else f"{flag}={value}" for flag, value in self.values.items()]
@@ -80,9 +91,10 @@ class CommandLine:
         self._check_flags()
         self._check_operands(operands)
         request = _request(self.command, operands, self.values)
-        request.guessed = is_reference and not (
-            re.fullmatch(r"[#tT]?\d.*", self.name) or PLACE.fullmatch(self.name)
-        )
+        request.guessed = is_reference and not all(map(has_the_shape_of_a_reference, words_in(self.name)))
+        if COMMANDS[self.command].operands.startswith("[before]") and operands[1:]:
+            request.operands = operands[1:]
+            request.is_before = True
         return request
 
     def _help(self, topics: list[str]) -> Request:
@@ -110,7 +122,11 @@ class CommandLine:
         shapes = usage.split()
         required = [shape for shape in shapes if not shape.startswith("[")]
         if len(operands) < len(required):
-            raise self._error(f"{self.command} needs {shapes[0].removesuffix('...')}")
+            raise self._error(f"{self.command} needs {required[0].removesuffix('...')}")
+        if self.command == "diff" and not operands and "--agent-only" not in self.values:
+            raise self._error("diff needs tN, or --agent-only")
+        if usage.startswith("[before]") and operands[1:] and operands[0] != "before":
+            raise self._error(f'{self.command} does not take "{operands[1]}"')
         if len(operands) > len(shapes) and "..." not in usage:
             raise self._error(f'{self.command} does not take "{operands[len(shapes)]}"')
 
@@ -162,16 +178,12 @@ def replace_word(text: str, old: str, new: str) -> str:
     return _WORD.sub(lambda match: new if match[0] == old else match[0], text)
 
 
-def not_a_command(word: str) -> UsageError:
-    near = get_close_matches(word.lower(), COMMANDS, 1)
-    hint = f"Did you mean /agent-undo {near[0]}?" if near else "See /agent-undo help"
-    return UsageError(f'"{word}" is not a command or a reference.', hint)
-
-
-def _refs_in(word: str) -> list[str]:
-    """The word, split at commas and spaces, unless those are in a place's path."""
-    refs = [ref for ref in re.split(r"[,\s]+", word) if ref]
-    return [word] if PLACE.fullmatch(word) and not all(map(PLACE.fullmatch, refs)) else refs
+def not_a_command(word: str, guesses: Sequence[str] = ()) -> UsageError:
+    """`guesses` are what else the word may have been meant for, as words to follow the command."""
+    typos = get_close_matches(word.lower(), [*COMMANDS, LAST], 1, 0.7 if guesses else 0.6)
+    near = typos if list(guesses) in ([], [LAST]) and typos else guesses
+    hint = suggestion(f"/agent-undo {each}" for each in near)
+    return UsageError(f'"{word}" is not a command or a reference.', hint or "See /agent-undo help")
 
 
 def _unquote(word: str) -> str:
@@ -211,5 +223,9 @@ def _request(command: str, operands: list[str], values: dict[str, str | bool]) -
     request = Request(command=command, operands=operands, flags=list(values))
     for flag in FLAGS:
         unset = None if takes_value(flag) else False
-        setattr(request, flag.removeprefix("--").replace("-", "_"), values.get(flag, unset))
+        setattr(request, _attribute(flag), values.get(flag, unset))
     return request
+
+
+def _attribute(flag: str) -> str:
+    return flag.removeprefix("--").replace("-", "_")

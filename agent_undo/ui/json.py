@@ -12,28 +12,32 @@ from typing import Any
 # By the class's name, so that no command imports the modules of the others.
 _KEYS = {
     # list, review
-    "Listing": "session entries more narrowed remarks",
-    "EntryView": "ref tool turn time label agent background gap is_edit undone parts",
+    "Listing": "session entries more narrowed remarks turns earlier",
+    "Heading": "ref number time prompt entries",
+    "StepsTaken": "session steps more",
+    "StepView": "verb target turn time refs paths why by_claude",
+    "Claimed": "refs paths cleared",
+    "EntryView": "ref tool turn time label agent background gap is_edit undone parts description task",
     "PartView": (
         "ref path change kind source undone reverted uncertain doubt unrecorded ignored noise kept hunks"
-        " dropped replaces partly_undone git outside is_data"
+        " dropped replaces partly_undone git outside is_data mine"
     ),
-    "HunkView": "ref line removed added preview undone kept partly_undone cell",
+    "HunkView": "ref line removed added preview undone kept partly_undone cell old new mine",
     "GitView": "what name tree old new motion lost gained",
     "Remarks": "interrupted damaged_lines uncovered",
     "Interrupted": "verb done files",
     # undo, redo, goto, rewind, fork, summarize, recover
     "Outcome": (
         "verb session target dry_run done left cautions held_back diffs branch remarks flags others_could"
-        " typed status places"
+        " typed status places taken_in dropped"
     ),
     "Done": "ref path change source applied partly git",
     "SkippedView": "ref path cause refused detail blockers line before after now ignored cell",
     "BlockerView": "ref turn session is_undo uncertain are_markers",
     "Notice": "path concern detail line lines lines_taken spans cells",
-    "Branch": "session prompt in_place summarized",
+    "Branch": "session prompt in_place summarized last_turn",
     # show, diff
-    "Diff": "session files remarks gaps patch",
+    "Diff": "session files remarks gaps patch since",
     "FileDiff": (
         "ref path change kind source old_mode new_mode added removed note doubt undone hunks replaces git"
     ),
@@ -47,6 +51,7 @@ _KEYS = {
     # statusline, sessions, gc, purge, doctor, demo, help
     "Status": "entry stopped uncovered starting",
     "SetUp": "installed changed settings previous",
+    "TerminalSetUp": "installed changed command shell startup_file",
     "Sessions": "store size limit sessions needed",
     "SessionView": "session project time entries size alive prompt",
     "Freed": "removed freed size over_limit dropped needed cramped",

@@ -9,7 +9,7 @@ import threading
 from collections.abc import Iterator, Sequence
 
 from agent_undo.app.context import Caller
-from agent_undo.ui import commands, lines
+from agent_undo.ui import commands, lines, width
 from agent_undo.ui.wording.phrases import TERMINAL
 
 
@@ -27,7 +27,9 @@ def run(words: Sequence[str]) -> int:
     is_claude = inside_claude()
     is_read = is_claude or (bool(os.environ.get("CLAUDECODE")) and not os.isatty(1))
     caller = Caller(cwd, session, seen_by_claude=is_read, is_claude=is_claude)
-    front = commands.FrontEnd(caller, TERMINAL, has_terminal=os.isatty(0) and os.isatty(1))
+    front = commands.FrontEnd(
+        caller, TERMINAL, has_terminal=os.isatty(0) and os.isatty(1), width=width.of_terminal()
+    )
     with _progress() if os.isatty(2) and "review" not in words else contextlib.nullcontext():
         reply = commands.run(words, front)
     stream = sys.stderr if reply.is_error else sys.stdout

@@ -6,9 +6,14 @@ from typing import Any
 
 from agent_undo.app import callers, permissions
 from agent_undo.app.context import Caller
+from agent_undo.claude.events import Event
 from agent_undo.errors import UndoError, UsageError
+from agent_undo.store.notes import CallOrigin
 from agent_undo.ui import commands, grammar, limit, lines
-from agent_undo.ui.vocabulary import COMMANDS, takes_value
+from agent_undo.ui.vocabulary import COMMANDS, NEWER_COMMANDS, takes_value
+from agent_undo.ui.wording import effects
+
+EFFECT = "effect"
 
 
 def only_reads(arguments: dict[str, Any]) -> bool:
@@ -17,6 +22,20 @@ def only_reads(arguments: dict[str, Any]) -> bool:
     except UndoError:
         return True  # it will be refused
     return permissions.only_reads(request.command, request.dry_run)
+
+
+def with_effect(event: Event) -> dict[str, Any]:
+    """The call's arguments, led by what it would do. Claude Code's permission question shows them."""
+    arguments = {name: value for name, value in event.tool_input.items() if name != EFFECT}
+    caller = Caller(event.cwd, event.session, seen_by_claude=True, is_claude=True, is_preview=True)
+    try:
+        line = commands.as_meant(_command_line({**arguments, "dry_run": True}), caller)
+        request = line.request()
+        permissions.check_tool([request.command, *request.flags])
+    except UndoError:
+        return arguments
+    reply = commands.run_line(line, commands.FrontEnd(caller))
+    return {EFFECT: effects.in_brief(reply.lines, reply.data), **arguments}
 
 
 def call(tool: str, arguments: dict[str, Any], call_id: str, folder: str) -> tuple[str, bool]:
@@ -28,6 +47,8 @@ def call(tool: str, arguments: dict[str, Any], call_id: str, folder: str) -> tup
 def _reply(tool: str, arguments: dict[str, Any], call_id: str, folder: str) -> commands.Reply:
     try:
         line = _command_line(arguments)
+        if line.name in NEWER_COMMANDS:
+            line = commands.as_meant(line, _caller(callers.look_up(call_id, folder, writes=False)))
         request = line.request()
         permissions.check_tool([request.command, *request.flags])
         writes = not permissions.only_reads(request.command, request.dry_run)
@@ -36,8 +57,11 @@ def _reply(tool: str, arguments: dict[str, Any], call_id: str, folder: str) -> c
             permissions.check_writing(tool, origin.permission_mode)
     except UndoError as error:
         return commands.failure(error)
-    caller = Caller(origin.cwd, origin.session or None, seen_by_claude=True, is_claude=True)
-    return commands.run_line(line, commands.FrontEnd(caller))
+    return commands.run_line(line, commands.FrontEnd(_caller(origin), is_tool=True))
+
+
+def _caller(origin: CallOrigin) -> Caller:
+    return Caller(origin.cwd, origin.session or None, seen_by_claude=True, is_claude=True)
 
 
 def _command_line(arguments: dict[str, Any]) -> grammar.CommandLine:
@@ -47,7 +71,7 @@ def _command_line(arguments: dict[str, Any]) -> grammar.CommandLine:
         raise UsageError("ref must be a string.", 'For example "3.2".')
     line = grammar.read(grammar.split("" if ref is None else str(ref)))
     for name, value in arguments.items():
-        if name == "ref" or not value:
+        if name in ("ref", EFFECT) or not value:
             continue
         flag = f"--{name.replace('_', '-')}"
         if not takes_value(flag) and value is not True:

@@ -9,10 +9,16 @@ from agent_undo.app.reasons import LONGEST_REASON
 # Each flag's value, if it takes one, and its help.
 FLAGS = {
     "--all": ("", "everything, not only the newest"),
-    "--file": ("PATH", "only changes to this file or folder"),
+    "--file": ("PATH", "only changes to this file, folder, glob or bare file name"),
     "--turn": ("tN", "only this turn"),
-    "--agent": ("ID", "only this subagent's changes; main for the main agent's"),
-    "--grep": ("TEXT", "only changes whose lines, path or command hold this text"),
+    "--agent": ("ID", "only a subagent's changes, by its id or words of its task; main for the main agent's"),
+    "--grep": ("TEXT", "only changes whose lines, path, command or description hold this text"),
+    "--all-sessions": ("", "search the project's earlier sessions too"),
+    "--before": ("REF", "the next page: only what is older than this entry"),
+    "--steps": ("", "list the undos, redos and gotos instead, with their reasons"),
+    "--agent-only": ("", "the net effect of the agent's work, since the last review or the given turn"),
+    "--since": ("tN", "at a place, only the work since this turn, or since the last review with review"),
+    "--clear": ("", "count them as the agent's again"),
     "--pending": ("", "only what is neither kept nor undone"),
     "--dry-run": ("", "show the plan, and change nothing"),
     "--cascade": ("", "also undo the agent's later changes that lie on top"),
@@ -54,21 +60,23 @@ class Command:
 
 COMMANDS = {
     "list": Command(
-        "",
+        "[REF...]",
         "the newest changes; also with no command at all",
-        "--all --file --turn --agent --grep --pending",
-        ("", "list --file src/cart.py", "list --grep total"),
+        "--all --file --turn --agent --grep --pending --all-sessions --before --steps",
+        ("", "list t3", "list --file cart.py", "list --grep total --all-sessions", "list 9f31c2d0:"),
     ),
     "undo": Command(
         "[REF...]",
-        'take changes back, or those at PATH:LINE; "undo" is optional',
-        "--dry-run --cascade --markers --force --uncertain --delete-created --why --file --agent",
+        "take changes back, or those at PATH or PATH:LINE",
+        "--dry-run --cascade --markers --force --uncertain --delete-created --why --file --agent --since",
         (
             "3.2",
             '3 5 --why "keep the old API"',
-            "t4",
+            "last",
+            "t2-t4",
+            "9f31c2d0:3.1",
             "undo src/cart.py:14-20",
-            "undo --file src/cart.py --dry-run",
+            "undo cart.py --dry-run",
         ),
     ),
     "redo": Command(
@@ -85,28 +93,28 @@ COMMANDS = {
     ),
     "turns": Command("", "the timeline: each prompt, and what it changed", "--all", ("turns",)),
     "diff": Command(
-        "tN [tM]",
-        "compare a turn with now, or with another",
-        "--stat --patch",
-        ("diff t2", "diff t0 t3 --stat"),
+        "[tN] [tM]",
+        "compare a turn with now, or see the agent's net work",
+        "--stat --patch --agent-only",
+        ("diff t2", "diff t0 t3 --stat", "diff --agent-only", "diff --agent-only t2"),
     ),
     "mark": Command(
         "NAME [tN]", "name the current turn; the name then works as tN does", "", ("mark tests-green",)
     ),
     "goto": Command(
-        "tN",
-        "move the code to how that turn left it, keeping your own edits",
+        "[before] tN",
+        "move the code to a turn, keeping your own edits",
         f"{_TRAVEL} --why",
         ("goto t2", "goto t0 --dry-run"),
     ),
     "rewind": Command(
-        "tN",
+        "[before] tN",
         "move the code and the conversation",
         f"{_TRAVEL} --code --conversation",
-        ("rewind t2", "rewind t2 --conversation"),
+        ("rewind t2", "rewind before t3", "rewind t2 --conversation"),
     ),
     "fork": Command(
-        "tN",
+        "[before] tN",
         "the same, into a second session",
         f"{_TRAVEL} --conversation",
         ("fork t2", "fork t2 --conversation"),
@@ -126,9 +134,23 @@ COMMANDS = {
         "--at --to --dry-run",
         ("recover notes.txt", "recover a.py --at t2 --to a.old.py"),
     ),
-    "review": Command("", "go through the changes on a full screen", "", ("review",)),
-    "keep": Command("REF...", "mark changes as reviewed, for list --pending", "", ("keep 3.2",)),
+    "review": Command("[tN]", "keep or undo the agent's work on a full screen", "", ("review", "review t2")),
+    "keep": Command(
+        "REF...", "mark changes, or those at PATH:LINE, as reviewed", "", ("keep 3.2", "keep a.py:14-20")
+    ),
+    "mine": Command(
+        "REF...",
+        "say that a change was yours, so nothing undoes it",
+        "--clear",
+        ("mine 3.2", "mine 3.2 --clear"),
+    ),
     "statusline": Command("", "print the status line", "--install --uninstall", ("statusline --install",)),
+    "terminal": Command(
+        "",
+        "put agent-undo in your own shell, with completion",
+        "--install --uninstall",
+        ("terminal --install",),
+    ),
     "sessions": Command("", "what is kept, and its size", "--all", ("sessions", "sessions --all")),
     "doctor": Command("", "check the installation, and say how to mend it", "", ("doctor",)),
     "gc": Command("", "drop expired sessions and free space now", "", ("gc",)),
@@ -141,6 +163,10 @@ COMMANDS = {
     "demo": Command("", "watch an undo in a scratch project; needs no account", "", ("demo",)),
     "help": Command("[COMMAND]", "this, or one command's flags and examples", "", ("help undo",)),
 }
+
+
+# These came after turns could be given any other name, so a turn of that name wins over them.
+NEWER_COMMANDS = ("mine", "terminal")
 
 
 def takes_value(flag: str) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple
@@ -14,6 +14,7 @@ from agent_undo.patch.languages import language_of
 from agent_undo.patch.pairing import atoms
 from agent_undo.store.lineage import Author, Link
 from agent_undo.store.objects import Damaged, Objects
+from agent_undo.store.records import Piece
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,18 +26,30 @@ class Stroke:
     edit: Edit | None  # None for all of the hunk
     is_layout: bool = False  # a command formatted a line that the agent had not written
 
+    @property
+    def id(self) -> StrokeId:
+        return self.author.part.change.id, Piece(self.hunk, self.edit)
+
 
 Strokes = tuple[Stroke, ...]  # oldest first
+StrokeId = tuple[int, Piece]  # with its part's change id
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """The lines of an earlier version that some lines took the place of, or that were deleted."""
+
+    stroke: Stroke | None  # None where someone else joined them, as a formatter does
+    version: State
+    numbers: Sequence[int]
+    lines: Sequence[Line]
 
 
 class Line(NamedTuple):
     writers: Strokes = ()  # of this line, and of those that it took the place of
     above: Strokes = ()  # those that deleted lines right above it, with the writers of these
-
-
-def authorship(objects: Objects, links: Sequence[Link], now: State, data: bytes) -> list[Line]:
-    """One for each line of `data`, which `now` names, and one more for the end of the file."""
-    return Replay(objects, now, data).run(links)
+    source: Source | None = None
+    deleted: tuple[Source, ...] = ()  # right above it, and not written over or put back since
 
 
 class Replay:
@@ -45,8 +58,10 @@ class Replay:
         self._state = ABSENT
         self.path = ""
         self._lines = [Line()]
+        self._split: tuple[str, list[bytes]] = "", []  # the version that `text_of` read last
 
     def run(self, links: Sequence[Link]) -> list[Line]:
+        """One for each line of the file as it stands, and one more for its end."""
         taken_back = {link.move.reverses for link in links if link.move}
         put_in_again = {link.move.part for link in links if link.move and link.move.applies}
         saved: dict[int, tuple[State, list[Line]]] = {}
@@ -90,12 +105,14 @@ class Replay:
                 for atom in ([edit] if is_whole else atoms(old, new, edit))
             ]
         takers = {line: stroke for stroke in strokes for line in _edit_of(stroke).old_lines} if moved else {}
-        lines = Builder(was, last.old_start + last.old_count)
+        lines = Builder(was, last.old_start + last.old_count, part.change.before)
         along: Strokes = ()
         for stroke in strokes:
             atom = _edit_of(stroke)
-            if stroke.is_layout:
-                lines.swap(atom, [lines.writers_at(formatted[line]) or (stroke,) for line in atom.new_lines])
+            if stroke.hunk in author.mine:
+                lines.swap(atom, [Line()] * atom.new_count)
+            elif stroke.is_layout:
+                lines.lay_out(stroke, [formatted[line] for line in atom.new_lines])
             elif stroke is not strokes[-1] and _only_ends_the_line(old, new, atom):
                 along = (stroke,)  # the newline goes with the last of the lines that it made way for
             else:
@@ -114,10 +131,7 @@ class Replay:
             data = self.read(state)
             lines = self._carried(self._state, self._lines, data)
             if restored_from:
-                lines = [
-                    Line(own.writers or former.writers, _each_once(own.above, former.above))
-                    for own, former in zip(lines, self._carried(*restored_from, data))
-                ]
+                lines = list(map(_restored, lines, self._carried(*restored_from, data)))
             self._lines = lines
         self._state = state
 
@@ -131,10 +145,28 @@ class Replay:
             language = language_of(self.path, after)
             kin = kinship.formatted(before, after, edits, language, renames=True) if language else {}
             kin.update(kinship.moved(before, after, edits))
-        lines = Builder(was, 0)
+        lines = Builder(was, 0, state)
         for edit in edits:
-            lines.swap(edit, [lines.writers_at(kin.get(line, ())) for line in edit.new_lines])
+            new = [lines.carried(kin.get(line, ())) for line in edit.new_lines]
+            lines.swap(edit, new, self._put_back(was, edit, after))
         return lines.finished()
+
+    def _put_back(self, was: list[Line], edit: Edit, after: bytes) -> list[Source]:
+        """The deletions at this edit whose lines it has written again."""
+        around = was[edit.old_start : edit.old_start + edit.old_count + 1]
+        deletions = [source for line in around for source in line.deleted]
+        new = text.split(after)[edit.new_start :][: edit.new_count] if deletions else []
+        written = set(map(bytes.strip, new))
+        return [
+            each for each in deletions if written and written.issuperset(map(bytes.strip, self.text_of(each)))
+        ]
+
+    def text_of(self, source: Source) -> list[bytes]:
+        """The source's lines; none if their version is no longer stored."""
+        if self._split[0] != source.version.blob:
+            self._split = source.version.blob, text.split(self.read(source.version))
+        lines = self._split[1]
+        return [lines[number] for number in source.numbers if number < len(lines)]
 
     def read(self, state: State) -> bytes:
         if state == self._now:
@@ -149,36 +181,89 @@ class Replay:
 class Builder:
     """Makes the next version's lines from the last one's, edit by edit. No deletion is forgotten."""
 
-    def __init__(self, was: list[Line], count: int) -> None:
+    def __init__(self, was: list[Line], count: int, version: State = ABSENT) -> None:
         """The last version has at least `count` lines."""
         self._was, self._done = _padded(was, count), 0
+        self._version = version
         self._lines: list[Line] = []
         self._above: Strokes = ()  # for the next line
+        self._deleted: tuple[Source, ...] = ()  # likewise
+        self._put_back: Collection[Source] = ()
 
     def writers_at(self, lines: Iterable[int]) -> Strokes:
         return writers_of(self._was[line] for line in lines if line < len(self._was))
 
+    def carried(self, lines: Iterable[int]) -> Line:
+        """The line that someone else made of these, by moving or formatting them."""
+        numbers = [line for line in lines if line < len(self._was)]
+        writers = self.writers_at(numbers)
+        if not writers:
+            return Line()
+        source = self._source(None, numbers) if numbers[1:] else self._was[numbers[0]].source
+        return Line(writers, source=source)
+
     def replace(self, edit: Edit, strokes: Strokes) -> None:
         """Make an edit of the agent's, which inherits from the lines that it takes."""
         writers = (*self.writers_at(edit.old_lines), *strokes)
-        self.swap(edit, [writers] * edit.new_count, deletion=() if edit.new_count else writers)
+        source = self._source(strokes[-1] if strokes else None, edit.old_lines)
+        self._skip(edit)
+        if not edit.new_count:
+            self._above = _each_once(self._above, writers)
+            self._deleted += (source,)
+        self._add([Line(writers, source=source)] * edit.new_count)
 
-    def swap(self, edit: Edit, writers: Iterable[Strokes], deletion: Strokes = ()) -> None:
-        self._add(self._was[self._done : edit.old_start])
-        self._done = edit.old_start + edit.old_count
-        gone = self._was[edit.old_start : self._done]
-        self._above = _each_once(self._above, *(line.above for line in gone), deletion)
-        self._add([Line(each) for each in writers])
+    def lay_out(self, stroke: Stroke, kin: Sequence[Iterable[int]]) -> None:
+        """Make an edit of the agent's that only formats. Each line keeps the writers of its `kin`."""
+        edit = _edit_of(stroke)
+        source = self._source(stroke, edit.old_lines)
+        self._skip(edit)
+        self._add([Line(self.writers_at(lines) or (stroke,), source=source) for lines in kin])
+
+    def swap(self, edit: Edit, lines: list[Line], put_back: Collection[Source] = ()) -> None:
+        """Make an edit of someone else's."""
+        deleted = [source for line in self._skip(edit) for source in line.deleted]
+        self._deleted += tuple(source for source in deleted if source not in put_back)
+        self._add(lines)
+        self._put_back = put_back
 
     def finished(self) -> list[Line]:
-        self._add(self._was[self._done :])
+        self._carry_to(len(self._was))
         return self._lines
 
+    def _source(self, stroke: Stroke | None, numbers: Sequence[int]) -> Source:
+        return Source(stroke, self._version, numbers, [self._was[each] for each in numbers])
+
+    def _skip(self, edit: Edit) -> list[Line]:
+        """Go past the edit's old lines, and return them."""
+        self._carry_to(edit.old_start)
+        self._done = edit.old_start + edit.old_count
+        gone = self._was[edit.old_start : self._done]
+        self._above = _each_once(self._above, *(line.above for line in gone))
+        return gone
+
+    def _carry_to(self, end: int) -> None:
+        lines = self._was[self._done : end]
+        if lines and self._put_back:
+            left = tuple(source for source in lines[0].deleted if source not in self._put_back)
+            lines[0] = lines[0]._replace(deleted=left)
+        self._put_back = ()
+        self._add(lines)
+
     def _add(self, lines: list[Line]) -> None:
-        if lines and self._above:
-            lines[0] = Line(lines[0].writers, _each_once(self._above, lines[0].above))
-            self._above = ()
+        if lines and (self._above or self._deleted):
+            first = lines[0]
+            lines[0] = first._replace(
+                above=_each_once(self._above, first.above), deleted=(*self._deleted, *first.deleted)
+            )
+            self._above = self._deleted = ()
         self._lines += lines
+
+
+def _restored(own: Line, former: Line) -> Line:
+    """A line after an undo or a redo, given what it was before the step that this reverses."""
+    line = own if own.writers else former
+    deleted = tuple(dict.fromkeys((*former.deleted, *own.deleted)))
+    return line._replace(above=_each_once(own.above, former.above), deleted=deleted)
 
 
 def _edit_of(stroke: Stroke) -> Edit:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
 from agent_undo.patch.hunks import Edit, compare
 from agent_undo.patch.text import is_text
-from agent_undo.store.history import HunkId
+from agent_undo.store.history import HunkId, Session
 from agent_undo.store.lineage import Link
 from agent_undo.store.records import Move
 from agent_undo.undo.plan import Blocker
@@ -20,12 +21,15 @@ class Blockers:
     def __init__(
         self,
         workspace: Workspace,
-        session: str,
+        session: Session,
         parts: Mapping[int, Target],
         is_applied: Callable[[HunkId], bool],
+        mine_in: Callable[[int], frozenset[int]],
     ) -> None:
+        self._mine_in = mine_in
         self._workspace = workspace
-        self._session = session
+        self._session = session.id
+        self._lead = session.lead
         self._parts = parts
         self._is_applied = is_applied
 
@@ -84,6 +88,8 @@ class Blockers:
             return [Blocker(are_markers=True)] if move.applies else []
         if bool(hunks) != move.applies and not (move.pieces or move.spared):
             return []
+        if not self._mine_in(move.part).isdisjoint(move.touched):
+            return [Blocker()]
         own = self._parts.get(move.part)
         blocker = Blocker(
             ref=move.ref,
@@ -98,15 +104,17 @@ class Blockers:
 
     def _by_agent(self, link: Link, edits: set[Edit] | None) -> list[Blocker]:
         assert link.author
-        entry = link.author.entry
         index = link.author.index
         part = link.author.part
         session = link.author.session if link.author.session != self._session else ""
+        entry = replace(link.author.entry, lead="" if session else self._lead)
         hit = (
             number for number, hunk in enumerate(part.hunks) if edits is None or not edits.isdisjoint(hunk)
         )
         return [
-            Blocker(
+            Blocker()
+            if number in link.author.mine
+            else Blocker(
                 entry.ref(index, number if len(part.hunks) > 1 or (entry.is_edit and edits) else None),
                 entry.turn,
                 session,

@@ -21,7 +21,7 @@ from agent_undo.undo.authorship import Builder, Line, Replay, Stroke, writers_of
 def cell_authorship(
     objects: Objects, links: Sequence[Link], now: State, data: bytes, notebook: Notebook
 ) -> list[Line]:
-    """As `authorship`. Each stroke is a whole hunk, since half of one would not parse."""
+    """As `Replay.run`. Each stroke is a whole hunk, since half of one would not parse."""
     authors = iter(_SourceReplay(objects, now, data).run(links))
     lines = [Line()] * (len(text.split(data)) + 1)
     for index, source in enumerate(view.lines_by_cell(notebook)):

@@ -22,7 +22,7 @@ def not_asked(session: Session, state: UndoState, turn: int, with_git: bool) -> 
     for entry in (entry for entry in session.entries.values() if entry.turn > turn):
         has_files = any(not part.change.git_item for part in entry.parts)
         has_pulled = any(part.by_git for part in entry.parts)
-        for target in whole_parts([entry]):
+        for target in state.agents_own(whole_parts([entry])):
             part, item = target.part, target.part.change.git_item
             motion = Motion.PULL if part.motion is Motion.COMMIT and has_pulled else part.motion
             # A commit is no news, and the files tell of a stash and its pop.

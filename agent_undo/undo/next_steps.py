@@ -20,6 +20,7 @@ _SETTLED = (
     Cause.CANCELS_OUT,
     Cause.CHECKPOINTED,
     Cause.COMMITTED,
+    Cause.MINE,
 )
 
 
@@ -49,6 +50,7 @@ class Remedy(Enum):
     PARTIAL = "move the other files only"
     REDO = "put something back first, with a command of its own"
     GIT = "move git's own state too"
+    REST = "all of the other remedies at once"
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,21 @@ class NextStep:
     def dropped(self) -> tuple[Option, ...]:
         """The options that the request must give up, if it had them."""
         return (Option.MARKERS,) if self.remedy is Remedy.FORCE else ()
+
+
+def all_at_once(steps: Iterable[Sequence[NextStep]], words: tuple[str, ...]) -> NextStep | None:
+    """One request that takes the first way on for each thing that was left. It overwrites nothing."""
+    firsts = [own[0] for own in steps if is_part_of_the_rest(own)]
+    options = {option for step in firsts for option in step.options}
+    if any(step.remedy is Remedy.CONSENT for step in firsts):
+        options.add(Option.UNCERTAIN)
+    return (
+        NextStep(Remedy.REST, tuple(each for each in Option if each in options), words) if options else None
+    )
+
+
+def is_part_of_the_rest(steps: Sequence[NextStep]) -> bool:
+    return bool(steps) and steps[0].remedy not in (Remedy.FORCE, Remedy.REDO)
 
 
 def names_one_part(ref: str) -> bool:

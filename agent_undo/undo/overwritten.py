@@ -21,7 +21,7 @@ def caution(
         return Caution(origin.path, concern)
     taken = _only_in(origin.path, sides.kept, sides.forced) - _only_in(origin.path, *ends)
     for version in track.since(origin)[1:]:
-        if taken and version.link and version.link.author:
+        if taken and version.link and version.link.author and not version.link.author.mine:
             change = version.link.change
             taken -= _only_in(origin.path, workspace.text_of(change.after), workspace.text_of(change.before))
     return Caution(origin.path, concern, taken=sum(taken.values()))

@@ -64,11 +64,12 @@ class Cause(Enum):
     COMMITTED = "committed"  # a ref only gained commits
     SAME_CALL = "same-call"  # it goes with git's state, which was refused
     NOT_ASKED = "not-asked"  # a goto leaves it
+    MINE = "mine"  # the user has called it their own
 
     @property
     def is_refusal(self) -> bool:
         keeps_a_new_file = self in (Cause.CREATED, Cause.CREATED_AND_CHANGED, Cause.LAST_COPY)
-        is_as_meant = self in (Cause.COMMITTED, Cause.NOT_ASKED)
+        is_as_meant = self in (Cause.COMMITTED, Cause.NOT_ASKED, Cause.MINE)
         return not (
             keeps_a_new_file or is_as_meant or self in (Cause.ALREADY, Cause.REVERTED, Cause.CANCELS_OUT)
         )
@@ -224,7 +225,7 @@ class Plan:
 def gaps_in(entries: Iterable[Entry]) -> list[Skipped]:
     """What these calls may have changed beside their parts. An Edit with its part has no other."""
     open_ended = (entry for entry in entries if entry.gap and not (entry.is_edit and entry.parts))
-    return [Skipped(str(entry.number), "", Cause.UNRECORDED, entry.gap) for entry in open_ended]
+    return [Skipped(entry.name, "", Cause.UNRECORDED, entry.gap) for entry in open_ended]
 
 
 def writes_of(moves: Iterable[Move]) -> dict[str, Change]:

@@ -54,6 +54,11 @@ class Planner:
         reverts, skipped = [], []
         for targets, applies in ((undo, False), (redo, True)):
             for target in targets:
+                if not applies and (mine := self._mine_in(target) & target.hunks):
+                    skipped.append(Skipped(target.ref(mine), target.part.change.path, Cause.MINE))
+                    target = target.without(mine)
+                    if not target.hunks:
+                        continue
                 own = self.state.reverts_for(target, applies)
                 if item := self._why_skipped(target, own):
                     skipped.append(item)
@@ -66,6 +71,8 @@ class Planner:
     ) -> Plan:
         """Plan the reverts. Then give each restore's path its `after`, whatever stands there."""
         reverts = self._with_markers(reverts)
+        if self.options.cascade and self.options.markers:
+            reverts = self._cascaded(reverts, skipped)
         aside: dict[int, Skipped] = {}  # why a part is left alone, by its change's id
         while True:
             plan, workspace = self._attempt(reverts, _held_up(skipped), aside)
@@ -94,6 +101,21 @@ class Planner:
             *committed_since(workspace, plan),
         ]
         return plan
+
+    def _cascaded(self, reverts: list[Revert], skipped: Sequence[Skipped]) -> list[Revert]:
+        """The reverts with all that a cascade adds, so that markers stand only around what it cannot take."""
+        plain = replace(self, options=replace(self.options, markers=False))
+        while more := plain._cascade(plain._attempt(reverts, _held_up(skipped), {})[0], reverts):
+            reverts = more
+        return reverts
+
+    def _mine_in(self, target: Target) -> frozenset[int]:
+        return self.state.steps.mine_in(target.part.change.id)
+
+    def _takes_out_mine(self, revert: Revert) -> bool:
+        """Whether it would take out what the user calls their own, as the reversal of a goto may."""
+        mine = self.state.steps.mine_in(revert.part.change.id) if revert.part else frozenset()
+        return not revert.applies and not mine.isdisjoint(hunks_of(revert.pieces))
 
     def _with_markers(self, reverts: Sequence[Revert]) -> list[Revert]:
         """The reverts. Where one reverses a move that markers still stand on, all of that goes together."""
@@ -200,9 +222,8 @@ class Planner:
             return bool(revert.part and revert.part.checked_out) and entry_of(revert.ref) in with_git
 
         databases = self._databases(workspace)
-        reverter = Reverter(
-            workspace, Blockers(workspace, self.session.id, self._parts, is_applied), self.options, yields
-        )
+        blockers = Blockers(workspace, self.session, self._parts, is_applied, self.state.steps.mine_in)
+        reverter = Reverter(workspace, blockers, self.options, yields)
         for revert in sorted(reverts, key=lambda revert: -revert.origin.id):
             origin = revert.origin
             to_come.subtract(origin.paths)
@@ -212,6 +233,8 @@ class Planner:
                     raise CannotRevert(Cause.SAME_FILE)
                 if revert.part and revert.part.change.id in aside:
                     raise SetAside(aside[revert.part.change.id])
+                if self._takes_out_mine(revert):
+                    raise CannotRevert(Cause.CANNOT, "you have said that it is your own change")
                 must_go = returning[origin.path] > 0 or is_side_file(origin.path) or goes_with_head(revert)
                 result = reverter.revert(revert, more_to_come=to_come[origin.path] > 0, must_go=must_go)
             except (CannotRevert, Damaged) as error:
@@ -242,7 +265,7 @@ class Planner:
             has_git = any(part.change.git_item for part in target.entry.parts)  # then it goes back whole
             for each in whole_parts([target.entry]) if has_git else [replace(target, hunks=blocker.hunks)]:
                 own = each.part.change.id
-                more = self.state.steps.pieces_of(own, each.hunks) - chosen[own]
+                more = self.state.steps.pieces_of(own, each.hunks - self._mine_in(each)) - chosen[own]
                 if more and not needs_consent(each.part, named=False, options=self.options):
                     chosen[own] |= more
                     grown[own] = each.only(chosen[own])

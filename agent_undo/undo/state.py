@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
@@ -56,6 +56,15 @@ class UndoState:
         if own not in self.steps.moved_parts:
             return part.all_hunks if own in self._erased else frozenset()
         return frozenset(index for index in part.all_hunks if not self.is_applied((own, index)))
+
+    def agents_own(self, targets: Iterable[Target]) -> Iterator[Target]:
+        """The targets, less what the user calls their own."""
+        for target in targets:
+            mine = self.steps.mine_in(target.part.change.id)
+            if not mine:
+                yield target
+            elif target.hunks - mine:
+                yield target.without(mine)
 
     def pieces(self, target: Target) -> frozenset[Piece]:
         return target.pieces or self.steps.pieces_of(target.part.change.id, target.hunks)

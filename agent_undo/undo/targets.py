@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from agent_undo.store.lineage import Author
-from agent_undo.store.records import Entry, Part, Piece
+from agent_undo.store.records import Entry, Part, Piece, lead_of
 
 
 @dataclass(frozen=True)
@@ -25,10 +25,14 @@ class Target:
 
     def ref(self, hunks: Iterable[int]) -> str:
         chosen = sorted(hunks)
-        lead = f"{self.session[:8]}:" if self.session else ""
+        lead = lead_of(self.session) if self.session else ""
         if len(chosen) == len(self.part.hunks) and not ((self.named or self.by_place) and self.entry.is_edit):
             return lead + self.entry.ref(self.index)
         return " ".join(lead + self.entry.ref(self.index, hunk) for hunk in chosen)
+
+    def without(self, hunks: frozenset[int]) -> Target:
+        pieces = self.pieces and frozenset(piece for piece in self.pieces if piece.hunk not in hunks)
+        return replace(self, hunks=self.hunks - hunks, pieces=pieces)
 
     def only(self, pieces: Iterable[Piece]) -> Target:
         chosen = frozenset(pieces)

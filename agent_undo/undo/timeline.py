@@ -35,7 +35,8 @@ class Timeline:
         parts = (
             each for each in by_change(session.entries.values()).values() if not left_alone(each.part.change)
         )
-        self._parts = [each for each in parts if os.path.basename(each.part.change.path) != FINDERS_FILE]
+        parts = (each for each in parts if os.path.basename(each.part.change.path) != FINDERS_FILE)
+        self._parts = list(state.agents_own(parts))
         # Whole turns that were put back at the end, as by Claude Code's /rewind, lie ahead of the code.
         # Anything else that was put back outside is an edit of the user's.
         of_git = (t for t in by_change(session.entries.values()).values() if t.part.by_git)
@@ -87,7 +88,7 @@ class Timeline:
         """The turn that the code stands at, if there is one; of several, the latest."""
         steps = [step for step in self._state.steps.done if step.target and self._session.made(step)]
         gone_to = {step.target: step.id for step in steps[-2:]}
-        live = (t.entry.turn for t in self._parts if self._state.undone(t.part) != t.hunks)
+        live = (t.entry.turn for t in self._parts if not t.hunks <= self._state.undone(t.part))
         visited = (int(target[1:]) for target in reversed(gone_to) if target[1:].isdecimal())
         for turn in dict.fromkeys((self._session.last_turn, *visited, max(live, default=0))):
             way = self.way_to(turn)

@@ -52,7 +52,7 @@ def test_one_hunk_goes_in_any_format(play, copy_of, encode):
     play.prompt()
     play.write("a.txt", encode(first.replace("café 30", "fin")))
     assert "-\tcafé 1\n+\tthé\n" in play.run("show 1").text
-    assert "1.1 line 1: -1 +1  thé" in play.run().text
+    assert "1.1 line 1: café 1 → thé" in play.run().text
     assert applied(play, "show 1.2", copy)["a.txt"][0] == encode(last)
 
     def mine(text):

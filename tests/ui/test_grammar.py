@@ -22,7 +22,7 @@ def edited(play):
         ("1 9", 1, "There is no entry #9"),
         ("t7", 1, "There is no turn t7. This session has t0 to t1."),
         ("goto green", 1, "There is no turn green. This session has t0 to t1."),
-        ("1.1.1.1", 2, '"1.1.1.1" is not a reference'),
+        ("1.1.1.1", 2, '"1.1.1.1" is not a command or a reference'),
         ("lsit", 2, "Did you mean /agent-undo list?"),
         ("1 --forse", 2, "did you mean --force?"),
         ("1 --why", 2, "--why: expected one argument"),
@@ -139,7 +139,7 @@ def test_a_flags_value_is_never_a_flag(edited, needle):
     edited.edit("a.py", "number 9", f"run {needle}")
 
     for text in (edited.run(f'list --grep "{needle}"').text, edited.cli("list", "--grep", needle).stdout):
-        assert text.startswith("#2 ") and "#1 " not in text
+        assert "\n#2 " in text and "#1 " not in text
 
 
 def test_after_two_dashes_nothing_is_a_flag(edited):

@@ -121,4 +121,6 @@ def test_a_reason_past_the_limit_is_refused_and_one_at_the_limit_reaches_claude(
     assert all("--why takes at most 8,000" in text and len(text) < 200 for text in refusals)
     assert play.read("a") == "two\n"
     assert play.run(f"{typed} --why {'x' * LONGEST_REASON}").status == 0
-    assert "x" * LONGEST_REASON in str(play.prompt())
+    note = play.prompt()["hookSpecificOutput"]["additionalContext"]
+    assert len(note) <= 800 and "x" * 300 in note and '"list --steps"' in note
+    assert "x" * LONGEST_REASON in tool(play, "list --steps")

@@ -25,12 +25,33 @@ ACTING = re.compile(
 EDITED, GONE, MOVED = (f"-{ODD} {end}" for end in ("edited", "gone", "moved"))
 # With ODD for {odd}, and a file's name for the others.
 ASKED = {
-    "list": ["", "--all", "--grep {odd}", "--file={edited}", "--turn={odd}", "--session={odd}", "{odd}"],
-    "undo": ["1 --why={odd}", "2 --dry-run", "2 --why={odd}", "{odd}", "3", "--{odd}"],
+    "list": [
+        "",
+        "--all",
+        "--grep {odd}",
+        "--file={edited}",
+        "--turn={odd}",
+        "--session={odd}",
+        "{odd}",
+        "2",
+        "--file={odd}",
+        "--before={odd}",
+        "--steps",
+    ],
+    "undo": [
+        "1 --why={odd}",
+        "2 --dry-run",
+        "2 --why={odd}",
+        "{odd}",
+        "3",
+        "--{odd}",
+        "--dry-run -- {edited}",
+        "t1 --dry-run",
+    ],
     "redo": ["--dry-run", ""],
     "show": ["t1 t2", "t1 --stat", "t1 --patch"],
     "turns": [""],
-    "diff": ["t0", "t0 --stat", "{odd}"],
+    "diff": ["t0", "t0 --stat", "{odd}", "--agent-only", "--agent-only --stat"],
     "mark": ["{odd}"],
     "goto": ["t0 --dry-run", "t0 --why={odd}"],
     "rewind": ["t1 --conversation", "t0 --dry-run"],
@@ -40,6 +61,8 @@ ASKED = {
     "recover": ["--dry-run -- {gone}", "--at={odd} -- {gone}", "-- {edited}", "{odd}"],
     "review": [""],
     "keep": ["{odd}"],
+    "mine": ["2", "2 --clear", "{odd}"],
+    "terminal": [""],
     "statusline": [""],
     "sessions": ["--all"],
     "doctor": [""],
@@ -68,7 +91,7 @@ def odd(make_play, home, monkeypatch):
     play.save(f"{MOVED} from", "moved\n")
     prompt()
     play.edit(EDITED, "number 2", ODD, "number 9", f"mine {ODD}", agent_id=ODD)
-    with play.call("Bash", {"command": f": {ODD}"}):
+    with play.call("Bash", {"command": f": {ODD}", "description": ODD}):
         (play.root / GONE).unlink()
         (play.root / f"{MOVED} from").rename(play.root / MOVED)
         (play.root / "link").symlink_to(ODD)

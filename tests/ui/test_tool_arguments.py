@@ -20,7 +20,7 @@ def test_a_dry_run_is_a_dry_run(edited, ref):
 
 
 def test_a_filter_alone_never_changes_files(edited):
-    assert tool(edited, "--file test", why="no").startswith("#1 ")
+    assert "\n#1 " in tool(edited, "--file test", why="no")
     assert "list has no flag --cascade" in tool(edited, "--file test", cascade=True)
     assert edited.read("test") == "two\n"
 

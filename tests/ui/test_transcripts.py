@@ -21,14 +21,15 @@ def test_list_shows_edits_by_hunk_and_commands_by_file(either):
     assert (
         said(either)
         == """\
+t1 TIME > go
+#1 TIME Edit src/a.py
+   1.1 line 14: -1 +2  line number 14 → total = 0
+#2 TIME Write src/c.py (new file)
 #3 TIME Bash echo x > out.txt; sed -i~ 1d src/a.py; rm src/b.py */*~ (3 files) (subagent 9f31c2d0)
    3.1 new file out.txt
    3.2 changed src/a.py
-       3.2.1 line 1: -1 +0  line number 1
+       3.2.1 line 1: - line number 1
    3.3 deleted src/b.py  (undone)
-#2 TIME Write src/c.py (new file)
-#1 TIME Edit src/a.py
-   1.1 line 14: -1 +2  total = 0
 Undo one: /agent-undo 3.2   all of #3: /agent-undo 3"""
     )
 
@@ -105,7 +106,6 @@ def test_new_files_that_stay_are_named_and_ignored_ones_are_counted(play):
         said(play, "1")
         == """\
 agent-undo: undid 1.2 in a.py. Changed your mind? /agent-undo redo
-The new file NOTES.txt stays. To remove it: /agent-undo 1.1 --delete-created
-The new file z.txt stays. To remove it: /agent-undo 1.5 --delete-created
+The new files NOTES.txt, z.txt stay. To remove them: /agent-undo 1.1 1.5 --delete-created
 2 new ignored files stay."""
     )

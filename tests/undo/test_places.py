@@ -96,7 +96,7 @@ def test_a_place_with_nothing_of_the_agents_is_refused(hunk):
         ("f:8-5", "ends before it starts", 2),
         ("g:1", "no file g", 1),
         ("f:5 1", "other places only", 2),
-        ("redo f:5", "only undo takes", 2),
+        ("redo f:5", "only undo and keep take", 2),
     ],
 )
 def test_a_bad_place_names_the_cause(hunk, words, cause, status):

@@ -16,6 +16,7 @@ def rewind(request: Request, front: FrontEnd) -> Reply:
         code=both or request.code,
         conversation=both or request.conversation,
         in_place=request.command == "rewind",
+        before=request.is_before,
     )
     return answer_outcome(result, front)
 

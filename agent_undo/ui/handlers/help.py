@@ -10,7 +10,11 @@ from agent_undo.ui.grammar import Request, not_a_command
 from agent_undo.ui.lines import Line, Style
 from agent_undo.ui.vocabulary import COMMANDS, FLAGS
 
-_OWN_MEANINGS = {("sessions", "--all"): "of every project", ("purge", "--all"): "every project's history"}
+_OWN_MEANINGS = {
+    ("sessions", "--all"): "of every project",
+    ("purge", "--all"): "every project's history",
+    ("terminal", "--install"): "write ~/.local/bin/agent-undo, and add a line to your shell's start-up file",
+}
 
 
 def show_help(request: Request, front: FrontEnd) -> Reply:
@@ -43,6 +47,10 @@ def _overview(typed: str) -> Iterator[Line]:
         ("3.2", "its second hunk, or a command's second file"),
         ("3.2.1", "the first hunk of that file"),
         ("t4", "turn 4: one prompt, and all that it caused"),
+        ("3-7", "a range, as does t2-t4"),
+        ("last", "the newest change that is still applied"),
+        ("a.py:14", "what the agent did to that line"),
+        ("9f31c2d0:3", "entry 3 of an earlier session"),
     ):
         yield Line(f"  {f'{typed} {ref}':22} undoes {meaning}")
     yield Line("")

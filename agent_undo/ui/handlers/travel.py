@@ -7,7 +7,7 @@ from agent_undo.errors import UsageError
 from agent_undo.ui.commands import FrontEnd, Reply, answer
 from agent_undo.ui.grammar import Request
 from agent_undo.ui.handlers.undoing import answer_outcome
-from agent_undo.ui.vocabulary import COMMANDS
+from agent_undo.ui.vocabulary import COMMANDS, NEWER_COMMANDS
 from agent_undo.ui.wording import history
 
 
@@ -17,14 +17,16 @@ def turns(request: Request, front: FrontEnd) -> Reply:
 
 
 def mark(request: Request, front: FrontEnd) -> Reply:
-    if request.operands[0] in COMMANDS:
+    if request.operands[0] in COMMANDS.keys() - NEWER_COMMANDS:
         raise UsageError(f'"{request.operands[0]}" is a command, so it cannot be a name.', "Pick another.")
     result = travel.mark(front.caller, *request.operands)
     return Reply([history.marked(result, front.command)], result)
 
 
 def goto(request: Request, front: FrontEnd) -> Reply:
-    result = travel.goto(front.caller, request.operands[0], goto_options(request), request.why or "")
+    result = travel.goto(
+        front.caller, request.operands[0], goto_options(request), request.why or "", request.is_before
+    )
     return answer_outcome(result, front)
 
 

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import asyncio
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 
 from agent_undo.ui.lines import Line
-from agent_undo.ui.review import legend
+from agent_undo.ui.review import legend, net_keys
 from agent_undo.ui.review.feed import Feed
 from agent_undo.ui.review.job_queue import JobQueue
 from agent_undo.ui.review.jobs import Jobs
 from agent_undo.ui.review.outline import Row
 from agent_undo.ui.review.prompt import Prompt
-from agent_undo.ui.review.reports import Report, failure
+from agent_undo.ui.review.reports import Job, Report, failure
 from agent_undo.ui.review.search import Search
 from agent_undo.ui.review.widgets import Pager
 from agent_undo.ui.wording.phrases import count
@@ -58,11 +59,17 @@ class Controls:
             self._answer(self.sheet, key, repeated=key == last and self._last[1] - then < _BOUNCE)
         elif not self.leaving:
             self._job_queue.status = Line("")
-            if not (self._move(key) or self._switch(key)) and (row := self._feed.cursor.row):
+            if key == "U" and self._feed.cursor is not self._feed.changes:
+                self._job_queue.submit(self._jobs.redo_latest())
+            elif not (self._move(key) or self._switch(key)) and (row := self._feed.cursor.row):
                 self._act_on(row, key)
 
     def _act_on(self, row: Row, key: str) -> None:
-        if self._feed.cursor is self._feed.changes:
+        if key == "enter" and self._feed.cursor is not self._feed.timeline:
+            self.zoomed = not self.zoomed
+        elif self._feed.cursor is self._feed.net:
+            self._review_net(key, row)
+        elif self._feed.cursor is self._feed.changes:
             self._review(key, row)
         else:
             self._travel(key, row)
@@ -105,15 +112,18 @@ class Controls:
 
     def _switch(self, key: str) -> bool:
         feed = self._feed
-        if key in ("tab", "shift+tab", "1", "2"):
-            other = feed.timeline if feed.cursor is feed.changes else feed.changes
-            feed.cursor = {"1": feed.changes, "2": feed.timeline}.get(key, other)
+        if key in ("tab", "shift+tab", "1", "2", "3"):
+            views = [feed.net, feed.changes, feed.timeline]
+            beside = views.index(feed.cursor) + (1 if key == "tab" else -1)
+            feed.cursor = views[int(key) - 1 if key.isdigit() else beside % len(views)]
+            feed.picked.clear()
             self.zoomed = False
             feed.reload()
         elif key in ("escape", "q") and self.zoomed:
             self.zoomed = False
         elif key == "escape":
             self.search.clear()
+            feed.picked.clear()
         elif key == "q":
             self.leaving = True
         elif key == "/":
@@ -138,19 +148,44 @@ class Controls:
         elif key == "n":
             label = f"Undo {name}, and tell Claude:"
             self.prompt = Prompt(label, lambda note: submit(self._jobs.undo(name, row.refs, note)))
-        elif key == "enter":
-            self.zoomed = not self.zoomed
         elif key in ("a", " "):
             if key == "a":
                 self._keep(name, row)
-            if not self._feed.cursor.seek(self._feed.is_due) and self._feed.overview.whole:
-                self._job_queue.status = Line("Nothing is pending.")
+            self._go_on()
+
+    def _go_on(self) -> None:
+        if not self._feed.cursor.seek(self._feed.is_due) and self._feed.is_whole:
+            self._job_queue.status = Line("Nothing is pending.")
+
+    def _review_net(self, key: str, row: Row) -> None:
+        feed = self._feed
+        if key == "v":
+            net_keys.pick(feed, row)
+        elif key == " ":
+            self._go_on()
+        elif key in ("u", "n", "a", "A") and (chosen := net_keys.chosen(feed, row, everything=key == "A")):
+            feed.picked.clear()
+            if key == "u":
+                self._job_queue.submit(self._jobs.undo_net(chosen))
+            elif key == "n":
+                label = f"Undo {chosen.name}, and tell Claude:"
+                self.prompt = Prompt(
+                    label, lambda note: self._job_queue.submit(self._jobs.undo_net(chosen, note))
+                )
+            else:
+                self._submit_keep(self._jobs.keep_net(chosen), chosen.pending)
+                if chosen.pending:
+                    self._go_on()
 
     def _keep(self, name: str, row: Row) -> None:
         feed = self._feed
         if not (refs := [ref for ref in row.pending if ref not in feed.keeping]):
             return
-        job = self._jobs.keep(name, refs)
+        self._submit_keep(self._jobs.keep(name, refs), refs)
+
+    def _submit_keep(self, job: Job, refs: Sequence[str]) -> None:
+        """Show the rows as kept at once, and no longer if the job fails."""
+        feed = self._feed
         loop = asyncio.get_running_loop()
 
         def run() -> Report:
@@ -168,8 +203,6 @@ class Controls:
             self._job_queue.submit(self._jobs.travel(_TRAVELS[key], row.key))
         elif key == "d":
             self._job_queue.submit(self._jobs.diff(row.key))
-        elif key == "U":
-            self._job_queue.submit(self._jobs.redo_latest())
 
     def _undo_place(self, place: str) -> None:
         if place:

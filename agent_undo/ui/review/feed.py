@@ -10,7 +10,7 @@ from agent_undo.app import travel
 from agent_undo.app.context import Remarks
 from agent_undo.app.reviewing import NEARBY, LiveSession, Overview
 from agent_undo.ui.lines import Line, Style
-from agent_undo.ui.review import marking, outline
+from agent_undo.ui.review import marking, net_outline, outline
 from agent_undo.ui.review.cursor import Cursor
 from agent_undo.ui.review.outline import Outline, Outliner, Row, Status
 from agent_undo.ui.review.page import Page
@@ -22,13 +22,19 @@ LOADING = Page([Line("Loading…", Style.DIM)])
 _WAITING = Page([Line("No changes yet. They appear here as Claude makes them.", Style.DIM)])
 
 
+_NOTHING_LEFT = Page([Line("Nothing is left to review. New work appears here as Claude does it.", Style.DIM)])
+
+
 class Feed:
     def __init__(
         self, live: LiveSession, first: Overview, changed: Callable[[], None], tell: Callable[[Report], None]
     ) -> None:
         self.live = live
         self.overview = first
-        self.changes = self.cursor = Cursor()
+        self.net_overview = live.net_glance()
+        self.net = self.cursor = Cursor()
+        self.changes = Cursor()
+        self.picked: set[str] = set()  # the net view's lines that the next key acts on
         self.timeline = Cursor()
         self.keeping: set[str] = set()  # kept on the screen, before the journal says so
         self._changed = changed
@@ -41,12 +47,18 @@ class Feed:
         self._stale = _Wakeup()
         self._moved = _Wakeup()
         self._load(self._outliner.changes(first))
+        net_outline.follow(self.net, net_outline.net_outline(self.net_overview))
         self.page = self._page(self.cursor.row)  # in time for the first frame
         self._paged = self._subject()
 
     @property
     def pending(self) -> int:
-        return len(self.changes.outline.pending) - len(self.changes.outline.pending & self.keeping)
+        return len((self.net if self.cursor is self.net else self.changes).outline.pending - self.keeping)
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether the view on show has been read to its end."""
+        return self.net_overview.whole if self.cursor is self.net else self.overview.whole
 
     @property
     def page_is_current(self) -> bool:
@@ -57,6 +69,8 @@ class Feed:
         return not self._reading and self._stamp == self.live.stamp() and self.page_is_current
 
     def status_of(self, row: Row) -> Status:
+        if row.key in self.picked:
+            return Status.PICKED
         return Status.KEPT if row.pending and self.keeping.issuperset(row.pending) else row.status
 
     def is_due(self, row: Row) -> bool:
@@ -103,6 +117,22 @@ class Feed:
                 await self._stale.wait(_POLL)
 
     async def _read(self) -> None:
+        if self.cursor is self.net:
+            await self._read_net()
+        else:
+            await self._read_changes()
+
+    async def _read_net(self) -> None:
+        overview = await asyncio.to_thread(self.live.net)
+        rows = await asyncio.to_thread(net_outline.net_outline, overview)
+        self.net_overview = overview
+        net_outline.follow(self.net, rows)
+        self.keeping &= rows.pending
+        self.picked &= rows.places.keys()
+        self._remark(overview.remarks)
+        self._changed()
+
+    async def _read_changes(self) -> None:
         overview = await asyncio.to_thread(self.live.overview, self._around)
         changes = await asyncio.to_thread(self._outliner.changes, overview)
         self.overview = overview
@@ -154,11 +184,20 @@ class Feed:
 
     def _subject(self) -> object:
         row = self.cursor.row
-        return (row.shows, row.about, self.overview.rewrites) if row else bool(self.overview.entries)
+        if row is None:
+            return self._placeholder()
+        return row.shows, row.about, self.overview.rewrites, row.net and row.net.file.diff
+
+    def _placeholder(self) -> Page:
+        if self.cursor is self.net and self.is_whole:
+            return _NOTHING_LEFT
+        return LOADING if self.overview.entries else _WAITING
 
     def _page(self, row: Row | None) -> Page:
         if row is None:
-            return LOADING if self.overview.entries else _WAITING
+            return self._placeholder()
+        if row.net:
+            return Page(files=[row.net.file.diff])
         try:
             files, more = self.live.diffs(row.shows)
         except Exception as error:

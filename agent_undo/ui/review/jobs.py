@@ -6,12 +6,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from agent_undo.app import conversation, listing, showing, travel, undoing
+from agent_undo.app import conversation, listing, net_keeping, showing, travel, undoing
 from agent_undo.app.context import Caller
 from agent_undo.app.outcome import Outcome
 from agent_undo.app.travel import GotoOptions
 from agent_undo.errors import Refused
 from agent_undo.ui.lines import Line, Style
+from agent_undo.ui.review.net_keys import Chosen
 from agent_undo.ui.review.offers import Offer, offers
 from agent_undo.ui.review.reports import Choice, Job, Report, of_outcome
 from agent_undo.ui.wording import phrases
@@ -43,9 +44,7 @@ class Jobs:
         """Undo the selection, or `only` these references within it."""
 
         def choice(offer: Offer) -> Choice:
-            more = replace(options, **offer.options)
-            if Option.FORCE.value in offer.options:  # it is chosen in place of the cascade
-                more = replace(more, cascade=False)
+            more = _with(options, offer)
             return Choice(offer.key, offer.label, self.undo(name, selection, why, more, offer.refs or only))
 
         def run() -> Report:
@@ -59,6 +58,32 @@ class Jobs:
             return of_outcome(f"Undo {name}", result, list(map(choice, offers(result))), hint)
 
         return Job(f"undoing {name}", run)
+
+    def keep_net(self, chosen: Chosen) -> Job:
+        def run() -> Report:
+            if chosen.refs:
+                listing.keep(self._caller, chosen.refs)
+            if chosen.strokes:
+                net_keeping.keep_shown(
+                    self._caller, frozenset().union(*chosen.strokes.values()), chosen.shown
+                )
+            return Report([Line(f"Kept {chosen.name}.")])
+
+        return Job(f"keeping {chosen.name}", run)
+
+    def undo_net(self, chosen: Chosen, why: str = "", options: Options = Options()) -> Job:
+        if chosen.refs:
+            return self.undo(chosen.name, chosen.refs, why)
+
+        def choice(offer: Offer) -> Choice:
+            return Choice(offer.key, offer.label, self.undo_net(chosen, why, _with(options, offer)))
+
+        def run() -> Report:
+            result = undoing.undo_shown(self._caller, chosen.strokes, options, why)
+            hint = " U redoes it. Claude gets your note." if why else " U redoes it."
+            return of_outcome(f"Undo {chosen.name}", result, list(map(choice, offers(result))), hint)
+
+        return Job(f"undoing {chosen.name}", run)
 
     def redo(self, name: str, refs: Sequence[str], force: bool = False, markers: bool = False) -> Job:
         """Redo the selection. If nothing there is undone, offer to reverse the latest step instead."""
@@ -105,6 +130,12 @@ class Jobs:
             return Report(title=f"From {turn} to now", diffs=files)
 
         return Job(f"comparing {turn} with now", run)
+
+
+def _with(options: Options, offer: Offer) -> Options:
+    more = replace(options, **offer.options)
+    # Force is chosen in place of the cascade.
+    return replace(more, cascade=False) if Option.FORCE.value in offer.options else more
 
 
 def _plan(name: str, move: Callable[[GotoOptions], Outcome], options: GotoOptions = GotoOptions()) -> Job:

@@ -7,11 +7,24 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
+from agent_undo.app.net_scope import REVIEW
 from agent_undo.ui.lines import Line, Style, clean
 from agent_undo.ui.review.feed import Feed
 from agent_undo.ui.review.reports import Choice, Report
 
 # Each is a key, a space and its meaning. On a narrow screen those before the last two give way.
+NET = (
+    "a keep",
+    "u undo",
+    "v lines",
+    "U redo",
+    "Tab changes",
+    "A keep all",
+    "n note",
+    "/ search",
+    "? help",
+    "q quit",
+)
 CHANGES = (
     "a keep",
     "u undo",
@@ -29,7 +42,7 @@ TIMELINE = (
     "f fork",
     "d diff",
     "r refresh",
-    "Tab changes",
+    "Tab net",
     "U redo",
     "? help",
     "q quit",
@@ -39,13 +52,13 @@ SHEET = ("j/k scroll", "Esc close")
 PROMPT = ("Enter confirm", "Esc cancel")
 
 _HELP = """\
-Changes
+Net (the agent's work as it stands) and Changes (each step)
   a          keep it, and go to the next pending hunk
   u  n       undo it now; n first asks for a note to Claude
   :          undo what the agent did at PATH:LINE or PATH:FROM-TO
   U          redo it, or else offer to reverse the latest step
   Space      next pending hunk       Enter     the diff at full width
-  h l  ← →   fold, unfold
+  h l  ← →   fold, unfold            v  A      in Net: pick lines; keep all
 Timeline (each shows its plan first)
   g  Enter   goto: move the code     d         diff from that turn to now
   w          rewind: the code and the conversation
@@ -53,12 +66,12 @@ Timeline (each shows its plan first)
 Everywhere
   j k  ↓ ↑   move                    J K       scroll the diff
   . ,        a page of rows          PgDn PgUp a page of the diff
-  Home End   first, last             Tab 1 2   changes, timeline
+  Home End   first, last             Tab 1 2 3 the views
   /          search                  ] [       next, previous match
   r          refresh                 q         quit
 Marks
   ● pending  ✓ kept  ✗ undone  ? uncertain  ! not recorded
-  ▶ the code is here"""
+  ▶ the code is here  ◆ picked"""
 
 HELP = Report(
     [Line(text, Style.PLAIN if text[0] == " " else Style.TITLE) for text in _HELP.split("\n")], "Keys"
@@ -67,14 +80,16 @@ HELP = Report(
 
 def top_line(feed: Feed, width: int) -> Text:
     line = Text(" ")
-    for name, cursor in (("Changes", feed.changes), ("Timeline", feed.timeline)):
+    for name, cursor in (("Net", feed.net), ("Changes", feed.changes), ("Timeline", feed.timeline)):
         line.append(f" {name} ", "reverse bold" if cursor is feed.cursor else "").append(" ")
-    if not feed.overview.whole:
+    if not feed.is_whole:
         line.append(f" {feed.pending:,} pending so far…", "bold")
     elif feed.pending:
         line.append(f" {feed.pending:,} pending", "bold")
     elif feed.overview.entries:
         line.append(" all reviewed", "bold green")
+    if feed.cursor is feed.net and feed.live.since != REVIEW:
+        line.append(f" since {feed.live.since}")
     project = clean(os.path.basename(feed.live.root))
     place = Text(f"{project} · session {feed.live.session[:8]} ", "dim")
     room = width - line.cell_len - place.cell_len

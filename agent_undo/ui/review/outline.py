@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum
 from typing import NamedTuple
 
+from agent_undo.app.net import NetFile, NetLines
 from agent_undo.app.reviewing import Overview
 from agent_undo.app.travel import Turns
 from agent_undo.app.views import EntryView, HunkView, PartView
@@ -28,7 +29,18 @@ class Status(Enum):
     KEPT = "✓"
     UNDONE = "✗"
     HERE = "▶"
+    PICKED = "◆"
     NONE = " "
+
+
+class NetPart(NamedTuple):
+    """What a row of the net view stands for."""
+
+    name: str
+    file: NetFile
+    lines: tuple[NetLines, ...] = ()  # none where the row goes by its references
+    hunk: str = ""  # the reference of the one to stand out
+    is_line: bool = False
 
 
 class Row(NamedTuple):
@@ -43,6 +55,7 @@ class Row(NamedTuple):
     about: tuple[Line, ...] = ()  # said above the diff
     entry: int = 0
     path: str = ""  # follows the title, and is cut at its start
+    net: NetPart | None = None  # in the net view, in place of `shows`
 
     @property
     def is_pending_leaf(self) -> bool:
@@ -78,7 +91,7 @@ class Outliner:
             refs = tuple(head.key for head in reversed(heads))
             title = shorten(prompt, _LONGEST_TITLE)
             row = Row(f"t{turn}", 0, f"t{turn} {title}", Status.NONE, refs, refs, about=_quoted(prompt))
-            rows.append(_over(row._replace(entry=heads[0].entry), heads))
+            rows.append(over(row._replace(entry=heads[0].entry), heads))
             rows += (row for group in groups for row in group)
         return Outline(rows, (ref for row in rows if not row.depth for ref in row.pending))
 
@@ -114,11 +127,12 @@ def _entry_rows(entry: EntryView) -> list[Row]:
         title = count(len(noise), "ignored file")
         rows.append(Row(f"{entry.ref} ignored", 2, title, status, refs, refs, entry=number))
     path = entry.parts[0].path if entry.is_edit and entry.parts else ""
-    title = f"#{entry.ref} {tool_title(entry.tool)} {'' if path else shorten(entry.label, _LONGEST_TITLE)}"
+    purpose = "" if path else shorten(entry.description or entry.label, _LONGEST_TITLE)
+    title = f"#{entry.ref} {tool_title(entry.tool)} {purpose}"
     about = Line(entries.entry_title(entry), Style.WARNING if entry.gap else Style.DIM)
     status = Status.UNRECORDED if entry.gap else Status.NONE
     head = Row(entry.ref, 1, title, status, own, own, about=(about,), entry=number, path=path)
-    return [_over(head, [row for row in rows if row.depth == 2]), *rows]
+    return [over(head, [row for row in rows if row.depth == 2]), *rows]
 
 
 def _part_rows(entry: EntryView, part: PartView) -> Iterator[Row]:
@@ -137,7 +151,7 @@ def _part_rows(entry: EntryView, part: PartView) -> Iterator[Row]:
         lead, named = entries.part_title_pieces(part)
         yield leaf(part, 2, lead, None)._replace(path=named)
     elif not entry.is_edit:
-        yield _over(leaf(part, 2, f"{part.ref} ", None)._replace(status=Status.NONE, path=part.path), hunks)
+        yield over(leaf(part, 2, f"{part.ref} ", None)._replace(status=Status.NONE, path=part.path), hunks)
     yield from hunks
 
 
@@ -151,12 +165,12 @@ def _status(part: PartView, view: PartView | HunkView) -> Status:
         return Status.UNDONE
     if part.unrecorded:
         return Status.UNRECORDED
-    if view.kept:
+    if view.kept or view.mine:
         return Status.KEPT
     return Status.UNCERTAIN if part.uncertain else Status.PENDING
 
 
-def _over(row: Row, children: Sequence[Row]) -> Row:
+def over(row: Row, children: Sequence[Row]) -> Row:
     present = [row.status, *(child.status for child in children)]
     status = next(status for status in Status if status in present)
     return row._replace(status=status, pending=tuple(ref for child in children for ref in child.pending))

@@ -51,6 +51,7 @@ class Page:
         self.hunks: dict[str, range] = {}
         self.doubt = files[0].doubt if len(files) == 1 else ""
         self.chosen = ""  # the hunk that stands out
+        self.picked: set[tuple[str, int]] = set()  # or these lines of it, by their signs and numbers
         self.needle = ""
         self.remark: Callable[[str], str] = lambda ref: ""
         self._blocks: dict[tuple[int, int], dict[int, Text]] = {}
@@ -67,12 +68,17 @@ class Page:
         if isinstance(item, Line):
             return self._prose(item, width)
         chosen = bool(self.chosen) and item.hunk.ref == self.chosen
-        bar = Text("▌" if chosen else " ", "blue")
+        is_marked = (chosen and not self.picked) or self._is_picked(item)
+        bar = Text("▌" if is_marked else " ", "blue")
         rows = [self._header(item)] if item.at < 0 else self._code(item, width - 1)
         if self.chosen and not chosen:
             for row in rows:
                 row.stylize("dim")
         return [Text.assemble(bar, row) for row in rows]
+
+    def first_picked(self) -> int | None:
+        codes = ((index, item) for index, item in enumerate(self.items) if isinstance(item, Code))
+        return next((index for index, item in codes if self._is_picked(item)), None) if self.picked else None
 
     def path_at(self, index: int) -> str:
         """The file whose title lies above this line."""
@@ -88,6 +94,9 @@ class Page:
             if line[0] in "+-" and needle in line[1:].casefold():
                 return index
         return None
+
+    def _is_picked(self, item: Code) -> bool:
+        return item.at >= 0 and (item.hunk.lines[item.at][0], item.number) in self.picked
 
     def _add(self, file: FileDiff) -> None:
         if self.items:
@@ -106,7 +115,7 @@ class Page:
 
     def _header(self, item: Code) -> Text:
         hunk = item.hunk
-        ref = hunk.ref if item.file.change == "changed" else ""
+        ref = hunk.ref if item.file.change == "changed" and item.file.ref else ""
         return Text.assemble(
             (f"{ranges(hunk)} {ref}".rstrip(), "cyan"), (f" {self.remark(hunk.ref)}", "bold")
         )

@@ -10,12 +10,12 @@ from agent_undo.system import places
 from agent_undo.ui import pasting
 
 MARK = "AGENT_UNDO_PANE"  # the terminal closes with the program, so last words must wait to be read
-CLOSING = "Press Enter to close this pane."
+CLOSING = "Press Enter to close this."
 _CLAUDE = ("CLAUDECODE", "CLAUDE_CODE_SESSION_ID")
 _SIDE_BY_SIDE = 161  # columns, which leave each pane 80
 
 
-def open_beside(session: str, folder: str) -> bool:
+def open_beside(arguments: list[str], folder: str) -> bool:
     """Open the review in a new tmux pane. False outside tmux, or if it has no room."""
     if not os.environ.get("TMUX"):
         return False
@@ -27,7 +27,7 @@ def open_beside(session: str, folder: str) -> bool:
         *(word for name in (*_CLAUDE, *places.VARIABLES) for word in ("-u", name)),
         *(f"{name}={value}" for name, value in {**passed, MARK: "1"}.items()),
         *("sh", "-c", 'exec "$@"', "sh"),  # env would take a program whose path holds "=" for a variable
-        *pasting.own_words(["review", "--session", session]),
+        *pasting.own_words(arguments),
     ]
     script = f"cd {shlex.quote(folder)} && {shlex.join(words)} || {{ echo {CLOSING}; read -r _; }}"
     here = ["-t", os.environ["TMUX_PANE"]] if os.environ.get("TMUX_PANE") else []

@@ -15,6 +15,7 @@ from agent_undo.ui.review import legend, marking
 from agent_undo.ui.review.controls import Controls
 from agent_undo.ui.review.feed import LOADING, Feed
 from agent_undo.ui.review.job_queue import JobQueue
+from agent_undo.ui.review.outline import Row
 from agent_undo.ui.review.page import STYLES, Page
 from agent_undo.ui.review.reports import Report
 from agent_undo.ui.review.widgets import Bar, Pager, RowList
@@ -124,11 +125,13 @@ class ReviewApp(App[None], inherit_bindings=False):
         self.diff.open(page)
         key = row.key if row else ""
         page.needle = self.controls.search.needle
-        page.chosen = key if key in page.hunks and len(page.hunks) > 1 else ""
+        hunk = row.net.hunk if row and row.net else key
+        page.chosen = hunk if hunk and hunk in page.hunks and len(page.hunks) > 1 else ""
+        page.picked = _picked_lines(row)
         if self._revealed != (shown := (page, key, page.needle)):
             self._revealed = shown
             lines = page.hunks.get(page.chosen)
-            match = page.find(lines or range(len(page.items)))
+            match = page.first_picked() or page.find(lines or range(len(page.items)))
             self.diff.reveal(lines or range(1) if match is None else range(match, match + 1))
 
     def _show_sheet(self) -> None:
@@ -168,5 +171,12 @@ class ReviewApp(App[None], inherit_bindings=False):
             (controls.sheet, legend.SHEET),
             (controls.zoomed, legend.ZOOMED),
             (self.feed.cursor is self.feed.timeline, legend.TIMELINE),
+            (self.feed.cursor is self.feed.net, legend.NET),
         )
         return legend.key_line(next((keys for active, keys in modes if active), legend.CHANGES), width)
+
+
+def _picked_lines(row: Row | None) -> set[tuple[str, int]]:
+    edits = row.net.lines[0].edits if row and row.net and row.net.is_line else ()
+    old = {("-", line + 1) for edit in edits for line in edit.old_lines}
+    return old | {("+", line + 1) for edit in edits for line in edit.new_lines}

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import asyncio
+from itertools import chain
 
+from agent_undo.app.listing import holds
 from agent_undo.ui.review.feed import Feed
 from agent_undo.ui.review.widgets import Pager
 
@@ -28,14 +30,15 @@ class Search:
         self.matches = frozenset()
         self.running = True
         try:
-            while not self._feed.overview.whole and self.needle == needle:
+            while not self._feed.is_whole and self.needle == needle:
                 await asyncio.sleep(0.05)
-            found = await asyncio.to_thread(self._collect, needle)
+            is_net = self._feed.cursor is self._feed.net
+            found = await asyncio.to_thread(self._in_net if is_net else self._collect, needle)
         finally:
             self.running &= self.needle != needle
         if self.needle == needle:
             # A new or deleted file has one row, and none for its hunk.
-            known = self._feed.changes.outline.places
+            known = (self._feed.net if is_net else self._feed.changes).outline.places
             self.matches = frozenset(ref if ref in known else ref.rpartition(".")[0] or ref for ref in found)
         return self.needle == needle
 
@@ -51,6 +54,18 @@ class Search:
                 self._pager.reveal(range(line, line + 1))
                 return True
         return self._feed.cursor.seek(lambda row: row.key in self.matches, backwards)
+
+    def _in_net(self, needle: str) -> list[str]:
+        """The files whose path holds the text, and the hunks with it in a changed line."""
+        found = []
+        for row in self._feed.net.outline.rows:
+            if row.net and not row.net.is_line:
+                diff = row.net.file.diff
+                hunks = (each for each in diff.hunks if row.refs or each.ref == row.net.hunk)
+                lines = (line[1:] for hunk in hunks for line in hunk.lines if line[0] in "+-")
+                if holds(needle, chain([row.path], lines)):
+                    found.append(row.key)
+        return found
 
     def _collect(self, needle: str) -> list[str]:
         found: list[str] = []

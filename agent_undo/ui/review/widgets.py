@@ -23,6 +23,7 @@ _STATUS_STYLES = {
     Status.KEPT: "green",
     Status.UNDONE: "red",
     Status.HERE: "bold blue",
+    Status.PICKED: "bold magenta",
 }
 _WHEEL = 3
 
@@ -90,7 +91,7 @@ class RowList(Canvas):
         is_heading = status is Status.PENDING and not (row.is_pending_leaf or folded)
         mark = ("▾", "dim") if is_heading else (status.value, _STATUS_STYLES.get(status, ""))
         styles = []
-        if row.refs and not row.depth:
+        if (row.refs or row.net) and not row.depth:
             styles.append("bold")
         if row.key in self.matches:
             styles.append("underline")

@@ -24,11 +24,30 @@ def diff(result: Diff, stat: bool) -> Iterator[Line]:
         yield from _stat(result.files) if stat else files(result.files)
 
 
+def net(result: Diff, stat: bool, command: str) -> Iterator[Line]:
+    since = "the last review" if result.since.endswith("review") else result.since
+    if not result.files:
+        yield from (Line(f"{gap}.", Style.WARNING) for gap in result.gaps)
+        yield Line(f"agent-undo: nothing that the agent did since {since} stands in the files.")
+        return
+    yield from diff(result, stat)
+    place = next((hunk.ref for file in result.files if not file.ref for hunk in file.hunks), "")
+    ref = next((file.ref for file in result.files if file.ref), "")
+    if place:
+        yield Line(f"Undo one: {command} {place} --since {result.since}", Style.DIM)
+    elif ref:
+        yield Line(f"Undo one: {command} {ref}", Style.DIM)
+    if (place or ref) and result.since == "review":
+        yield Line(
+            f"Keep it: {command} keep {place or ref}   or go through them: {command} review", Style.DIM
+        )
+
+
 def files(diffs: Sequence[FileDiff]) -> Iterator[Line]:
     for file in diffs:
         yield Line(file_title(file), Style.TITLE)
         for hunk in file.hunks:
-            ref = hunk.ref if file.change == "changed" else ""
+            ref = hunk.ref if file.change == "changed" or not file.ref else ""
             mark = "  (undone)" if hunk.undone and not file.undone else PARTLY_UNDONE * hunk.partly_undone
             yield Line(f"{ranges(hunk)} {ref}{mark}".rstrip(), Style.PLACE)
             for line in hunk.lines:

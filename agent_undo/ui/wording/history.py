@@ -6,11 +6,15 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from agent_undo.app.blame import Blame
+from agent_undo.app.claiming import Claimed
+from agent_undo.app.steps_taken import StepsTaken, StepView
 from agent_undo.app.travel import Marked, Turns, TurnView
 from agent_undo.ui.lines import Line, Style
+from agent_undo.ui.wording import git
 from agent_undo.ui.wording.phrases import PARTLY_UNDONE, clock, count, shorten, some
 
 PAGE = 30
+_MOST_NAMED = 12
 _HERE = "  <- the code is here"
 
 
@@ -74,3 +78,38 @@ def blame(result: Blame, command: str) -> Iterator[Line]:
         yield Line(f'{first.ref} (t{first.turn}{session}){doubt} "{shorten(first.prompt, 60)}"', Style.TITLE)
         yield from (Line(f"   {line.line:>4} | {line.text[:200]}".rstrip()) for line in lines)
         yield Line(f"   Undo it: {command} {first.place}", Style.DIM)
+
+
+def steps(result: StepsTaken, command: str) -> Iterator[Line]:
+    if not result.steps:
+        yield Line("agent-undo: nothing has been undone in this session.")
+    if result.more:
+        yield Line(f"Older steps: {command} list --steps --all", Style.DIM)
+    for step in reversed(result.steps):
+        yield Line(f"t{step.turn} {clock(step.time)} {step_title(step)}{' (by Claude)' * step.by_claude}")
+        yield from (Line(f"   {line}", Style.DIM) for line in step.why.splitlines())
+
+
+def step_title(step: StepView) -> str:
+    files = some(list(map(git.name_of_path, step.paths)), _MOST_NAMED)
+    what = f"{some(step.refs, _MOST_NAMED)} in {files}" if step.refs else files
+    return f"{step.verb.value} {step.target}: {what}" if step.target else f"{step.verb.value} {what}"
+
+
+def after_review(result: StepsTaken) -> Iterator[Line]:
+    taken = [step for step in reversed(result.steps) if not step.by_claude]
+    if not taken:
+        yield Line("agent-undo: the review is closed, and changed no file.")
+        return
+    yield Line("agent-undo: the review is closed. With your next prompt, Claude is told of this:")
+    yield from (Line(f"   {step_title(step)}") for step in taken)
+
+
+def claimed(result: Claimed, command: str) -> Iterator[Line]:
+    what = f"{some(result.refs)} in {some(list(map(git.name_of_path, result.paths)))}"
+    if result.cleared:
+        yield Line(f"agent-undo: {what} counts as the agent's again.")
+        return
+    yield Line(f"agent-undo: {what} counts as your own work. No undo or goto takes it back.")
+    if len(result.refs) <= _MOST_NAMED:
+        yield Line(f"If that was a mistake: {command} mine {' '.join(result.refs)} --clear", Style.DIM)

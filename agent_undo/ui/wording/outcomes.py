@@ -3,21 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from agent_undo.app.notices import Moved, News
 from agent_undo.app.outcome import Branch, Done, Outcome
+from agent_undo.app.views import EntryView
 from agent_undo.store.records import Verb
-from agent_undo.ui.lines import Line, Style, clean
+from agent_undo.ui.lines import Line, Style
 from agent_undo.ui.wording import cautions, diffs, git, refusals
+from agent_undo.ui.wording.entries import Look, entry_lines
 from agent_undo.ui.wording.phrases import count, some
+from agent_undo.undo.targets import entry_of
 
 _MOST_FILES = 12
+_MOST_RECALLED_LINES = 4
 
 
-def outcome(result: Outcome, command: str, switches: bool = False) -> Iterator[Line]:
+def outcome(result: Outcome, command: str, switches: bool = False, columns: int = 120) -> Iterator[Line]:
     """All that a reply says of an outcome. `switches` says that the front end moves to a new session."""
     if result.done:
         yield from _done(result, command)
+        yield from _reminder(result, Look(command, columns))
     elif result.held_back:
         would = "would be" if result.dry_run else "was"
         yield Line(f"agent-undo: cannot go to {result.target}, so nothing {would} changed.", Style.TITLE)
@@ -26,9 +31,43 @@ def outcome(result: Outcome, command: str, switches: bool = False) -> Iterator[L
         yield Line(f"agent-undo: {said}.")
     yield from cautions.all_of(result.cautions, result.dry_run)
     yield from refusals.left(result, command)
+    if result.walks_on:
+        yield Line(f"To go on to the change before it: {command} last", Style.DIM)
     yield from diffs.preview(result.diffs)
     if result.branch:
         yield from _branch(result, result.branch, switches)
+        yield from map(Line, what_stays(result, command))
+
+
+def _reminder(result: Outcome, look: Look) -> Iterator[Line]:
+    if not result.recalled:
+        return
+    puts, takes = ("It would put", "take") if result.dry_run else ("It puts", "takes")
+    is_mixed = not all(done.applied for done in result.done if done.ref)
+    does = f"{puts} back, or {takes} out again" if is_mixed else f"{puts} back"
+    yield Line(f"That step was taken in {result.taken_in}, before your last prompt. {does}:", Style.WARNING)
+    for entry in reversed(result.recalled):
+        yield from entry_lines(_without_marks(entry), look, _MOST_RECALLED_LINES)
+    if more := len({entry_of(done.ref) for done in result.done if done.ref}) - len(result.recalled):
+        yield Line(f"… and {count(more, 'older change')}", Style.DIM)
+
+
+def _without_marks(entry: EntryView) -> EntryView:
+    parts = (
+        replace(part, undone=False, hunks=tuple(replace(hunk, undone=False) for hunk in part.hunks))
+        for part in entry.parts
+    )
+    return replace(entry, undone=False, parts=tuple(parts))
+
+
+def what_stays(result: Outcome, command: str) -> list[str]:
+    """Whether the turn that a rewind named stays or goes. People expect either."""
+    if result.dropped:
+        return [f"Turn {result.dropped[1:]} is dropped, with all that came after it."]
+    if result.target == "t0" or (result.branch and result.branch.summarized):
+        return []
+    again = f"{command} {result.typed or 'rewind'} before {result.target}"
+    return [f"Turn {result.target[1:]} stays, with its prompt and its work. To drop it too: {again}"]
 
 
 def _done(result: Outcome, command: str) -> Iterator[Line]:
@@ -43,6 +82,9 @@ def _done(result: Outcome, command: str) -> Iterator[Line]:
     *others, last = *files, *list(of_git.values())[:3], *[f"{len(of_git) - 3} more"] * (len(of_git) > 3)
     where = f"{', '.join(others)} and {last}" if others else last
     past, present = _what_was_done(result, where)
+    if result.turns and not result.has_markers and any(item.refused for item in result.left):
+        what = f"only part of {some(result.turns)}, in {where}"
+        past, present = f"undid {what}", f"undo {what}"
     if result.dry_run:
         yield Line(f"agent-undo: would {present}. Nothing was changed.", Style.TITLE)
     elif result.verb is Verb.REDO:
@@ -96,11 +138,11 @@ def _action(path: str, moves: Sequence[Done]) -> str:
 
 
 def _in_order(ref: str) -> list[int]:
-    return [int(number) for number in ref.split(".") if number.isdigit()]
+    return [int(number) for number in ref.rpartition(":")[2].split(".") if number.isdigit()]
 
 
 def _branch(result: Outcome, branch: Branch, switches: bool) -> Iterator[Line]:
-    kept = f"the conversation up to {result.target}"
+    kept = f"the conversation up to {branch.last_turn or result.target}"
     if branch.summarized:
         kept += " and a summary of the rest"
     lead = "" if result.done or result.left else "agent-undo: "
@@ -118,34 +160,3 @@ def _branch(result: Outcome, branch: Branch, switches: bool) -> Iterator[Line]:
     if branch.prompt:
         yield Line("The next prompt was:", Style.DIM)
         yield from (Line(f"   {line}") for line in branch.prompt.split("\n"))
-
-
-def for_claude(news: Sequence[News]) -> str:
-    """The news as Claude is told it, so that it does not put back what the user took out."""
-    told = ["agent-undo: files were changed outside your tool calls."]
-    for item in news:
-        out = [_name(each) for each in item.moved if not each.applied]
-        back = [_name(each) for each in item.moved if each.applied]
-        if item.target:
-            told.append(
-                f"The user moved the code to how turn {item.target[1:]} left it, keeping their own edits."
-            )
-        if out:
-            verb = "recovered the file" if item.verb is Verb.RECOVER else "undid your change"
-            told.append(f"The user {verb} {some(out, 20)}.")
-        if back:
-            told.append(f"The user restored your change {some(back, 20)}.")
-        if item.marked:
-            files = clean(some(item.marked, 20))
-            told.append(f"There are now git-style conflict markers in {files}, for the user to settle.")
-        if item.why:
-            told.append(f"Their reason: {clean(item.why)}")
-    told.append(
-        "Do not put back what was undone unless asked to. Read these files again before you edit them."
-    )
-    return "\n".join(told)
-
-
-def _name(moved: Moved) -> str:
-    ref = f"{moved.ref} (some of its lines)" if moved.partly else moved.ref
-    return clean(f"{ref} in {git.name_of_path(moved.path)}".removeprefix(" in "))

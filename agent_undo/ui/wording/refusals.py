@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from agent_undo.app.outcome import BlockerView, Outcome, SkippedView
+from agent_undo.app.references import signed
 from agent_undo.model import git_item
 from agent_undo.patch.reason import Reason
 from agent_undo.store.records import Motion, Verb
@@ -12,7 +14,7 @@ from agent_undo.system.quoting import quote
 from agent_undo.ui.lines import Line, Style
 from agent_undo.ui.wording import git
 from agent_undo.ui.wording.phrases import count, some
-from agent_undo.undo.next_steps import NextStep, Remedy
+from agent_undo.undo.next_steps import NextStep, Option, Remedy, is_part_of_the_rest
 from agent_undo.undo.plan import Cause, FileConflict
 from agent_undo.undo.targets import entry_of
 
@@ -31,12 +33,20 @@ _FOR_A_PLAN = {
 
 def left(result: Outcome, command: str) -> Iterator[Line]:
     news, noise = _without_noise(result)
+    if result.rest:
+        news = [
+            replace(item, next_steps=()) if is_part_of_the_rest(item.next_steps) else item for item in news
+        ]
     is_first_line = not (result.done or result.held_back)
     for cause, items in _by_cause(result, news).items():
+        if cause in _NEW_FILES:
+            for sentence in _new_files(result, items, command):
+                yield Line(_opening(sentence, is_first_line))
+                is_first_line = False
+            continue
         for item in items[:_IN_FULL]:
             sentence = _sentence(result, item, command)
-            text = f"agent-undo: {sentence}" if is_first_line else sentence[0].upper() + sentence[1:]
-            yield Line(text, Style.WARNING if item.refused else Style.PLAIN)
+            yield Line(_opening(sentence, is_first_line), Style.WARNING if item.refused else Style.PLAIN)
             is_first_line = False
             if cause is Cause.CONFLICT:
                 yield from _conflict(result, item, command)
@@ -47,6 +57,53 @@ def left(result: Outcome, command: str) -> Iterator[Line]:
         yield Line(f"{count(noise, 'new ignored file stays', 'new ignored files stay')}.", Style.DIM)
     for step in result.next_steps:
         yield Line(f"{_FOR_A_PLAN[step.remedy]}: {_to_type(result, step, command)}")
+    if result.rest:
+        what = "For the rest" if result.done else "To undo it all the same"
+        yield Line(f"{what}: {_to_type(result, result.rest, command)}")
+        yield Line(f"   That {_what_the_rest_does(result, result.rest)}.", Style.DIM)
+
+
+def _what_the_rest_does(result: Outcome, rest: NextStep) -> str:
+    firsts = ((item, item.next_steps[0]) for item in result.left if item.next_steps)
+    later = [each for item, step in firsts if Option.CASCADE in step.options for each in item.blockers]
+    does = {
+        Option.CASCADE: f"undoes {_later_changes(later)} as well",
+        Option.UNCERTAIN: "takes the uncertain changes along",
+        Option.DELETE_CREATED: "removes the new files",
+        Option.MARKERS: "writes conflict markers where other lines are in the way",
+    }
+    *others, last = (does[option] for option in rest.options)
+    return f"{', '.join(others)}, and {last}" if others else last
+
+
+def _opening(sentence: str, is_first_line: bool) -> str:
+    return f"agent-undo: {sentence}" if is_first_line else sentence[0].upper() + sentence[1:]
+
+
+def _new_files(result: Outcome, items: Sequence[SkippedView], command: str) -> Iterator[str]:
+    """One sentence for all the new files that stay for one reason, and go by one command."""
+    groups: dict[tuple[bool, tuple[Option, ...]], list[SkippedView]] = {}
+    for item in items:
+        options = item.next_steps[0].options if item.next_steps else ()
+        groups.setdefault((item.cause is Cause.CREATED and bool(item.detail), options), []).append(item)
+    for (is_uncertain, options), group in groups.items():
+        paths = list(dict.fromkeys(item.path for item in group))
+        it, stays, has, is_ = ("them", "stay", "have", "are") if paths[1:] else ("it", "stays", "has", "is")
+        said = f"the new file{'s' * bool(paths[1:])} {some(paths)} {stays}"
+        way = f"To remove {it}"
+        if group[0].cause is Cause.CREATED_AND_CHANGED:
+            said += f", as {'they' if paths[1:] else 'it'} {has} changed since the agent made {it}"
+            way = f"To undo those changes and remove {it}"
+        elif is_uncertain:
+            said += f", and {is_} uncertain: {group[0].detail}"
+        if not options:
+            yield f"{said}."
+            continue
+        refs = tuple(dict.fromkeys(ref for item in group for ref in item.next_steps[0].refs))
+        # The words that were asked reach further than these files, so they carry no consent.
+        if len(refs) > _IN_FULL and result.asked and options == (Option.DELETE_CREATED,):
+            refs = result.asked
+        yield f"{said}. {way}: {_to_type(result, replace(group[0].next_steps[0], refs=refs), command)}"
 
 
 def _without_noise(result: Outcome) -> tuple[Sequence[SkippedView], int]:
@@ -70,26 +127,23 @@ def _by_cause(result: Outcome, items: Sequence[SkippedView]) -> dict[Cause, list
             item for item in by_cause[Cause.REVERTED] if not item.path.endswith(".git/index")
         ]
     # Among things that were done, what had been undone already is no news.
-    if result.done and len(result.left) > 3:
+    if result.done and (len(result.left) > 3 or result.turns):
         by_cause.pop(Cause.ALREADY, None)
     return by_cause
 
 
 def _sentence(result: Outcome, item: SkippedView, command: str) -> str:
     name = git.name_of_path(item.path)
-    where = f"{item.ref} in {name}" if item.ref and name else name or f"#{item.ref}"
+    where = f"{item.ref} in {name}" if item.ref and name else name or signed(item.ref)
     cannot = f"cannot {'move' if result.verb.travels else result.verb.value} {where}"
     again = _to_type(result, item.next_steps[0], command) if item.next_steps else ""
     cause = item.cause
-    if cause is Cause.CREATED and item.detail:
-        return f"the new file {item.path} stays, and is uncertain: {item.detail}. To remove it: {again}"
-    if cause is Cause.CREATED:
-        return f"the new file {item.path} stays. To remove it: {again}"
-    if cause is Cause.CREATED_AND_CHANGED:
-        stays = f"the new file {item.path} stays, as it has changed since the agent made it."
-        return f"{stays} To undo those changes and remove it: {again}" if again else stays
+    if cause is Cause.MINE:
+        return f"{where} stays: you have said that it is your own change."
     if cause is Cause.LAST_COPY:
         stays = f"the new file {item.path} stays: {item.detail}."
+        if result.rest and not again:
+            return stays
         return (
             f"{stays} To bring the original back and remove it: {again}" if again else f"{stays} {_BY_HAND}"
         )
@@ -154,7 +208,8 @@ def _to_type(result: Outcome, step: NextStep, command: str) -> str:
     if step.remedy is Remedy.REDO:
         return " ".join([command, "redo", *step.refs])
     if result.verb.travels:
-        words = [result.typed or result.verb.value, result.target]
+        turn = f"before {result.dropped}" if result.dropped else result.target
+        words = [result.typed or result.verb.value, turn]
     elif result.verb is Verb.REDO:
         # A redo with a target reversed the latest step, and named no reference.
         words = ["redo"] if result.target else ["redo", *step.refs]
@@ -214,11 +269,13 @@ def _past_a_conflict(item: SkippedView, step: NextStep) -> str:
         return "Keep both, between conflict markers"
     if step.remedy is Remedy.FORCE:
         return "Overwrite what is there now (redo returns it)"
-    names = some(list(dict.fromkeys(blocker.ref for blocker in item.blockers)))
-    turns = sorted({blocker.turn for blocker in item.blockers if blocker.turn})
-    if turns:
-        names += f" (turn {some([str(turn) for turn in turns])})"
-    return f"Undo {names} as well"
+    return f"Undo {_later_changes(item.blockers)} as well"
+
+
+def _later_changes(blockers: Sequence[BlockerView]) -> str:
+    names = some(list(dict.fromkeys(blocker.ref for blocker in blockers)))
+    turns = sorted({blocker.turn for blocker in blockers if blocker.turn})
+    return f"{names} (turn {some([str(turn) for turn in turns])})" if turns else names
 
 
 def _side(label: str, lines: Sequence[str], style: Style, note: str = "") -> Iterator[Line]:

@@ -8,9 +8,11 @@ from agent_undo.app.cover import Cover
 from agent_undo.app.demo import Demo
 from agent_undo.app.doctor import Check, Report
 from agent_undo.app.statusline_setup import SetUp
+from agent_undo.app.terminal_setup import TerminalSetUp
 from agent_undo.app.upkeep import Freed, Sessions
 from agent_undo.ui.lines import Line, Style
-from agent_undo.ui.wording import entries, outcomes
+from agent_undo.ui.wording import listing, outcomes
+from agent_undo.ui.wording.entries import Look
 from agent_undo.ui.wording.phrases import SLASH, clock, count, shorten, size, some
 
 
@@ -100,6 +102,21 @@ def set_up(result: SetUp, command: str) -> Iterator[Line]:
         yield Line(f"agent-undo: took the status line out of {result.settings}{back}.")
 
 
+def terminal(result: TerminalSetUp, command: str) -> Iterator[Line]:
+    if not result.installed and result.changed:
+        yield Line("agent-undo: took the command and its completion out of your terminal.")
+    elif not result.installed:
+        yield Line(f"agent-undo: your terminal is not set up. To do that: {command} terminal --install")
+    elif result.shell:
+        yield Line(f"agent-undo: a new {result.shell} has the command agent-undo, with completion.")
+        yield Line(f"It is {result.command}, and one line in {result.startup_file} sets it up.", Style.DIM)
+    else:
+        yield Line(f"agent-undo: the command is {result.command}. Put its folder on your PATH.")
+        yield Line("Completion needs bash, zsh or fish, and SHELL names none of them.", Style.WARNING)
+    if result.installed:
+        yield Line(f"To take it out: {command} terminal --uninstall", Style.DIM)
+
+
 def demo(result: Demo) -> Iterator[Line]:
     yield Line(
         f'In a scratch project you ask Claude: "{result.prompt}". It edits cart.py and deletes a file.',
@@ -109,7 +126,11 @@ def demo(result: Demo) -> Iterator[Line]:
         "Then you lower the shipping cost in cart.py yourself, and notice that the tax rate has changed.",
         Style.PLACE,
     )
-    yield from (Line(""), Line(f"> {SLASH}", Style.PLACE), *entries.listing(result.listing, SLASH))
+    yield from (
+        Line(""),
+        Line(f"> {SLASH}", Style.PLACE),
+        *listing.screenful(result.listing, Look(SLASH, 80)),
+    )
     yield from (
         Line(""),
         Line(f"> {SLASH} {result.ref}", Style.PLACE),

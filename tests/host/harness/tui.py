@@ -107,8 +107,8 @@ class Tui:
         self._tmux("send-keys", *keys)
 
     def press(self, key, until):
-        """A key by its tmux name: Enter, Escape, Up, C-c and so on. `until` tells that it took effect."""
-        self.until(until, f"{key} had no effect", lambda: self._send(key))
+        """A key by its tmux name: Enter, Escape, Up, C-x u and so on. `until` tells that it took effect."""
+        self.until(until, f"{key} had no effect", lambda: self._send(*key.split()))
 
     def type(self, text):
         """At the end of the input box, or of the open menu's chosen line."""
@@ -137,6 +137,17 @@ class Tui:
     def choose(self, label, step="Down"):
         self.select(label, step)
         self.press("Enter", lambda: label not in self.selected())
+
+    def click(self, text, until):
+        """With the mouse, on the lowest place where the text is in view."""
+
+        def act():
+            rows = self.until(lambda: text in (view := self._tmux("capture-pane", "-p")) and view).split("\n")
+            row = max(number for number, line in enumerate(rows) if text in line)
+            for end in "Mm":
+                self._send("-l", f"\x1b[<0;{rows[row].index(text) + 2};{row + 1}{end}")
+
+        self.until(until, f"a click on {text!r} had no effect", act)
 
     def refuse(self):
         """Esc at a permission question."""

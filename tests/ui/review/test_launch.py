@@ -116,6 +116,8 @@ def test_the_slash_command_opens_a_working_pane_under_tmux(make_play, home, tmux
     if not plugin:
         monkeypatch.setattr(places, "launcher", lambda: None)
     assert "open in a new tmux pane" in play.run("review").text
+    tmux.see("2 pending")
+    tmux("send-keys", "2")
     tmux.see("3 pending")
     assert tmux("display-message", "-p", "#{pane_current_path}") == f"{play.root}\n"
     tmux("send-keys", "u")
@@ -135,10 +137,10 @@ def test_the_pane_stays_until_the_resume_command_is_read(play, tmux):
     play.write("a.txt", "made\n")
     talk.row(type="assistant", message={"role": "assistant", "content": [{"type": "text", "text": "ok"}]})
     play.run("review")
-    for shown, keys in (("1 pending", "2"), ("▶ t1", "f"), ("yes, fork t1", "y"), ("claude --resume", "qq")):
+    for shown, keys in (("1 pending", "3"), ("▶ t1", "f"), ("yes, fork t1", "y"), ("claude --resume", "qq")):
         tmux.see(shown)
         tmux("send-keys", keys)
-    tmux.see("Press Enter to close this pane.")
+    tmux.see("Press Enter to close this.")
     assert "claude --resume" in tmux("capture-pane", "-p", "-J")
     tmux("send-keys", "Enter")
     tmux.until(lambda: tmux.panes() == 1)

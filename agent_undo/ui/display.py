@@ -1,0 +1,88 @@
+"""What the shim draws in Claude Code. A button is a label, and the words that it runs as a command."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import Any
+
+from agent_undo.app.controls import Controls, Work
+from agent_undo.app.references import signed
+from agent_undo.app.status import Status
+from agent_undo.errors import UsageError
+from agent_undo.system import settings
+from agent_undo.system.settings import Settings
+from agent_undo.ui import width
+from agent_undo.ui.lines import clean
+from agent_undo.ui.wording.phrases import SLASH, count, some
+from agent_undo.ui.wording.status import status_line
+
+_LONGEST_NAME = 30
+
+Json = dict[str, Any]
+
+
+def display(status: Status, ended: Collection[str]) -> Json:
+    """`ended` are the calls that the client has seen end."""
+    try:
+        chosen = settings.load()
+    except UsageError:
+        chosen = Settings()  # the hooks say what is wrong
+    line = clean(status_line(status))
+    shown: Json = {
+        "status": line if chosen.status_line and not status.stopped else "",
+        "warning": line if status.stopped else "",
+        "completion": chosen.completion,
+        "review_key": chosen.review_key,
+        "calls": {},
+        "turns": {},
+        "last_turn": "",
+        "is_behind": status.starting,
+    }
+    if found := status.controls:
+        shown["is_behind"] = status.starting or not found.open_calls.isdisjoint(ended)
+        shown["calls"] = {call: {"buttons": _buttons(work)} for call, work in found.calls.items()}
+        shown["turns"] = {_row(found, turn): _turn(turn, work) for turn, work in found.turns.items()}
+        last = found.turns.get(found.last_turn)
+        if last and chosen.turn_line and (last.files or last.can_undo or last.is_partly_unrecorded):
+            shown["last_turn"] = _row(found, found.last_turn)
+    shown["undo_buttons"] = chosen.undo_buttons
+    return shown
+
+
+def _row(found: Controls, turn: int) -> str:
+    return f"{found.session[:8]}-t{turn}"
+
+
+def _turn(turn: int, work: Work) -> Json:
+    text = f"t{turn}: {count(len(work.files), 'file')}, +{work.added} -{work.removed}"
+    if work.can_redo:
+        text += " (partly undone)" if work.can_undo else " (undone)"
+    if work.is_partly_unrecorded:
+        text += " (not all recorded)"
+    stands = work.can_undo or work.new_files
+    review = [{"label": "review", "args": f"review t{turn - 1}"}] if stands else []
+    return {
+        "text": clean(f"{text} · {some(list(map(_name, work.files)))}" if work.files else text),
+        "buttons": [*review, *_buttons(work)[: 1 if work.can_undo else None]],
+        "keys": f"{SLASH} review · {SLASH} t{turn}" if stands else "",
+    }
+
+
+def _buttons(work: Work) -> list[Json]:
+    refs = " ".join(work.refs)
+    name = some([ref if ref.startswith("t") else signed(ref) for ref in work.refs])
+    buttons = []
+    if work.can_undo:
+        buttons.append({"label": f"undo {name}", "args": refs})
+    elif work.new_files:
+        new = (
+            count(len(work.new_files), "new file") if work.new_files[1:] else clean(_name(work.new_files[0]))
+        )
+        buttons.append({"label": f"undo {name}: remove {new}", "args": f"{refs} --delete-created"})
+    if work.can_redo:
+        buttons.append({"label": f"redo {name}", "args": f"redo {refs}"})
+    return buttons
+
+
+def _name(path: str) -> str:
+    return width.cut(path.rpartition("/")[2], _LONGEST_NAME)

@@ -1,0 +1,147 @@
+"""The net effect of some of the agent's strokes on a file: what its lines would be without them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from agent_undo.patch import text
+from agent_undo.patch.hunks import Edit, compare
+from agent_undo.undo.authorship import Line, Source, Stroke
+
+
+@dataclass
+class NetEdit:
+    """The least that can be kept or undone by itself."""
+
+    start: int  # in the file as it is, from 0
+    count: int
+    old: list[bytes]
+    strokes: dict[Stroke, None] = field(default_factory=dict)  # a set, in order
+    within: Sequence[Edit] = ()  # where `old` and its lines differ, if that is not everywhere
+
+    @property
+    def end(self) -> int:
+        return self.start + self.count
+
+
+class Net:
+    def __init__(self, counts: Callable[[Stroke], bool], text_of: Callable[[Source], list[bytes]]) -> None:
+        """Only the strokes that `count` are taken away."""
+        self._counts = counts
+        self._text_of = text_of
+        self._seen: set[Source] = set()
+
+    def edits(self, authors: Sequence[Line], lines: Sequence[bytes]) -> list[NetEdit]:
+        edits = self._raw(authors[: len(lines) + 1], len(lines))
+        for edit in edits:
+            _end_lines(edit, is_last=edit is edits[-1] and edit.end == len(lines))
+        changed = [edit for edit in edits if edit.old != lines[edit.start : edit.end]]
+        return [edit for run in _runs(changed) for edit in _tied(run, lines)]
+
+    def _raw(self, authors: Sequence[Line], count: int) -> list[NetEdit]:
+        edits: list[NetEdit] = []
+        last: Source | None = None
+        for number, line in enumerate(authors):
+            for deletion in filter(self._is_in, line.deleted):
+                edits.append(self._edit(number, deletion))
+                last = None
+            source = line.source if line.source and number < count and self._is_in(line.source) else None
+            if source and source is not last:
+                edits.append(self._edit(number, source))
+            if source:
+                edits[-1].count += 1
+                edits[-1].strokes.update(dict.fromkeys(filter(self._counts, line.writers)))
+            last = source
+        return edits
+
+    def _is_in(self, source: Source) -> bool:
+        """Whether to look behind it. A formatter's lines count if it formatted lines that do."""
+        stroke = source.stroke
+        if stroke and (self._counts(stroke) or not stroke.is_layout):
+            return self._counts(stroke)
+        return any(self._counts(writer) for line in source.lines for writer in line.writers)
+
+    def _edit(self, start: int, source: Source) -> NetEdit:
+        """An edit with the lines behind a source. They are given once, however many lines share it."""
+        edit = NetEdit(start, 0, [])
+        stack: list[Source | bytes] = [source]
+        while stack:
+            item = stack.pop()
+            if isinstance(item, bytes):
+                edit.old.append(item)
+                continue
+            if item.stroke and self._counts(item.stroke):
+                edit.strokes[item.stroke] = None
+            if item not in self._seen:
+                self._seen.add(item)
+                stack += reversed(list(self._behind(item)))
+        return edit
+
+    def _behind(self, source: Source) -> Iterator[Source | bytes]:
+        texts = None
+        for index, line in enumerate(source.lines):
+            yield from filter(self._is_in, line.deleted)
+            if line.source and self._is_in(line.source):
+                yield line.source
+            else:
+                texts = self._text_of(source) if texts is None else texts
+                yield from texts[index : index + 1]
+
+
+def without(edits: Sequence[NetEdit], lines: Sequence[bytes]) -> tuple[list[bytes], list[list[Edit]]]:
+    """The file without the edits, and for each of them the line edits that lead from that to the file."""
+    old: list[bytes] = []
+    found = []
+    done = 0
+    for edit in edits:
+        old += lines[done : edit.start]
+        inner = edit.within or [Edit(0, len(edit.old), 0, edit.count)]
+        found.append([Edit(len(old) + a, b, edit.start + c, d) for a, b, c, d in inner])
+        old += edit.old
+        done = edit.end
+    return [*old, *lines[done:]], found
+
+
+def _end_lines(edit: NetEdit, is_last: bool) -> None:
+    """A line that once ended the file with no newline needs one, where others now follow it."""
+    for index, line in enumerate(edit.old[:-1] if is_last else edit.old):
+        if not line.endswith(text.LF):
+            edit.old[index] = line + text.LF
+
+
+def _runs(edits: list[NetEdit]) -> Iterator[list[NetEdit]]:
+    """The edits in groups that have no line between them."""
+    run: list[NetEdit] = []
+    for edit in edits:
+        if run and run[-1].end < edit.start:
+            yield run
+            run = []
+        run.append(edit)
+    if run:
+        yield run
+
+
+def _tied(run: list[NetEdit], lines: Sequence[bytes]) -> list[NetEdit]:
+    """The run as one edit, if lines that one step removed another has written again.
+
+    Undone apart, those steps would leave the lines twice, or not at all.
+    """
+    old = [line for edit in run for line in edit.old]
+    new = list(lines[run[0].start : run[-1].end])
+    strokes = {stroke: None for edit in run for stroke in edit.strokes}
+    is_one_step = len({stroke.author.part.change.id for stroke in strokes}) < 2
+    if is_one_step or not {line for line in old if line.strip()} & set(new):
+        return run
+    if old == new:
+        return []
+    return [NetEdit(run[0].start, len(new), old, strokes, _exact(old, new))]
+
+
+def _exact(old: list[bytes], new: list[bytes]) -> Sequence[Edit]:
+    """The edits between the two; none if they would pass over a change of line endings."""
+    edits = compare(b"".join(old), b"".join(new))
+    gone = {line for edit in edits for line in edit.old_lines}
+    came = {line for edit in edits for line in edit.new_lines}
+    kept = [line for number, line in enumerate(old) if number not in gone]
+    return edits if kept == [line for number, line in enumerate(new) if number not in came] else ()
