@@ -108,7 +108,7 @@ class Tui:
 
     def press(self, key, until):
         """A key by its tmux name: Enter, Escape, Up, C-x u and so on. `until` tells that it took effect."""
-        self.until(until, f"{key} had no effect", lambda: self._send(*key.split()))
+        self.until(until, f"{key} had no effect", lambda: list(map(self._send, key.split())))
 
     def type(self, text):
         """At the end of the input box, or of the open menu's chosen line."""
