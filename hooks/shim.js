@@ -65,9 +65,14 @@ async function afterTurn($, e, next) {
   return result
 }
 
+function log($, lines) {
+  lines.forEach((line) => $.ui.log(line))
+}
+
+
 async function switchTo($, answer) {
   await $.command.run({ command: 'resume', args: answer.resume })
-  $.ui.log(answer.afterwards.join('\n'))
+  log($, answer.afterwards)
   if (answer.prompt) await $.prompt.fill({ text: answer.prompt, mode: 'replace' })
 }
 
@@ -170,7 +175,7 @@ async function complete($, e, next) {
 // A key's hook has no time to wait for a process.
 function reviewKey($, e, next) {
   if (!shown.review_key) return next(e)
-  $.clock.after(0, () => press($, 'review', (answer) => $.ui.log(answer)))
+  $.clock.after(0, () => press($, 'review', (answer) => log($, answer.split('\n'))))
   return {}
 }
 

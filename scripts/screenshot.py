@@ -75,7 +75,7 @@ def play(session: ScratchProject) -> None:
     (session.folder / "legacy.py").write_text("RATE = 0.2\n")
     session.prompt("Fix the typo and tidy up")
     session.write("README.md", "# Shop\n\nA cart and a checkout.\n")
-    session.bash("mv legacy.py tax.py")
+    session.bash("mv legacy.py tax.py", "Rename the module")
     session.prompt("Add discount codes")
     session.write("codes.py", 'CODES = {"WELCOME": 10, "STAFF": 25}\n')
     session.bash("echo 'Codes are in codes.py.' >> README.md; echo 'ROUND = 2' >> tax.py")
@@ -144,9 +144,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--light", action="store_true")
     parser.add_argument("--size", default="108x24")
-    parser.add_argument(
-        "--keys", default="end k k a a home j j a", help="pressed before the picture is taken"
-    )
+    parser.add_argument("--keys", default="j", help="pressed before the picture is taken")
     parser.add_argument("--to", type=Path, default=CHECKOUT / "docs/review.svg")
     options = parser.parse_args()
     columns, lines = map(int, options.size.split("x"))

@@ -37,6 +37,7 @@ class Query:
     refs: tuple[str, ...] = ()
     before: str | None = None  # only what is older than this entry
     all_sessions: bool = False
+    most: int = PAGE
 
     @property
     def narrows(self) -> bool:
@@ -100,7 +101,7 @@ def _across_sessions(context: Context, query: Query, start: tuple[str, int] | No
     if query.all_sessions or (is_empty and not (query.refs or query.turn)):
         order += islice(earlier_sessions(context), None if query.all_sessions or query.narrows else 1)
     first = order.index(start[0]) if start and start[0] in order else 0
-    room = None if query.all else PAGE
+    room = None if query.all else query.most
     pages: list[Listing] = []
     seen: set[tuple[str, float]] = set()  # a fork holds its parent's entries too
     for session in order[first:]:
@@ -123,7 +124,11 @@ def _across_sessions(context: Context, query: Query, start: tuple[str, int] | No
 def _page(
     context: Context, query: Query, below: int | None, room: int | None, seen: set[tuple[str, float]]
 ) -> Listing:
-    views = _matching(context, query, below) if query.narrows or query.all else newest(context, below=below)
+    views = (
+        _matching(context, query, below)
+        if query.narrows or query.all
+        else newest(context, query.most + 1, below)
+    )
     fresh = (view for view in views if (view.parts[0].path if view.parts else "", view.time) not in seen)
     found = list(fresh if room is None else islice(fresh, room + 1))
     entries = tuple(found[:room])

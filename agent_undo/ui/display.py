@@ -64,7 +64,7 @@ def _turn(turn: int, work: Work) -> Json:
     return {
         "text": clean(f"{text} · {some(list(map(_name, work.files)))}" if work.files else text),
         "buttons": [*review, *_buttons(work)[: 1 if work.can_undo else None]],
-        "keys": f"{SLASH} review · {SLASH} t{turn}" if stands else "",
+        "keys": f"· {SLASH} review · undo: {SLASH} t{turn}" if stands else "",
     }
 
 

@@ -29,8 +29,8 @@ class Cost(NamedTuple):
     status: float
 
 
-def once(play, arguments):
-    command = [sys.executable, "-I", "-S", "-c", METER, LAUNCHER, *arguments.split()]
+def once(play, arguments, launcher=LAUNCHER):
+    command = [sys.executable, "-I", "-S", "-c", METER, launcher, *arguments.split()]
     return Cost(*map(float, subprocess.check_output(command, cwd=play.root).split()))
 
 

@@ -104,17 +104,20 @@ def long_session(play):
 
 
 def browse(play):
-    first_diff = rf"\+ # step {ENTRIES}\."
-    yield f"{ENTRIES:,} entries: the list and the first diff", opening(play, first_diff), 1
+    yield f"{ENTRIES:,} entries: the net view and its first diff", opening(play, rf"\+ # step {FILES}\."), 1
     with contextlib.closing(Terminal(play)) as terminal:
-        yield "All of them counted (keys work before that)", terminal.until(f"{ENTRIES:,} pending"), None
-        moves = [terminal.press(" ", rf"\+ # step {ENTRIES - step}\.") for step in range(1, 31)]
+        yield "All of its files (keys work before that)", terminal.until(f"{FILES} pending"), None
+        yield "Keep a net hunk, until it is journaled", terminal.press("a", "Kept"), None
+        left = ENTRIES - ENTRIES // FILES
+        yield "To the Changes view, with all entries counted", terminal.press("2", f"{left:,} pending"), None
+        terminal.press(" ", rf"\+ # step {ENTRIES - 1}\.")
+        moves = [terminal.press(" ", rf"\+ # step {ENTRIES - step}\.") for step in range(2, 32)]
         yield "To the next hunk, with its diff", statistics.median(moves), 0.1
         yield "Keep, until it is journaled", terminal.press("a", "Kept"), None
         yield "Undo, until it is written", terminal.press("u", "Undid"), None
         edit(play, ENTRIES + 1)
         terminal.restart_clock()
-        yield "A new entry is counted", terminal.until(f"{ENTRIES - 1:,} pending"), None
+        yield "A new entry is counted", terminal.until(f"{left - 1:,} pending"), None
 
 
 def long_diff(play):

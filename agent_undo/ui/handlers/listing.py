@@ -1,5 +1,7 @@
 from __future__ import annotations
 
+from dataclasses import replace
+
 from agent_undo.app import listing
 from agent_undo.app.references import Filter
 from agent_undo.errors import UsageError
@@ -29,15 +31,18 @@ def list_entries(request: Request, front: FrontEnd) -> Reply:
         before=request.before,
         all_sessions=request.all_sessions or searches,
     )
+    is_bare = not (query.narrows or query.all or query.before or query.all_sessions)
+    if is_bare and not (request.json or front.is_tool):
+        query = replace(query, most=wording.ENTRIES_ON_A_SCREEN)
     result = listing.list_entries(front.caller, query)
     opens_a_call = len(request.refs) == len(result.entries) == 1 and not front.is_tool
     look = Look(front.command, front.width, request.all or opens_a_call, request.grep or "")
     if front.is_tool and not request.all:
         lines = wording.for_claude(result, look, _again(request, front))
-    elif query.narrows or query.all or query.before or query.all_sessions:
-        lines = wording.page(result, look, _again(request, front))
-    else:
+    elif is_bare:
         lines = wording.screenful(result, look)
+    else:
+        lines = wording.page(result, look, _again(request, front))
     return answer(result, lines, front)
 
 
