@@ -24,7 +24,7 @@ def keep(caller: Caller, refs: Sequence[str]) -> int:
         hunks = tuple((target.part.change.id, index) for target in targets for index in sorted(target.hunks))
         kept = len(hunks)
         if at:
-            from agent_undo.app.net_keeping import keep_places  # the list does not pay for this import
+            from agent_undo.app.net_picking import keep_places  # the list does not pay for this import
 
             kept += keep_places(context, at)
         if hunks:

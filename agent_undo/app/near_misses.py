@@ -27,6 +27,15 @@ def suggestion(words: Iterable[str]) -> str:
 
 
 def references(session: Session, word: str) -> list[str]:
+    return [session.lead + each for each in _within(session, word)]
+
+
+def turns(session: Session, word: str) -> list[str]:
+    near = _within(session, f"t{word}" if word.isdecimal() else word)
+    return [session.lead + each for each in near if each in session.marks or re.fullmatch(r"t\d+", each)]
+
+
+def _within(session: Session, word: str) -> list[str]:
     word = word.lower()[:_LONGEST_WORD]
     for pattern, spelling in _SPELLINGS:
         if match := re.fullmatch(pattern, word):
@@ -34,8 +43,3 @@ def references(session: Session, word: str) -> list[str]:
     if word in _OTHER_WORDS:
         return [_OTHER_WORDS[word]]
     return get_close_matches(word, [LAST, *session.marks], 1, 0.7)
-
-
-def turns(session: Session, word: str) -> list[str]:
-    near = references(session, f"t{word}" if word.isdecimal() else word)
-    return [each for each in near if each in session.marks or re.fullmatch(r"t\d+", each)]

@@ -5,11 +5,12 @@ from __future__ import annotations
 from agent_undo.app import references
 from agent_undo.app.context import Context
 from agent_undo.app.lines import AuthoredFile
-from agent_undo.store.lineage import Author
-from agent_undo.store.records import Kept, Piece
+from agent_undo.store.lineage import Author, Link
+from agent_undo.store.records import Kept, Motion, Piece
 from agent_undo.undo.authorship import Stroke, StrokeId
 from agent_undo.undo.net import Net, NetEdit
 from agent_undo.undo.state import UndoState
+from agent_undo.undo.targets import Target
 
 REVIEW = "review"
 
@@ -32,16 +33,30 @@ class Scope:
     def holds(self, author: Author, piece: Piece) -> bool:
         """Whether the piece is the agent's own writing, within the scope, and in the file."""
         part = author.part
-        if author.session != self._session or piece.hunk in author.mine or part.by_git:
+        if not self.reaches(author) or piece.hunk in author.mine:
             return False
         if self.turn is None and self.is_kept((part.change.id, piece)):
             return False
-        return author.entry.turn > (self.turn or 0) and self.state.holds(part.change.id, piece)
+        return self.state.holds(part.change.id, piece)
 
     def counts(self, stroke: Stroke) -> bool:
         if stroke not in self._counted:
             self._counted[stroke] = self.holds(stroke.author, Piece(stroke.hunk, stroke.edit))
         return self._counted[stroke]
+
+    def reaches(self, author: Author) -> bool:
+        """Whether the part is the agent's own writing since the start, be it kept or undone."""
+        is_own = author.session == self._session and not author.part.by_git
+        return is_own and author.entry.turn > (self.turn or 0)
+
+    def target_of(self, link: Link) -> Target | None:
+        """What stands of the link's part, if any of it is within the scope."""
+        author = link.author
+        if author is None or author.part.motion is Motion.COMMIT:
+            return None
+        pieces = self.state.steps.pieces_of(link.whole.id, author.part.all_hunks)
+        hunks = frozenset(piece.hunk for piece in pieces if self.holds(author, piece))
+        return Target(author.entry, author.index, hunks) if hunks else None
 
     def edits_in(self, file: AuthoredFile) -> list[NetEdit]:
         return Net(self.counts, file.replay.text_of).edits(file.authors, file.lines)

@@ -115,7 +115,7 @@ class Outcome:
     asked: tuple[str, ...] = ()  # the words that pick the same again, as the caller would type them
     turns: tuple[str, ...] = ()  # those of them that name turns
     rest: NextStep | None = None  # one request for all that was left of those turns
-    walks_on: bool = False  # `last` found nothing to take back, and goes further back next time
+    walks_on: tuple[str, ...] = ()  # `last` found nothing to take back, and these words go further
     taken_in: str = ""  # the earlier turn in which the step was taken that a redo reverses
     recalled: tuple[EntryView, ...] = ()  # the newest entries of that step
     dropped: str = ""  # the turn that was named after "before"

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from agent_undo.app.context import Context
 from agent_undo.app.lines import AuthoredFile
-from agent_undo.app.net_scope import Scope, span_of
 from agent_undo.app.references import Place
 from agent_undo.errors import Refused
 from agent_undo.store.records import Piece
 from agent_undo.system import quoting
-from agent_undo.undo.authorship import Stroke, StrokeId
+from agent_undo.undo.authorship import Stroke
 from agent_undo.undo.pieces import edits_by_piece
 from agent_undo.undo.plan import Caution, Concern
 from agent_undo.undo.state import UndoState
@@ -27,66 +26,24 @@ class Selection:
     cautions: list[Caution] = field(default_factory=list)
 
 
-def select(context: Context, places: Sequence[Place], since: str | None = None) -> Selection:
-    """What the agent did at these places; with `since`, only what the net view shows there."""
-    by_path: dict[str, list[Place]] = defaultdict(list)
-    for place in dict.fromkeys(places):
-        by_path[context.key(place.path)].append(place)
+def select(context: Context, places: Sequence[Place]) -> Selection:
     selection = Selection()
-    for path, own in by_path.items():
+    for path, own in by_path(context, places).items():
         state = context.look_and_judge([path])
         file = AuthoredFile(context, own[0].path, "undo")
-        if since and not file.is_notebook:
-            strokes = net_strokes_at(context, Scope(context, state, since), file, own)
-        else:
-            strokes = [stroke for place in own for stroke in _strokes_at(context, state, file, place)]
-        if since and file.is_notebook:
-            strokes = list(filter(Scope(context, state, since).counts, strokes))
-        _add(context, selection, file, own, strokes)
+        strokes = {stroke for place in own for stroke in _strokes_at(context, state, file, place)}
+        selection.targets += targets_of(context, strokes)
+        selection.typed[path] = tuple(typed(context, path, place.first, place.last) for place in own)
+        if spans := _beyond(file, own, strokes):
+            selection.cautions.append(Caution(path, Concern.WIDENED, spans=spans))
     return selection
 
 
-def select_shown(context: Context, shown: Mapping[Place, Collection[StrokeId]]) -> Selection:
-    """The strokes that a net view showed at these places. The lines may have moved since."""
-    selection = Selection()
-    for path in dict.fromkeys(place.path for place in shown):
-        context.look_at([path])
-        file = AuthoredFile(context, context.project.locate(path), "undo")
-        authors = {link.whole.id: link.author for link in file.links if link.author}
-        own = [place for place in shown if place.path == path]
-        ids = (each for place in own for each in shown[place])
-        strokes = [Stroke(authors[part], *piece) for part, piece in ids if part in authors]
-        _add(context, selection, file, own, strokes)
-    return selection
-
-
-def net_strokes_at(
-    context: Context, scope: Scope, file: AuthoredFile, places: Sequence[Place]
-) -> list[Stroke]:
-    edits = [(edit, *span_of(edit, file)) for edit in scope.edits_in(file)]
-    strokes = []
-    for place in places:
-        file.check(place.first)
-        touched = [each for each in edits if each[1] <= place.last and place.first <= each[2]]
-        within = [
-            each for each in touched if each[0].count or place.first <= each[1] <= each[2] <= place.last
-        ]
-        if not touched:
-            raise Refused(
-                f"No new work of the agent's stands at {typed(context, file.key, place.first, place.last)}.",
-                "See /agent-undo diff --agent-only",
-            )
-        strokes += [stroke for edit, _, _ in within or touched for stroke in edit.strokes]
-    return strokes
-
-
-def _add(
-    context: Context, selection: Selection, file: AuthoredFile, places: Sequence[Place], strokes: list[Stroke]
-) -> None:
-    selection.targets += _targets(context, strokes)
-    selection.typed[file.key] = tuple(typed(context, file.key, place.first, place.last) for place in places)
-    if spans := _beyond(file, places, {stroke.id for stroke in strokes}):
-        selection.cautions.append(Caution(file.key, Concern.WIDENED, spans=spans))
+def by_path(context: Context, places: Sequence[Place]) -> dict[str, list[Place]]:
+    found: dict[str, list[Place]] = defaultdict(list)
+    for place in dict.fromkeys(places):
+        found[context.key(place.path)].append(place)
+    return found
 
 
 def typed(context: Context, path: str, first: int, last: int) -> str:
@@ -121,7 +78,7 @@ def _strokes_at(context: Context, state: UndoState, file: AuthoredFile, place: P
     )
 
 
-def _targets(context: Context, strokes: Iterable[Stroke]) -> Iterator[Target]:
+def targets_of(context: Context, strokes: Iterable[Stroke]) -> Iterator[Target]:
     by_part: dict[int, list[Stroke]] = defaultdict(list)
     for stroke in strokes:
         by_part[stroke.author.part.change.id].append(stroke)
@@ -142,13 +99,13 @@ def _pieces(context: Context, target: Target, chosen: set[Piece]) -> frozenset[P
 
 
 def _beyond(
-    file: AuthoredFile, places: Sequence[Place], strokes: Collection[StrokeId]
+    file: AuthoredFile, places: Sequence[Place], strokes: Collection[Stroke]
 ) -> tuple[tuple[int, int], ...]:
     """The lines outside the places that go along, since one edit made them and lines within."""
     spans: list[tuple[int, int]] = []
     for number, line in enumerate(file.authors, 1):
         is_named = any(place.first <= number <= place.last for place in places)
-        if not is_named and any(stroke.id in strokes for stroke in line.writers):
+        if not is_named and any(stroke in strokes for stroke in line.writers):
             first = spans.pop()[0] if spans and spans[-1][1] == number - 1 else number
             spans.append((first, number))
     return tuple(spans)

@@ -170,7 +170,7 @@ def turn_range(session: Session, word: str) -> range | None:
     match = None if word in session.marks else _TURNS.fullmatch(word)
     if match is None:
         return None
-    return _range(word, *(turn_number(session, f"t{number}") for number in match.groups()))
+    return _range(session, word, *(turn_number(session, f"t{number}") for number in match.groups()))
 
 
 def entries_of(session: Session, word: str) -> list[Entry]:
@@ -178,7 +178,7 @@ def entries_of(session: Session, word: str) -> list[Entry]:
     if match := ENTRY.fullmatch(word):
         return [_entry(session, match[1])]
     if match := _ENTRIES.fullmatch(word):
-        numbers = _range(word, *(_entry(session, number).number for number in match.groups()))
+        numbers = _range(session, word, *(_entry(session, number).number for number in match.groups()))
         return [session.entries[number] for number in numbers if number in session.entries]
     if PLACE.fullmatch(word):
         raise UsageError(
@@ -203,10 +203,10 @@ def _entry(session: Session, number: str) -> Entry:
     raise Refused(f"There is no entry {signed(f'{session.lead}{int(number)}')}.", hint)
 
 
-def _range(word: str, first: int, last: int) -> range:
+def _range(session: Session, word: str, first: int, last: int) -> range:
     if last < first:
         turned = "-".join(reversed(word.split("-")))
-        raise UsageError(f'"{word}" ends before it starts.', near_misses.suggestion([turned]))
+        raise UsageError(f'"{word}" ends before it starts.', near_misses.suggestion([session.lead + turned]))
     return range(first, last + 1)
 
 

@@ -20,7 +20,8 @@ from agent_undo.app.context import (
     reading,
 )
 from agent_undo.app.earlier import earlier_sessions
-from agent_undo.app.net import NetFile, NetView
+from agent_undo.app.net import NetView
+from agent_undo.app.net_lines import NetFile
 from agent_undo.app.net_scope import REVIEW
 from agent_undo.app.references import Filter
 from agent_undo.app.showing import FileDiff, of_target

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence, Set
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -17,7 +17,7 @@ from agent_undo.errors import Refused
 from agent_undo.store.lineage import lineages
 from agent_undo.store.records import Step, Verb
 from agent_undo.undo.next_steps import NextStep, all_at_once, names_one_part
-from agent_undo.undo.plan import Cause, Options, gaps_in, writes_of
+from agent_undo.undo.plan import Cause, Options, Plan, gaps_in, writes_of
 from agent_undo.undo.reversal import reversal
 from agent_undo.undo.state import UndoState
 from agent_undo.undo.targets import Target, by_change, of_author, paths_of
@@ -47,11 +47,7 @@ def undo(
         context = wish.context
         options = _with_settings(context, options)
         if wish.places:
-            from agent_undo.app import places  # an undo by reference does not pay for this import
-
-            outcome = _undo_places(
-                context, places.select(context, wish.places, wish.since), options, why, dry_run
-            )
+            outcome = _undo_places(context, wish.places, wish.since, options, why, dry_run)
             return replace(outcome, flags=(*outcome.flags, f"--since={since}")) if since else outcome
         targets = wish.targets()
         whole = (ref for ref in wish.refs if not names_one_part(ref))
@@ -65,20 +61,30 @@ def undo(
             wish.last and not (dry_run or outcome.done) and walking_back.walk_past(context, wish.last)
         )
         return replace(
-            outcome, asked=wish.words(), turns=wish.turns(), rest=_rest(outcome, wish), walks_on=walks_on
+            outcome,
+            asked=wish.words(),
+            turns=wish.turns(),
+            rest=_rest(outcome, wish),
+            walks_on=wish.words_for_last() if walks_on else (),
         )
 
 
 def undo_shown(
-    caller: Caller, shown: Mapping[Place, Collection[StrokeId]], options: Options = Options(), why: str = ""
+    caller: Caller,
+    chosen: Mapping[Place, Set[StrokeId]],
+    shown: Set[StrokeId],
+    since: str,
+    options: Options = Options(),
+    why: str = "",
 ) -> Outcome:
-    """Take back what a net view showed at these places."""
-    from agent_undo.app import places
+    """Take back some of the strokes that a net view shows."""
+    from agent_undo.app import net_picking
 
     check_reason(why)
     with writing(caller) as context:
-        selection = places.select_shown(context, shown)
-        return _undo_places(context, selection, _with_settings(context, options), why, dry_run=False)
+        picks = net_picking.as_shown(context, chosen, shown, since)
+        plan, selection = net_picking.plan_undo(context, picks, _with_settings(context, options))
+        return _apply_to_places(context, plan, selection, why, dry_run=False)
 
 
 def _with_settings(context: Context, options: Options) -> Options:
@@ -92,10 +98,23 @@ def _rest(outcome: Outcome, wish: Wish) -> NextStep | None:
 
 
 def _undo_places(
-    context: Context, selection: Selection, options: Options, why: str, dry_run: bool
+    context: Context, at: Sequence[Place], since: str | None, options: Options, why: str, dry_run: bool
 ) -> Outcome:
-    state = context.look_and_judge({*selection.typed, *paths_of(target.part for target in selection.targets)})
-    plan = planner(context, state, options).for_targets(selection.targets)
+    # An undo by reference does not pay for these imports.
+    if since:
+        from agent_undo.app import net_picking
+
+        plan, selection = net_picking.plan_undo(context, net_picking.at_places(context, at, since), options)
+    else:
+        from agent_undo.app import places
+
+        selection = places.select(context, at)
+        paths = {*selection.typed, *paths_of(target.part for target in selection.targets)}
+        plan = planner(context, context.look_and_judge(paths), options).for_targets(selection.targets)
+    return _apply_to_places(context, plan, selection, why, dry_run)
+
+
+def _apply_to_places(context: Context, plan: Plan, selection: Selection, why: str, dry_run: bool) -> Outcome:
     # The command is offered again, and its line numbers hold only if the file is left as it is.
     plan.give_up({item.path for item in plan.skipped if item.cause is Cause.CREATED})
     changed = writes_of(plan.moves)
@@ -115,7 +134,7 @@ def redo(
     """Put the named parts back, or reverse the latest undo, goto or rewind."""
     options = Options(force=force, uncertain=True, delete_created=True, markers=markers)
     with writing(caller) as context:
-        if refs and not (refs[0] == walking_back.LAST and not refs[1:] and is_last(context.session, refs[0])):
+        if refs and not _is_only_last(context, refs):
             context, refs = references.resolve(context, refs)
             if not refs:
                 raise nothing_said("redo")
@@ -138,6 +157,12 @@ def redo(
                 outcome = replace(outcome, target=f"{step.verb.value} {step.target}".strip())
                 return _with_reminder(context, outcome, step, moved)
         raise Refused("There is nothing to redo.", "/agent-undo lists the changes.")
+
+
+def _is_only_last(context: Context, refs: Sequence[str]) -> bool:
+    """Whether the words are just `last`, whose redo is a plain one."""
+    context, words = references.reach(context, refs)
+    return len(words) == 1 and is_last(context.session, words[0])
 
 
 def _with_reminder(context: Context, outcome: Outcome, step: Step, parts: Mapping[int, Target]) -> Outcome:

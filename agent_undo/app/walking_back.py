@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from agent_undo.app.context import Context
@@ -18,7 +19,9 @@ _BATCH = 20
 _MOST_REMEMBERED = 500
 
 
-def last_applied(context: Context, removes_new_files: bool = False) -> Entry:
+def last_applied(
+    context: Context, removes_new_files: bool = False, among: Collection[int] | None = None
+) -> Entry:
     """The entry that `last` names.
 
     One with only new files or unrecorded changes left is named once, so that the user hears of it.
@@ -26,6 +29,7 @@ def last_applied(context: Context, removes_new_files: bool = False) -> Entry:
     with context.project.locked():
         passed = set(sessions.load(context.project, context.session.id).walked_past)
     entries = [entry for _, entry in sorted(context.session.entries.items(), reverse=True)]
+    entries = [entry for entry in entries if among is None or entry.number in among]
     while entries:
         batch, entries = entries[:_BATCH], entries[_BATCH:]
         state = context.look_and_judge(paths_in(batch))

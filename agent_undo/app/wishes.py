@@ -40,6 +40,9 @@ class Wish:
         rest = list(map(quote, (*only.more_files, *flags)))
         return ("undo", *refs, *rest) if rest else tuple(refs)
 
+    def words_for_last(self) -> tuple[str, ...]:
+        return replace(self, refs=(walking_back.LAST,)).words()
+
     def no_match(self) -> UndoError:
         for typed in self.only.files:
             if not file_names.matching(self.context, typed):
@@ -69,11 +72,9 @@ def read(
     if since:
         raise UsageError("--since goes with places only.", "For example /agent-undo src/a.py:14 --since t2")
     wish = Wish(context, only=only)
-    for word in words:
-        if references.is_last(context.session, word):
-            entry = walking_back.last_applied(context, removes_new_files)
-            wish = replace(wish, refs=(*wish.refs, str(entry.number)), last=entry)
-        elif references.is_reference(context.session, word):
+    others = [word for word in words if not references.is_last(context.session, word)]
+    for word in others:
+        if references.is_reference(context.session, word):
             wish = replace(wish, refs=(*wish.refs, word))
         elif _is_a_path(context, word):
             wish = replace(wish, only=replace(wish.only, more_files=(*wish.only.more_files, word)))
@@ -83,7 +84,11 @@ def read(
                 f'"{word}" is not a reference, or a file that the agent changed.',
                 near_misses.suggestion(near) or "Use one like 3, 3.2 or t4; /agent-undo lists them.",
             )
-    return wish
+    if len(others) == len(words):
+        return wish
+    matching = {each.entry.number for each in replace(wish, refs=()).targets()} if wish.only else None
+    entry = walking_back.last_applied(context, removes_new_files, matching)
+    return replace(wish, refs=(*wish.refs, str(entry.number)), last=entry)
 
 
 def _of_places(context: Context, places: tuple[Place, ...], since: str | None, is_alone: bool) -> Wish:

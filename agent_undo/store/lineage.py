@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -127,6 +127,16 @@ def lineages_across_renames(
         fresh = {link.whole.path for links in more.values() for link in links} - asked
         asked |= fresh
     return found
+
+
+def last_arrival(links: Sequence[Link], path: str) -> int | None:
+    """The index of the last rename to this path that we have not taken back."""
+    taken_back = {link.move.reverses for link in links if link.move}
+    for index in reversed(range(len(links))):
+        whole = links[index].whole
+        if whole.source and whole.path == path and whole.id not in taken_back:
+            return index
+    return None
 
 
 def was_ignored(links: Iterable[Link]) -> bool:

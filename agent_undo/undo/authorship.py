@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, takewhile
 from typing import NamedTuple
 
 from agent_undo.model import ABSENT, State
@@ -15,6 +16,8 @@ from agent_undo.patch.pairing import atoms
 from agent_undo.store.lineage import Author, Link
 from agent_undo.store.objects import Damaged, Objects
 from agent_undo.store.records import Piece
+
+_LINE_ENDING = re.compile(rb"\r?\n")
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +42,7 @@ StrokeId = tuple[int, Piece]  # with its part's change id
 class Source:
     """The lines of an earlier version that some lines took the place of, or that were deleted."""
 
-    stroke: Stroke | None  # None where someone else joined them, as a formatter does
+    stroke: Stroke | None  # None where someone else formatted them
     version: State
     numbers: Sequence[int]
     lines: Sequence[Line]
@@ -59,6 +62,7 @@ class Replay:
         self.path = ""
         self._lines = [Line()]
         self._split: tuple[str, list[bytes]] = "", []  # the version that `text_of` read last
+        self._ending = b""  # the one that someone else has given all of the lines
 
     def run(self, links: Sequence[Link]) -> list[Line]:
         """One for each line of the file as it stands, and one more for its end."""
@@ -140,14 +144,18 @@ class Replay:
             return _padded([], len(text.split(after)))
         before = self.read(state)
         was, edits = _padded(was, len(text.split(before))), compare(before, after)
+        if (ending := text.prevailing_ending(after)) != text.prevailing_ending(before) and before and after:
+            self._ending = ending
         kin: kinship.Kin = {}
+        moved: kinship.Kin = {}
         if any(was[line].writers for edit in edits for line in edit.old_lines):
             language = language_of(self.path, after)
             kin = kinship.formatted(before, after, edits, language, renames=True) if language else {}
-            kin.update(kinship.moved(before, after, edits))
+            moved = kinship.moved(before, after, edits)
+            kin.update(moved)
         lines = Builder(was, 0, state)
         for edit in edits:
-            new = [lines.carried(kin.get(line, ())) for line in edit.new_lines]
+            new = [lines.carried(kin.get(line, ()), line in moved) for line in edit.new_lines]
             lines.swap(edit, new, self._put_back(was, edit, after))
         return lines.finished()
 
@@ -166,7 +174,8 @@ class Replay:
         if self._split[0] != source.version.blob:
             self._split = source.version.blob, text.split(self.read(source.version))
         lines = self._split[1]
-        return [lines[number] for number in source.numbers if number < len(lines)]
+        found = [lines[number] for number in source.numbers if number < len(lines)]
+        return [_LINE_ENDING.sub(self._ending, line) for line in found] if self._ending else found
 
     def read(self, state: State) -> bytes:
         if state == self._now:
@@ -188,18 +197,17 @@ class Builder:
         self._lines: list[Line] = []
         self._above: Strokes = ()  # for the next line
         self._deleted: tuple[Source, ...] = ()  # likewise
-        self._put_back: Collection[Source] = ()
 
     def writers_at(self, lines: Iterable[int]) -> Strokes:
         return writers_of(self._was[line] for line in lines if line < len(self._was))
 
-    def carried(self, lines: Iterable[int]) -> Line:
-        """The line that someone else made of these, by moving or formatting them."""
+    def carried(self, lines: Iterable[int], is_moved: bool) -> Line:
+        """The line that someone else made of these, by moving or else by formatting them."""
         numbers = [line for line in lines if line < len(self._was)]
         writers = self.writers_at(numbers)
         if not writers:
             return Line()
-        source = self._source(None, numbers) if numbers[1:] else self._was[numbers[0]].source
+        source = self._was[numbers[0]].source if is_moved else self._source(None, numbers)
         return Line(writers, source=source)
 
     def replace(self, edit: Edit, strokes: Strokes) -> None:
@@ -223,11 +231,18 @@ class Builder:
         """Make an edit of someone else's."""
         deleted = [source for line in self._skip(edit) for source in line.deleted]
         self._deleted += tuple(source for source in deleted if source not in put_back)
+        below = self._was[self._done].deleted if put_back and self._done < len(self._was) else ()
+        if any(source in put_back for source in below):
+            # What was deleted above the lines that return stays above them.
+            above = tuple(takewhile(lambda source: source not in put_back, below))
+            left = tuple(source for source in below[len(above) :] if source not in put_back)
+            self._deleted += above
+            self._was = [*self._was]
+            self._was[self._done] = self._was[self._done]._replace(deleted=left)
         self._add(lines)
-        self._put_back = put_back
 
     def finished(self) -> list[Line]:
-        self._carry_to(len(self._was))
+        self._add(self._was[self._done :])
         return self._lines
 
     def _source(self, stroke: Stroke | None, numbers: Sequence[int]) -> Source:
@@ -235,19 +250,11 @@ class Builder:
 
     def _skip(self, edit: Edit) -> list[Line]:
         """Go past the edit's old lines, and return them."""
-        self._carry_to(edit.old_start)
+        self._add(self._was[self._done : edit.old_start])
         self._done = edit.old_start + edit.old_count
         gone = self._was[edit.old_start : self._done]
         self._above = _each_once(self._above, *(line.above for line in gone))
         return gone
-
-    def _carry_to(self, end: int) -> None:
-        lines = self._was[self._done : end]
-        if lines and self._put_back:
-            left = tuple(source for source in lines[0].deleted if source not in self._put_back)
-            lines[0] = lines[0]._replace(deleted=left)
-        self._put_back = ()
-        self._add(lines)
 
     def _add(self, lines: list[Line]) -> None:
         if lines and (self._above or self._deleted):

@@ -12,17 +12,22 @@ from agent_undo.undo.authorship import Line, Source, Stroke
 
 @dataclass
 class NetEdit:
-    """The least that can be kept or undone by itself."""
+    """Some lines and what they were. Edits with the same strokes are kept or undone together."""
 
     start: int  # in the file as it is, from 0
     count: int
     old: list[bytes]
     strokes: dict[Stroke, None] = field(default_factory=dict)  # a set, in order
     within: Sequence[Edit] = ()  # where `old` and its lines differ, if that is not everywhere
+    is_formatted: bool = False  # someone has formatted its lines, and `old` has not followed
 
     @property
     def end(self) -> int:
         return self.start + self.count
+
+    @property
+    def doubt(self) -> str:
+        return next((each.author.part.doubt for each in self.strokes if each.author.part.doubt), "")
 
 
 class Net:
@@ -37,7 +42,9 @@ class Net:
         for edit in edits:
             _end_lines(edit, is_last=edit is edits[-1] and edit.end == len(lines))
         changed = [edit for edit in edits if edit.old != lines[edit.start : edit.end]]
-        return [edit for run in _runs(changed) for edit in _tied(run, lines)]
+        changed = [edit for run in _runs(changed) for edit in _tied(run, lines)]
+        _share_strokes([*edits, *changed])
+        return changed
 
     def _raw(self, authors: Sequence[Line], count: int) -> list[NetEdit]:
         edits: list[NetEdit] = []
@@ -73,6 +80,8 @@ class Net:
                 continue
             if item.stroke and self._counts(item.stroke):
                 edit.strokes[item.stroke] = None
+            else:
+                edit.is_formatted = True
             if item not in self._seen:
                 self._seen.add(item)
                 stack += reversed(list(self._behind(item)))
@@ -135,7 +144,22 @@ def _tied(run: list[NetEdit], lines: Sequence[bytes]) -> list[NetEdit]:
         return run
     if old == new:
         return []
-    return [NetEdit(run[0].start, len(new), old, strokes, _exact(old, new))]
+    is_formatted = any(edit.is_formatted for edit in run)
+    return [NetEdit(run[0].start, len(new), old, strokes, _exact(old, new), is_formatted)]
+
+
+def _share_strokes(edits: list[NetEdit]) -> None:
+    """Give edits that have a stroke in common all of each other's, as with the two ends of a move."""
+    groups: dict[Stroke, dict[Stroke, None]] = {}
+    for edit in edits:
+        met = {id(group): group for stroke in edit.strokes if (group := groups.get(stroke))}
+        largest = max(met.values(), key=len, default={})
+        for strokes in (*met.values(), edit.strokes):
+            if strokes is not largest:
+                largest.update(strokes)
+                groups.update(dict.fromkeys(strokes, largest))
+    for edit in edits:
+        edit.strokes = groups[next(iter(edit.strokes))] if edit.strokes else {}
 
 
 def _exact(old: list[bytes], new: list[bytes]) -> Sequence[Edit]:

@@ -94,6 +94,10 @@ class Planner:
             aside.update(found)
         if self.options.markers and any(move.forced for move in plan.moves):
             marking.mark(plan, workspace, self._attempt(reverts, _held_up(skipped), aside, yields=True)[1])
+        overwritten = {move.change.path for move in plan.moves if move.forced}
+        plan.skipped = [
+            each for each in plan.skipped if each.cause is not Cause.MINE or each.path not in overwritten
+        ]
         plan.cautions = [
             *cautions.of(plan, workspace),
             *aliases.cautions(self.project, plan),

@@ -93,6 +93,8 @@ def test_other_commands_reach_it_too(cleared):
         ("9f31c2d1:1", "Did you mean 9f31c2d0:1?"),
         ("9f31c2d0:9", "There is no entry 9f31c2d0:9. That session has #1 to #3"),
         ("9f31c2d0:1 2", "more than one session"),
+        ("9f31c2d0:3-2", "Did you mean 9f31c2d0:2-3?"),
+        ("9f31c2d0:lats", "Did you mean 9f31c2d0:last?"),
         ("rewind 9f31c2d0:t1", "another session"),
     ],
 )
@@ -100,6 +102,14 @@ def test_a_bad_one_names_the_cause(cleared, typed, cause):
     before = cleared.tree()
     assert cause in cleared.run(typed).text
     assert cleared.tree() == before
+
+
+def test_walking_back_stays_in_that_session(cleared, make_play):
+    make_play(session=OLD).write("new.py", "x\n")
+    assert cleared.run("9f31c2d0:last").text.endswith("/agent-undo 9f31c2d0:last")
+    cleared.run("9f31c2d0:last a.py")
+    assert "line five\n" in cleared.read("a.py") and not (cleared.root / "b.py").exists()
+    assert cleared.run("redo 9f31c2d0:last").status == 0
 
 
 def test_a_file_with_such_a_name_still_has_places(cleared):

@@ -154,6 +154,84 @@ def test_the_patch_takes_out_the_agents_work_and_leaves_the_users(play, encoding
     assert not (play.root / "new.txt").exists()
 
 
+@pytest.mark.parametrize("command", ["rm a.py", ": > a.py", ""])
+def test_a_rewrite_by_way_of_removing_or_replacing_is_one_edit(begun, command):
+    rewritten = numbered(30).replace("number 2\n", "two\n").replace("number 28\n", "28\n")
+    if command:
+        begun.bash(command)
+        begun.write("a.py", rewritten)
+    else:
+        begun.write("a.tmp", rewritten)
+        begun.bash("mv a.tmp a.py")
+    begun.change("a.py", "number 8\n", "mine\n")
+
+    assert net(begun) == {"a.py": ["-line number 2", "+line two", "-line number 28", "+line 28"]}
+    assert begun.run("a.py:2 --since review").status == begun.run("keep a.py:28").status == 0
+    assert begun.read("a.py") == numbered(30).replace("number 8\n", "mine\n").replace("number 28\n", "28\n")
+    assert not net(begun)
+    begun.run("redo")
+    assert begun.read("a.py") == rewritten.replace("number 8\n", "mine\n")
+
+
+@pytest.mark.parametrize("place", ["a.py:1-2", "a.py:29-30"])
+def test_the_two_ends_of_a_move_go_together(begun, place):
+    lines = numbered(30).splitlines(keepends=True)
+    begun.write("a.py", "".join([lines[0], *lines[3:], *lines[1:3]]))
+
+    assert "cannot be split" in begun.run(f"{place} --since review").text
+    assert begun.read("a.py") == numbered(30)
+    begun.run("redo")
+    begun.run(f"keep {place}")
+    assert not net(begun)
+
+
+@pytest.mark.parametrize("typed", ["keep a.py:5", "a.py:5 --since review"])
+def test_a_line_that_was_written_and_deleted_again_goes_with_its_hunk(begun, typed):
+    begun.edit("a.py", "line number 5\n", "first\nsecond\n")
+    begun.edit("a.py", "second\n", "")
+    assert begun.run(typed).status == 0
+    assert not net(begun) and not begun.json("list --pending")["entries"]
+
+
+def test_deletions_keep_their_order_when_one_is_undone(begun):
+    begun.edit("a.py", "line number 3\n", "")
+    begun.edit("a.py", "line number 2\n", "")
+    begun.run("1")
+    assert begun.run("a.py:1-2 --since review").status == 0
+    assert begun.read("a.py") == numbered(30)
+
+
+@pytest.mark.parametrize(
+    "commands",
+    [
+        ["echo x >> a.py", "mv a.py b.py", "chmod +x b.py"],
+        ["echo x > new.py", "mv new.py b.py"],
+        ["echo x >> a.py; chmod +x a.py"],
+        ["echo x >> a.py", "mv a.py b.py", "rm b.py"],
+        ["echo x >> a.py", "chmod +x a.py", "chmod -x a.py", "mv a.py b.py", "mv b.py a.py"],
+    ],
+)
+def test_names_and_modes_add_up_too(begun, commands):
+    before = begun.tree()
+    for command in commands:
+        begun.bash(command)
+    files = begun.json("diff --agent-only")["files"]
+    (begun.root.parent / "net.patch").write_text(begun.run("diff --agent-only --patch").text)
+
+    assert len(files) == (3 if "chmod +x b.py" in commands else 1)
+    assert all(begun.run(f"{file['ref']} --dry-run").status == 0 for file in files if file["ref"])
+    begun.sh("git apply -R ../net.patch")
+    assert begun.tree() == before
+
+
+def test_old_lines_follow_the_users_change_of_line_endings(begun):
+    begun.edit("a.py", "number 5\n", "five\n")
+    begun.save("a.py", begun.read("a.py").replace("\n", "\r\n"))
+    assert net(begun) == {"a.py": ["-line number 5", "+line five"]}
+    begun.run("a.py:5 --since review")
+    assert begun.read("a.py") == numbered(30).replace("\n", "\r\n")
+
+
 def scribble(chance, lines, mark):
     at = chance.randrange(len(lines))
     new = [f"{mark} {chance.getrandbits(48):x}\n" for _ in range(chance.choice((0, 1, 1, 2, 3)))]
@@ -168,7 +246,7 @@ def reversed_in(text, hunk):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_undoing_a_net_hunk_does_what_it_shows_or_nothing(begun, seed):
+def test_undoing_a_net_hunk_does_what_it_shows(begun, seed):
     chance = random.Random(seed)
     has_user = seed % 2
     for step in range(10):
@@ -179,7 +257,6 @@ def test_undoing_a_net_hunk_does_what_it_shows_or_nothing(begun, seed):
         (begun.save if is_users else begun.write)("a.py", "".join(lines))
     caller = Caller(str(begun.root), begun.session)
 
-    undone = 0
     for _ in range(10):
         for file in LiveSession(caller).net().files:
             index = chance.randrange(len(file.hunks))
@@ -187,7 +264,8 @@ def test_undoing_a_net_hunk_does_what_it_shows_or_nothing(begun, seed):
             shown = {}
             for lines in file.hunks[index]:
                 shown[lines.place] = shown.get(lines.place, frozenset()) | lines.strokes
-            done = undoing.undo_shown(caller, shown).done
-            undone += bool(done)
-            assert begun.read("a.py") == (reversed_in(before, file.diff.hunks[index]) if done else before)
-    assert has_user or (undone and begun.read("a.py") == numbered(30))
+            every = {stroke for hunk in file.hunks for lines in hunk for stroke in lines.strokes}
+            assert undoing.undo_shown(caller, shown, every, "review").done
+            assert begun.read("a.py") == reversed_in(before, file.diff.hunks[index])
+    assert "agent" not in begun.read("a.py")
+    assert has_user or begun.read("a.py") == numbered(30)

@@ -33,7 +33,7 @@ class Controls:
         self._job_queue = job_queue
         self._diff = diff
         self._sheet = sheet
-        self._jobs = Jobs(feed.live.caller)
+        self._jobs = Jobs(feed.live.caller, feed.live.since)
         self._last = ("", 0.0)
         self._searching: asyncio.Task[None] | None = None
 

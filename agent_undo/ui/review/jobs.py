@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from agent_undo.app import conversation, listing, net_keeping, showing, travel, undoing
+from agent_undo.app import conversation, listing, net_picking, showing, travel, undoing
 from agent_undo.app.context import Caller
 from agent_undo.app.outcome import Outcome
 from agent_undo.app.travel import GotoOptions
@@ -21,7 +21,8 @@ from agent_undo.undo.plan import Cause, Options
 
 
 class Jobs:
-    def __init__(self, caller: Caller) -> None:
+    def __init__(self, caller: Caller, since: str) -> None:
+        self._since = since
         self._caller = caller
         self._undid: dict[Sequence[str], list[str]] = {}  # what the latest undo of a selection took out
 
@@ -64,8 +65,8 @@ class Jobs:
             if chosen.refs:
                 listing.keep(self._caller, chosen.refs)
             if chosen.strokes:
-                net_keeping.keep_shown(
-                    self._caller, frozenset().union(*chosen.strokes.values()), chosen.shown
+                net_picking.keep_shown(
+                    self._caller, frozenset().union(*chosen.strokes.values()), chosen.unkept
                 )
             return Report([Line(f"Kept {chosen.name}.")])
 
@@ -79,7 +80,7 @@ class Jobs:
             return Choice(offer.key, offer.label, self.undo_net(chosen, why, _with(options, offer)))
 
         def run() -> Report:
-            result = undoing.undo_shown(self._caller, chosen.strokes, options, why)
+            result = undoing.undo_shown(self._caller, chosen.strokes, chosen.shown, self._since, options, why)
             hint = " U redoes it. Claude gets your note." if why else " U redoes it."
             return of_outcome(f"Undo {chosen.name}", result, list(map(choice, offers(result))), hint)
 

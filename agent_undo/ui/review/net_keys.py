@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from agent_undo.app.net import NetLines, place_of
+from agent_undo.app.net_lines import NetLines, place_of
 from agent_undo.app.references import Place
 from agent_undo.ui.review.feed import Feed
 from agent_undo.ui.review.outline import NetPart, Row
@@ -18,7 +18,8 @@ class Chosen:
     strokes: dict[Place, frozenset[StrokeId]]
     refs: tuple[str, ...]  # of what has no lines to pick from
     pending: tuple[str, ...]  # the rows that are settled with it
-    shown: frozenset[StrokeId]  # all that the view has still to be kept
+    shown: frozenset[StrokeId]  # all that the view has
+    unkept: frozenset[StrokeId]
 
 
 def pick(feed: Feed, row: Row) -> None:
@@ -45,13 +46,14 @@ def chosen(feed: Feed, row: Row, everything: bool = False) -> Chosen | None:
         for hunk in [part.lines] if part.is_line else _hunks_in(part):
             place = place_of(hunk)
             strokes[place] = strokes.get(place, frozenset()).union(*(lines.strokes for lines in hunk))
-    unkept = (lines for each in files if each.net for lines in each.net.lines if not lines.kept)
+    shown = [lines for each in files if each.net for lines in each.net.lines]
     return Chosen(
         name="everything" if everything else some([part.name for part in parts]),
         strokes=strokes,
         refs=tuple(ref for each in rows for ref in each.refs),
         pending=tuple(key for each in rows for key in each.pending),
-        shown=frozenset(stroke for lines in unkept for stroke in lines.strokes),
+        shown=frozenset().union(*(lines.strokes for lines in shown)),
+        unkept=frozenset().union(*(lines.strokes for lines in shown if not lines.kept)),
     )
 
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from agent_undo.app.net import NetFile, NetLines, place_of
+from agent_undo.app.net_lines import NetFile, NetLines, place_of
 from agent_undo.app.references import Place
 from agent_undo.app.reviewing import NetOverview
 from agent_undo.ui.lines import Line, Style
@@ -57,31 +58,39 @@ def _file_rows(file: NetFile) -> Iterator[Row]:
         yield _counted(row._replace(net=NetPart(name, file)))
         return
     refs = [hunk.ref for hunk in diff.hunks] or [""] * len(file.hunks)
-    groups = [list(_hunk_rows(file, hunk, ref)) for hunk, ref in zip(file.hunks, refs)]
+    keys = _Keys()
+    groups = [list(_hunk_rows(file, hunk, ref, keys)) for hunk, ref in zip(file.hunks, refs)]
     part = NetPart(diff.path, file, tuple(lines for hunk in file.hunks for lines in hunk))
     head = Row(diff.path, 0, verb, Status.NONE, path=diff.path, stat=stat, net=part)
     yield over(head, [group[0] for group in groups])
     yield from (row for group in groups for row in group)
 
 
-def _hunk_rows(file: NetFile, hunk: Sequence[NetLines], ref: str) -> Iterator[Row]:
+def _hunk_rows(file: NetFile, hunk: Sequence[NetLines], ref: str, keys: _Keys) -> Iterator[Row]:
     place = place_of(hunk)
     telling = next((lines for lines in hunk if lines.old or lines.new), hunk[0])
     status = _status(all(lines.kept for lines in hunk), any(lines.doubt for lines in hunk))
     part = NetPart(_name(place), file, tuple(hunk), ref)
     title = f"{place.first}: {telling.new or telling.old}"
-    yield _counted(Row(_key("hunk", hunk[0]), 1, title, status, stat=_stat(hunk), net=part))
+    yield _counted(Row(keys.next("hunk", hunk[0]), 1, title, status, stat=_stat(hunk), net=part))
     for lines in hunk if hunk[1:] else ():
         part = NetPart(_name(lines.place), file, (lines,), ref, is_line=True)
         title = f"{lines.place.first}: {lines.new or lines.old}"
         status = Status.KEPT if lines.kept else Status.NONE
-        yield Row(_key("line", lines), 2, title, status, stat=_stat([lines]), net=part)
+        yield Row(keys.next("line", lines), 2, title, status, stat=_stat([lines]), net=part)
 
 
-def _key(kind: str, lines: NetLines) -> str:
-    """By a stroke, since line numbers change with every undo above them."""
-    part, piece = max(lines.strokes, key=lambda stroke: (stroke[0], stroke[1].hunk, stroke[1].edit or ()))
-    return f"{lines.place.path}\0{kind} {part} {piece.hunk} {piece.edit}"
+class _Keys:
+    """Names rows by a stroke, since line numbers change with every undo above them."""
+
+    def __init__(self) -> None:
+        self._given: Counter[str] = Counter()
+
+    def next(self, kind: str, lines: NetLines) -> str:
+        part, piece = max(lines.strokes, key=lambda stroke: (stroke[0], stroke[1].hunk, stroke[1].edit or ()))
+        key = f"{lines.place.path}\0{kind} {part} {piece.hunk} {piece.edit}"
+        self._given[key] += 1  # the two ends of a move have the same strokes
+        return f"{key} {self._given[key]}"
 
 
 def _name(place: Place) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum
 from typing import NamedTuple
 
-from agent_undo.app.net import NetFile, NetLines
+from agent_undo.app.net_lines import NetFile, NetLines
 from agent_undo.app.reviewing import Overview
 from agent_undo.app.travel import Turns
 from agent_undo.app.views import EntryView, HunkView, PartView

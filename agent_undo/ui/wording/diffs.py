@@ -28,7 +28,7 @@ def net(result: Diff, stat: bool, command: str) -> Iterator[Line]:
     since = "the last review" if result.since.endswith("review") else result.since
     if not result.files:
         yield from (Line(f"{gap}.", Style.WARNING) for gap in result.gaps)
-        yield Line(f"agent-undo: nothing that the agent did since {since} stands in the files.")
+        yield Line(f"agent-undo: of the agent's work since {since}, no line stands as it left it.")
         return
     yield from diff(result, stat)
     place = next((hunk.ref for file in result.files if not file.ref for hunk in file.hunks), "")

@@ -110,6 +110,6 @@ def claimed(result: Claimed, command: str) -> Iterator[Line]:
     if result.cleared:
         yield Line(f"agent-undo: {what} counts as the agent's again.")
         return
-    yield Line(f"agent-undo: {what} counts as your own work. No undo or goto takes it back.")
+    yield Line(f"agent-undo: {what} counts as your own edit, which an undo or a goto leaves.")
     if len(result.refs) <= _MOST_NAMED:
         yield Line(f"If that was a mistake: {command} mine {' '.join(result.refs)} --clear", Style.DIM)

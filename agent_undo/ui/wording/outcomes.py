@@ -32,7 +32,7 @@ def outcome(result: Outcome, command: str, switches: bool = False, columns: int 
     yield from cautions.all_of(result.cautions, result.dry_run)
     yield from refusals.left(result, command)
     if result.walks_on:
-        yield Line(f"To go on to the change before it: {command} last", Style.DIM)
+        yield Line(f"To go on to the change before it: {command} {' '.join(result.walks_on)}", Style.DIM)
     yield from diffs.preview(result.diffs)
     if result.branch:
         yield from _branch(result, result.branch, switches)
@@ -119,7 +119,7 @@ def _what_was_done(result: Outcome, where: str) -> tuple[str, str]:
     names = [ref if ref in whole else f"part of {ref}" for ref in refs]
     what = f"{some(names)} in {where}" if refs else where
     if result.places:
-        what = f"{some(result.places)} (from {some(refs)})"
+        what = some(result.places) + f" (from {some(refs)})" * bool(refs)
     if result.has_markers:
         verb = result.verb.value
         return f"the {verb} of {what} has conflicts", f"{verb} {what}, with conflicts"

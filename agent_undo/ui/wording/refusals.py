@@ -58,7 +58,10 @@ def left(result: Outcome, command: str) -> Iterator[Line]:
     for step in result.next_steps:
         yield Line(f"{_FOR_A_PLAN[step.remedy]}: {_to_type(result, step, command)}")
     if result.rest:
-        what = "For the rest" if result.done else "To undo it all the same"
+        is_all = all(is_part_of_the_rest(item.next_steps) for item in result.left if item.refused)
+        what = (
+            "For more of it" if not is_all else "For the rest" if result.done else "To undo it all the same"
+        )
         yield Line(f"{what}: {_to_type(result, result.rest, command)}")
         yield Line(f"   That {_what_the_rest_does(result, result.rest)}.", Style.DIM)
 

@@ -1,5 +1,11 @@
 """The net view, on which the review opens."""
 
+import pytest
+
+from agent_undo.app import undoing
+from agent_undo.app.context import Caller
+from agent_undo.errors import Refused
+from agent_undo.ui.review import net_keys
 from tests.play import numbered
 from tests.ui.review.driver import on_a_loop, review
 
@@ -93,3 +99,14 @@ async def test_search_finds_a_hunk_and_tab_goes_round_the_views(play):
         await screen.press("tab", "tab")
         assert "v lines" in screen.text
     assert "Their reason: no" in str(play.prompt())
+
+
+@on_a_loop
+async def test_what_the_agent_wrote_after_the_view_was_read_is_not_undone_unseen(play):
+    work(play)
+    async with review(play, view="net") as screen:
+        row = screen.app.feed.cursor.row
+        chosen = net_keys.chosen(screen.app.feed, row)
+    play.edit("a.txt", "5 again", "5 once more")
+    with pytest.raises(Refused, match="changed since they were shown"):
+        undoing.undo_shown(Caller(str(play.root), play.session), chosen.strokes, chosen.shown, "review")
