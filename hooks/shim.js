@@ -5,12 +5,16 @@ const COMMAND = 'agent-undo:agent-undo'
 const TYPED = /^\/agent-undo(:agent-undo)?\s/
 const RECORDED = /^(Edit|MultiEdit|Write|NotebookEdit|Bash|PowerShell|Monitor|mcp__.*)$/
 const PAUSE = 250
+const POLL = 2000
 const MOST_RETRIES = 20
 
 let shown = { calls: {}, turns: {}, completion: true, review_key: true } // as `--display` last answered
 let results = {} // what a pressed button has answered, by its row
 let ended = [] // the calls that have ended since the last full answer
+let unplaced = [] // and since the last turn's line
 let placing = false
+let watched // the size of the file that grows with every undo
+const grouped = new Set() // the calls that the client draws in a group, with no result row
 let latest = 0
 let columns // the terminal's
 let rowColumns // the conversation's, which are fewer beside a pane
@@ -29,7 +33,8 @@ function refresh($, pause = PAUSE, retries = MOST_RETRIES) {
   $.clock.after(pause, async () => {
     if (mine !== latest) return
     const session = await $.session.id()
-    const result = await run($, ['--display'], { ended }, 30000).catch(() => undefined)
+    const asked = { ended, unplaced: placing ? [...unplaced] : [] }
+    const result = await run($, ['--display'], asked, 30000).catch(() => undefined)
     if (!result || mine !== latest) return
     const isWhole = result.stdout.startsWith('{')
     const fresh = isWhole ? JSON.parse(result.stdout) : { status: '', warning: result.stdout.trim() }
@@ -38,12 +43,28 @@ function refresh($, pause = PAUSE, retries = MOST_RETRIES) {
     shown = { ...shown, ...fresh, session, calls, turns: { ...kept.turns, ...fresh.turns } }
     $.ui.status(shown.warning || undefined)
     $.ui.invalidate('ui.render')
-    if (placing && fresh.last_turn) await $.ui.place({ id: fresh.last_turn }).catch(() => {})
-    placing = false
     if (fresh.is_behind && retries) refresh($, 2 * PAUSE, retries - 1)
-    else ended = []
+    else {
+      ended = []
+      unplaced = unplaced.slice(asked.unplaced.length)
+      placing = false
+    }
+    for (const id of fresh.place ?? []) await $.ui.place({ id }).catch(() => {})
   })
 }
+
+// An undo in another terminal raises no event here.
+async function poll($) {
+  const size = shown.watch && (await $.fs.stat(shown.watch).catch(() => undefined))?.size
+  if (size && size !== watched) refresh($, 0)
+  watched = size
+}
+
+async function start($, e, next) {
+  if (e.isInteractive) $.clock.every(POLL, () => poll($))
+  return thenRefresh($, e, next)
+}
+
 
 async function thenRefresh($, e, next) {
   const result = await next(e)
@@ -52,10 +73,13 @@ async function thenRefresh($, e, next) {
 }
 
 async function afterCall($, e, next) {
-  const result = await next(e)
-  ended.push(e.tool_use_id)
-  refresh($)
-  return result
+  try {
+    return await next(e)
+  } finally {
+    ended.push(e.tool_use_id)
+    unplaced.push(e.tool_use_id)
+    refresh($)
+  }
 }
 
 async function afterTurn($, e, next) {
@@ -136,14 +160,14 @@ const hasButtons = (e, call) => shown.undo_buttons && canClick(e) && shown.calls
 
 async function withButtons($, e, next) {
   const call = e.props.tool_use_id
-  // A row of an unfolded group has no result row of its own.
-  const isLastRow = e.component === 'ToolResult' || e.props.isExpanded
+  const isLastRow = e.component === (grouped.has(call) ? 'ToolUse' : 'ToolResult')
   if (!isLastRow || !hasButtons(e, call)) return next(e)
   const { Box } = $.ui.resolve(e)
   return h(Box, { flexDirection: 'column' }, await next(e), controls($, e, call, shown.calls[call]))
 }
 
 function unfolded($, e, next) {
+  e.props.calls.forEach((call) => grouped.add(call.tool_use_id))
   const unfolds = e.props.calls.some((call) => hasButtons(e, call.tool_use_id))
   return next(unfolds ? { ...e, props: { ...e.props, isExpanded: true } } : e)
 }
@@ -181,7 +205,7 @@ function reviewKey($, e, next) {
 
 export const register = (on) => {
   on('command.run', { command: COMMAND }, command)
-  on('session.start', thenRefresh)
+  on('session.start', start)
   on('session.end', thenRefresh)
   on('classic.SessionStart', thenRefresh)
   on('tool.run', { tool: RECORDED }, afterCall)

@@ -37,8 +37,9 @@ class Controls:
     session: str
     calls: Mapping[str, Work]  # by the call's id
     turns: Mapping[int, Work]
-    last_turn: int
+    turn_of: Mapping[str, int]  # each call's
     open_calls: frozenset[str]
+    steps_file: str  # it grows with every undo, wherever that is typed
 
 
 def controls(context: Context) -> Controls:
@@ -56,7 +57,10 @@ def controls(context: Context) -> Controls:
     calls = {call: _work(context, own, [entry.name for entry in own]) for call, own in by_call.items()}
     turns = {turn: _work(context, own, [f"t{turn}"]) for turn, own in by_turn.items() if turn > cut_at}
     open_calls = frozenset(call.info.id for call in context.recorder.open_calls)
-    return Controls(context.journal.session, calls, turns, last_turn, open_calls)
+    turn_of = {entry.call: turn for turn, own in by_turn.items() for entry in own}
+    return Controls(
+        context.journal.session, calls, turns, turn_of, open_calls, str(context.project.steps.path)
+    )
 
 
 def _work(context: Context, entries: Sequence[Entry], refs: Sequence[str]) -> Work:

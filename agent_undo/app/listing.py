@@ -81,7 +81,8 @@ def _resolved(context: Context, query: Query) -> tuple[Context, Query, tuple[str
     words = [*query.refs, *filter(None, [query.turn])]
     context, plain = references.resolve(context, words)
     if query.turn and plain:
-        query = replace(query, turn=plain.pop())
+        turn = plain.pop()
+        query = replace(query, turn=f"t{turn}" if turn == query.turn and turn.isdecimal() else turn)
     query = replace(query, refs=tuple(plain), all_sessions=query.all_sessions and not words)
     if query.before is None:
         return context, query, None

@@ -37,12 +37,13 @@ complete -o default -F _agent_undo agent-undo""",
     + r"""
 _agent_undo() {
     local line
-    local -a found shown
+    local -a found shown suffix
     for line in ${(f)"$(agent-undo --complete "${words[1,CURRENT]}" 2>/dev/null)"}; do
         found+=("${line%%$'\t'*}")
         shown+=("${line/$'\t'/  }")
     done
-    if (( $#found )); then compadd -V agent-undo -l -U -Q -S '' -d shown -a found; else _files; fi
+    [[ $found[1] == *: ]] && suffix=(-S '')
+    if (( $#found )); then compadd -V agent-undo -l -U -Q "${suffix[@]}" -d shown -a found; else _files; fi
 }
 (( $+functions[compdef] )) || { autoload -Uz compinit && compinit -i; }
 compdef _agent_undo agent-undo""",
@@ -65,7 +66,7 @@ class TerminalSetUp:
 
 def state() -> TerminalSetUp:
     shell = _shell()
-    is_read = not shell or _MARK in _text_of(_startup_file(shell))
+    is_read = not shell or _has_line(_startup_file(shell), _line(shell))
     return _result(is_read and (_is_ours(_command()) or not places.launcher()), changed=False)
 
 
@@ -185,13 +186,20 @@ def _write_command() -> None:
 
 
 def _add_line(path: Path, line: str) -> None:
-    if line in _text_of(path):
+    if _has_line(path, line):
         return
     _remove_line(path)
     present = _text_of(path)
     path.parent.mkdir(parents=True, exist_ok=True)
+    gap = "" if present[-1:] in ("", "\n") else "\n"
+    if (present + gap).endswith("\\\n"):
+        gap += "\n"  # or ours would continue that line
     with path.open("ab") as file:
-        file.write(os.fsencode("\n" * (present[-1:] not in ("", "\n")) + line + "\n"))
+        file.write(os.fsencode(f"{gap}{line}\n"))
+
+
+def _has_line(path: Path, line: str) -> bool:
+    return line in map(str.strip, _text_of(path).splitlines())
 
 
 def _remove_line(path: Path) -> bool:

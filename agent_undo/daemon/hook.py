@@ -147,9 +147,8 @@ def _permission(event: Event, obstacle: str = "") -> answers.Answer:
 
     if tools.only_reads(event.tool_input):
         return answers.permission("allow", "It only reads agent-undo's history.")
-    if event.text("permission_mode") in ("bypassPermissions", "dontAsk", "plan"):
-        return {}  # no question can come of it
-    arguments = tools.with_effect(event)
+    may_be_asked = event.text("permission_mode") not in ("bypassPermissions", "dontAsk", "plan")
+    arguments = tools.with_effect(event, may_be_asked)
     return answers.with_input(arguments) if arguments != event.tool_input else {}
 
 
@@ -185,4 +184,5 @@ def _display(dispatcher: HookDispatcher, payload: bytes, folder: str) -> bytes:
 
     asked = json.loads(payload)
     caller = Caller(folder or asked["cwd"], asked["session_id"], seen_by_claude=True)
-    return json.dumps(display(dispatcher.status(caller, with_controls=True), asked.get("ended", ()))).encode()
+    status = dispatcher.status(caller, with_controls=True)
+    return json.dumps(display(status, asked.get("ended", ()), asked.get("unplaced", ()))).encode()

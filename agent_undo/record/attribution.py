@@ -11,6 +11,7 @@ from agent_undo.record import idle_jobs
 from agent_undo.scan.reader import STAMPS_LAG
 from agent_undo.store.calls import Call, Claim, OpenWork, Phase
 from agent_undo.store.coverage import AGENT_WORK_TREES
+from agent_undo.store.project import Project
 from agent_undo.system.naming import Named
 
 OVERLAP = "another call ran at the same time"
@@ -31,14 +32,12 @@ _REMOVES_WORK_TREES = re.compile(r"worktree|\.claude|\bgit\b.*\bclean\b")
 
 
 class Attribution:
-    def __init__(
-        self, work: OpenWork, locate: Callable[[str], str], root_of: Callable[[str], str | None]
-    ) -> None:
+    def __init__(self, work: OpenWork, project: Project, root_of: Callable[[str], str | None]) -> None:
         self._work = work
-        self._locate = locate
+        self._locate = project.locate
         self._root_of = root_of
         self._named: dict[str, Named] = {}
-        self._idle = idle_jobs.Idleness()
+        self._idle = idle_jobs.Idleness(project)
 
     def assign(self, claim: Claim) -> bool:
         """Give a change to the calls or jobs that may have made it. False if it is the user's."""
@@ -64,9 +63,7 @@ class Attribution:
 
     def give_to_jobs(self, claim: Claim) -> bool:
         path = claim.change.path
-        jobs = [
-            job for job in self._work.jobs if not self._idle.rules_out(job, claim.change, self._locate(path))
-        ]
+        jobs = [job for job in self._work.jobs if not self._idle.rules_out(job, claim.change)]
         owners = self._likeliest([job.call for job in jobs], path)
         owners = [job.call for job in jobs if job.call in owners and path in job.written] or owners
         for job in jobs:

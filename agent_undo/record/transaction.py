@@ -42,7 +42,7 @@ class RecordTransaction:
         self.settings = snapshot.coverage.settings
         self.work = project.db.load(format.OPEN_WORK) or OpenWork()
         self.closed = Closed(project.db)
-        self.attribution = Attribution(self.work, project.locate, self._root_of)
+        self.attribution = Attribution(self.work, project, self._root_of)
         self._sessions: dict[str, SessionState] = {}
         self._outside: list[Change] = []
         self._roots: list[str] | None = None
@@ -169,7 +169,7 @@ class RecordTransaction:
 
     def offer(self, calls: Sequence[Call], claims: list[Claim]) -> set[int]:
         """Let just these calls have what they may have made. Returns the ids of those changes."""
-        among_them = Attribution(OpenWork(list(calls)), self.project.locate, self._root_of)
+        among_them = Attribution(OpenWork(list(calls)), self.project, self._root_of)
         return {claim.change.id for claim in claims if among_them.assign(claim)}
 
     def release(self, call: Call, claims: list[Claim]) -> None:

@@ -153,8 +153,9 @@ class Job:
     task: str
     call: Call
     written: set[str]
-    activity: str = ""  # changes whenever its processes write a file; empty if the machine cannot tell
-    idle_since: float = 0  # when that was first seen
+    processes: str = ""  # changes whenever one of its processes comes or goes; empty if that is not known
+    wrote: int = 0  # the bytes that they had written, beside their log
+    idle_since: float = 0  # when both were first seen
 
 
 @dataclass

@@ -363,7 +363,8 @@ _JOB = Fields(
     Key("task", TEXT),
     Key("call", _CALL),
     Key("written", Mapped(set, sorted)),
-    Key("activity", TEXT),
+    Key("processes", TEXT),
+    Key("wrote", INTEGER),
     Key("idle_since", NUMBER),
     identity=lambda stored: stored["task"],
 )

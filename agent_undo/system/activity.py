@@ -1,4 +1,4 @@
-"""Whether a group of processes has written any file. Only Linux tells."""
+"""How much a group of processes has written. Only Linux tells."""
 
 from __future__ import annotations
 
@@ -19,22 +19,26 @@ class _Process(NamedTuple):
     reaped: str  # the page faults of the children that it has waited for, which every child adds to
 
 
-def of_writers_to(log: str) -> str:
-    """A value that stays the same only while these processes start none, and write to nothing but the log.
+class Activity(NamedTuple):
+    processes: str  # stays the same only while none of them starts or ends
+    wrote: int  # bytes, to anything but the log
 
-    They are those whose output goes to a path that ends in `log`, with their sessions and descendants.
-    It is empty if that cannot be told.
+
+def of_writers_to(log: str) -> Activity | None:
+    """Of the processes whose output goes to a path that ends in `log`, their sessions and descendants.
+
+    None if that cannot be told.
     """
     processes = _all_processes()
     writers = [pid for pid in processes if _output_of(pid).endswith(log)]
     group = _with_relatives(writers, processes)
     if not group or any(_CLIENTS.fullmatch(processes[pid].name) for pid in group):
-        return ""
+        return None
     try:
         written = sum(map(_bytes_written, group)) - os.stat(f"/proc/{writers[0]}/fd/1").st_size
     except (OSError, ValueError):
-        return ""
-    return " ".join([str(written), *(f"{pid}:{processes[pid].reaped}" for pid in sorted(group))])
+        return None
+    return Activity(" ".join(f"{pid}:{processes[pid].reaped}" for pid in sorted(group)), written)
 
 
 def _all_processes() -> dict[int, _Process]:

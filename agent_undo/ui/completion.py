@@ -41,8 +41,14 @@ def completions(typed: str, caller: Caller) -> list[Choice]:
         for word, meaning in _choices(words, start, caller):
             if word.startswith(start.lstrip("#'\"")):
                 found.setdefault(word, meaning)
-    chosen = list(found.items())[:_MOST]
-    return [(quote(word), width.cut(" ".join(meaning.split()), _ROOM)) for word, meaning in chosen]
+    # What was typed, and its own parts, come before 12 and 13.
+    chosen = sorted(found.items(), key=lambda choice: choice[0].partition(".")[0] != start)[:_MOST]
+    # A shell adds the space after a command by itself, and Claude Code does not.
+    space = " " if typed.startswith("/") and not words else ""
+    return [
+        (quote(word) + space * (word in COMMANDS), width.cut(" ".join(meaning.split()), _ROOM))
+        for word, meaning in chosen
+    ]
 
 
 def _choices(words: list[str], start: str, caller: Caller) -> Iterator[Choice]:
@@ -73,6 +79,8 @@ def _choices(words: list[str], start: str, caller: Caller) -> Iterator[Choice]:
         yield from known.turns.items()
     if "PATH" in shape:
         yield from ((path, "") for path in known.paths)
+        if start and (line.name == "undo" or words[-1] == "--file"):
+            yield from ((os.path.basename(path), path) for path in known.paths)
     if "REF" in shape and start:
         yield from ((lead, "an earlier session") for lead in known.sessions)
 

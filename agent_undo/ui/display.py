@@ -21,8 +21,8 @@ _LONGEST_NAME = 30
 Json = dict[str, Any]
 
 
-def display(status: Status, ended: Collection[str]) -> Json:
-    """`ended` are the calls that the client has seen end."""
+def display(status: Status, ended: Collection[str], unplaced: Collection[str]) -> Json:
+    """`ended` are the calls that the client has seen end, and `unplaced` those of a turn that is over."""
     try:
         chosen = settings.load()
     except UsageError:
@@ -31,21 +31,27 @@ def display(status: Status, ended: Collection[str]) -> Json:
     shown: Json = {
         "status": line if chosen.status_line and not status.stopped else "",
         "warning": line if status.stopped else "",
+        "undo_buttons": chosen.undo_buttons,
         "completion": chosen.completion,
         "review_key": chosen.review_key,
         "calls": {},
         "turns": {},
-        "last_turn": "",
+        "place": [],
+        "watch": "",
         "is_behind": status.starting,
     }
     if found := status.controls:
         shown["is_behind"] = status.starting or not found.open_calls.isdisjoint(ended)
         shown["calls"] = {call: {"buttons": _buttons(work)} for call, work in found.calls.items()}
         shown["turns"] = {_row(found, turn): _turn(turn, work) for turn, work in found.turns.items()}
-        last = found.turns.get(found.last_turn)
-        if last and chosen.turn_line and (last.files or last.can_undo or last.is_partly_unrecorded):
-            shown["last_turn"] = _row(found, found.last_turn)
-    shown["undo_buttons"] = chosen.undo_buttons
+        shown["watch"] = found.steps_file
+        over = {found.turn_of.get(call) for call in unplaced} if chosen.turn_line else set()
+        worthy = (
+            turn
+            for turn, work in found.turns.items()
+            if work.files or work.can_undo or work.is_partly_unrecorded
+        )
+        shown["place"] = [_row(found, turn) for turn in sorted(worthy) if turn in over]
     return shown
 
 
@@ -54,11 +60,12 @@ def _row(found: Controls, turn: int) -> str:
 
 
 def _turn(turn: int, work: Work) -> Json:
-    text = f"t{turn}: {count(len(work.files), 'file')}, +{work.added} -{work.removed}"
+    text = f"t{turn}"
     if work.can_redo:
-        text += " (partly undone)" if work.can_undo else " (undone)"
+        text += " partly undone" if work.can_undo else " undone"
     if work.is_partly_unrecorded:
         text += " (not all recorded)"
+    text += f": {count(len(work.files), 'file')}, +{work.added} -{work.removed}"
     stands = work.can_undo or work.new_files
     review = [{"label": "review", "args": f"review t{turn - 1}"}] if stands else []
     return {

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 from agent_undo.app import callers, permissions
 from agent_undo.app.context import Caller
 from agent_undo.claude.events import Event
-from agent_undo.errors import UndoError, UsageError
+from agent_undo.errors import Refused, UndoError, UsageError
 from agent_undo.store.notes import CallOrigin
 from agent_undo.ui import commands, grammar, limit, lines
 from agent_undo.ui.vocabulary import COMMANDS, NEWER_COMMANDS, takes_value
@@ -24,18 +25,34 @@ def only_reads(arguments: dict[str, Any]) -> bool:
     return permissions.only_reads(request.command, request.dry_run)
 
 
-def with_effect(event: Event) -> dict[str, Any]:
+def with_effect(event: Event, may_be_asked: bool) -> dict[str, Any]:
     """The call's arguments, led by what it would do. Claude Code's permission question shows them."""
     arguments = {name: value for name, value in event.tool_input.items() if name != EFFECT}
-    caller = Caller(event.cwd, event.session, seen_by_claude=True, is_claude=True, is_preview=True)
+    caller = Caller(event.cwd, event.session, seen_by_claude=True, is_claude=True)
+    effect = _effect_of(arguments, caller) if may_be_asked else ""
+    return {EFFECT: effect, **arguments} if effect else arguments
+
+
+def _effect_of(arguments: dict[str, Any], caller: Caller) -> str:
+    caller = replace(caller, is_preview=True)
     try:
         line = commands.as_meant(_command_line({**arguments, "dry_run": True}), caller)
         request = line.request()
         permissions.check_tool([request.command, *request.flags])
     except UndoError:
-        return arguments
+        return ""
     reply = commands.run_line(line, commands.FrontEnd(caller))
-    return {EFFECT: effects.in_brief(reply.lines, reply.data), **arguments}
+    return effects.in_brief(reply.lines, reply.data)
+
+
+def _check_effect(arguments: dict[str, Any], caller: Caller) -> None:
+    """Refuse what the user has not agreed to: a subagent may have made a newer `last` meanwhile."""
+    shown = arguments.get(EFFECT)
+    if shown and shown != _effect_of(arguments, caller):
+        raise Refused(
+            "Nothing was changed, as this call would no longer do what the user was shown.",
+            "List the changes again, and call with the reference that you mean.",
+        )
 
 
 def call(tool: str, arguments: dict[str, Any], call_id: str, folder: str) -> tuple[str, bool]:
@@ -55,6 +72,7 @@ def _reply(tool: str, arguments: dict[str, Any], call_id: str, folder: str) -> c
         origin = callers.look_up(call_id, folder, writes)
         if writes:
             permissions.check_writing(tool, origin.permission_mode)
+            _check_effect(arguments, _caller(origin))
     except UndoError as error:
         return commands.failure(error)
     return commands.run_line(line, commands.FrontEnd(_caller(origin), is_tool=True))

@@ -269,7 +269,7 @@ class Builder:
 def _restored(own: Line, former: Line) -> Line:
     """A line after an undo or a redo, given what it was before the step that this reverses."""
     line = own if own.writers else former
-    deleted = tuple(dict.fromkeys((*former.deleted, *own.deleted)))
+    deleted = tuple(dict.fromkeys((*own.deleted, *former.deleted)))
     return line._replace(above=_each_once(own.above, former.above), deleted=deleted)
 
 

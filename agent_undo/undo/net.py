@@ -44,6 +44,7 @@ class Net:
         changed = [edit for edit in edits if edit.old != lines[edit.start : edit.end]]
         changed = [edit for run in _runs(changed) for edit in _tied(run, lines)]
         _share_strokes([*edits, *changed])
+        _adopt_moot(edits, changed)
         return changed
 
     def _raw(self, authors: Sequence[Line], count: int) -> list[NetEdit]:
@@ -140,10 +141,10 @@ def _tied(run: list[NetEdit], lines: Sequence[bytes]) -> list[NetEdit]:
     new = list(lines[run[0].start : run[-1].end])
     strokes = {stroke: None for edit in run for stroke in edit.strokes}
     is_one_step = len({stroke.author.part.change.id for stroke in strokes}) < 2
-    if is_one_step or not {line for line in old if line.strip()} & set(new):
-        return run
     if old == new:
         return []
+    if is_one_step or not {line for line in old if line.strip()} & set(new):
+        return run
     is_formatted = any(edit.is_formatted for edit in run)
     return [NetEdit(run[0].start, len(new), old, strokes, _exact(old, new), is_formatted)]
 
@@ -160,6 +161,19 @@ def _share_strokes(edits: list[NetEdit]) -> None:
                 groups.update(dict.fromkeys(strokes, largest))
     for edit in edits:
         edit.strokes = groups[next(iter(edit.strokes))] if edit.strokes else {}
+
+
+def _adopt_moot(edits: list[NetEdit], changed: list[NetEdit]) -> None:
+    """Give strokes that come to nothing to an edit of the same hunk. Kept in half, they would show."""
+    groups = {id(edit.strokes): edit.strokes for edit in changed}
+    by_hunk = {(stroke.id[0], stroke.hunk): group for group in groups.values() for stroke in group}
+    moot = [edit.strokes for edit in edits if id(edit.strokes) not in groups]
+    for strokes in moot:
+        hunks = [(stroke.id[0], stroke.hunk) for stroke in strokes]
+        if group := next(filter(None, map(by_hunk.get, hunks)), None):
+            group.update(strokes)
+            for hunk in hunks:
+                by_hunk.setdefault(hunk, group)
 
 
 def _exact(old: list[bytes], new: list[bytes]) -> Sequence[Edit]:

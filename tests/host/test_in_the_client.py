@@ -121,3 +121,32 @@ def test_an_idle_server_does_not_claim_a_save(host):
         host.write("a.txt", "mine\n")
         turn(tui, "HELLO", "Hello there.")
     assert changed(host) == []
+
+
+@pytest.mark.shim
+def test_a_rewind_from_the_review_switches_the_conversation(host):
+    with host.tui(scripts(host), size=(80, 40)) as tui:
+        turn(tui, "HELLO", "Hello there.")
+        turn(tui, "WORK", "[ review ]")
+        tui.press("C-x u", lambda: "2 pending" in tui.screen())
+        for key, shown in (
+            ("3", "▶ t2"),
+            ("j", "2 of 3"),
+            ("w", "yes, rewind t1"),
+            ("y", "A new session holds"),
+        ):
+            tui.press(key, lambda shown=shown: shown in tui.screen())
+        tui.press("q q", lambda: "this is a new session" in tui.screen())
+        tui.until(lambda: tui.typed() == "WORK")
+        assert "All done." not in tui.screen() and "\ufffd" not in tui.screen()
+    assert host.read("a.txt") == START
+
+
+@pytest.mark.shim
+def test_buttons_follow_an_undo_in_another_terminal(host):
+    with host.tui(scripts(host)) as tui:
+        turn(tui, "WORK", "[ undo t1 ]")
+        host.undo("2")
+        assert "t1 partly undone" in tui.wait("[ redo #2 ]")
+        tui.press("C-o", lambda: "transcript" in tui.screen())
+        assert tui.wait("[ redo #2 ]").count("[ redo #2 ]") == 1

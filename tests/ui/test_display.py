@@ -14,6 +14,10 @@ def display(play, **more):
     return json.loads(play.cli("--display", input=asked).stdout)
 
 
+def calls(play):
+    return list(display(play)["calls"])
+
+
 def buttons(play, call):
     return {each["label"]: each["args"] for each in display(play)["calls"][call["tool_use_id"]]["buttons"]}
 
@@ -44,12 +48,13 @@ def test_a_calls_button_follows_what_stands_of_it(worked):
 
 
 def test_only_a_turn_that_changed_files_gets_a_line(worked):
-    shown = display(worked)
-    line = shown["turns"][shown["last_turn"]]
+    first = calls(worked)
+    worked.prompt("typed while the first turn ran")
+    shown = display(worked, unplaced=first)
+    [line] = map(shown["turns"].get, shown["place"])
     assert line["text"] == "t1: 1 file, +2 -2 · a b.py"
     assert [button["args"] for button in line["buttons"]] == ["review t0", "t1"]
-    worked.prompt()
-    assert not display(worked)["last_turn"]
+    assert not display(worked, unplaced=["toolu_that_changed_nothing"])["place"]
 
 
 def test_it_says_to_ask_again_while_an_ended_call_is_not_yet_recorded(worked):
@@ -63,17 +68,18 @@ def test_it_says_to_ask_again_while_an_ended_call_is_not_yet_recorded(worked):
     ("setting", "key"),
     [
         ("undo_buttons", "undo_buttons"),
-        ("turn_line", "last_turn"),
+        ("turn_line", "place"),
         ("status_line", "status"),
         ("completion", "completion"),
         ("review_key", "review_key"),
     ],
 )
 def test_each_can_be_turned_off_by_itself(worked, setting, key):
-    before = display(worked)
+    before = display(worked, unplaced=calls(worked))
     worked.settings(**{setting: False})
-    assert [name for name, value in display(worked).items() if value != before[name]] == [key]
-    assert before[key] and not display(worked)[key]
+    after = display(worked, unplaced=calls(worked))
+    assert [name for name, value in after.items() if value != before[name]] == [key]
+    assert before[key] and not after[key]
 
 
 @pytest.mark.parametrize(
@@ -85,6 +91,7 @@ def test_each_can_be_turned_off_by_itself(worked, setting, key):
         ("goto ", ["before", "t1"]),
         ("1 --ca", ["--cascade"]),
         ("list --file s", ["'src/a b.py'"]),
+        ("list --file a", ["'a b.py'"]),
         ("list --turn ", ["t1"]),
         ("help go", ["goto"]),
         ("1 --why ", []),

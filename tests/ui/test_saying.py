@@ -228,4 +228,9 @@ def test_the_permission_question_is_given_what_the_call_would_do(four):
     assert "There is no entry #9" in asked(ref="9")["updatedInput"]["effect"]
     assert not asked("bypassPermissions", ref="2.1") and not asked(ref="mark name")
     assert four.read("src/a.py") == with_turns(1, 2, 3, 4)
-    assert "undid 2.1" in tool(four, "2.1", effect="whatever")
+    assert "undid 2.1" in tool(four, "2.1", effect=answer["updatedInput"]["effect"])
+
+    shown = asked(ref="last")["updatedInput"]["effect"]
+    four.edit("src/a.py", "number 50\n", "turn 5\n", agent_id="helper")
+    assert "no longer do what the user was shown" in tool(four, "last", effect=shown)
+    assert four.read("src/a.py") == with_turns(1, 3, 4, 5)

@@ -101,3 +101,11 @@ def test_the_command_survives_a_plugin_update(worked, home, monkeypatch):
     assert str(new) in command.read_text()
     shutil.rmtree(versions)
     assert "the plugin is gone" in subprocess.run([command], capture_output=True, text=True).stderr
+
+
+@pytest.mark.parametrize("spoil", [lambda line: f"# {line}", lambda line: "echo continued \\\n"])
+def test_installing_again_gives_a_line_that_runs(worked, home, spoil):
+    startup = Path(worked.json("terminal --install")["startup_file"])
+    startup.write_text(spoil(startup.read_text()))
+    assert worked.json("terminal --install")["changed"]
+    assert "_agent_undo" in subprocess.check_output(["bash", "-c", f". {startup}; complete -p"], text=True)

@@ -117,10 +117,10 @@ def server(play):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells what a process wrote")
-def test_a_server_that_only_logs_does_not_claim_a_save(either):
+def test_a_server_that_only_wakes_and_logs_does_not_claim_a_save(either):
     with server(either) as order:
-        either.save("a.py", "mine\n")
-        order("print('reloading')")
+        either.save("a.py", numbered(9))
+        order("print('reloading'); os.write(os.pipe()[1], bytes(8))")
         either.prompt()
         assert either.parts() == []
 
@@ -130,6 +130,7 @@ def test_a_server_that_only_logs_does_not_claim_a_save(either):
     [
         "open('a.py', 'w').write('two')",
         "os.system('echo two > a.py')",
+        "open('a.py', 'a').write('2')",
         "os.remove('a.py')",
         "os.rename('a.py', 'b.py')",
         "open('a.py', 'w').close()",

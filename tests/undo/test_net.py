@@ -201,6 +201,15 @@ def test_deletions_keep_their_order_when_one_is_undone(begun):
     assert begun.read("a.py") == numbered(30)
 
 
+def test_deletions_keep_their_order_through_a_redo_elsewhere(begun):
+    begun.edit("a.py", "line number 3\n", "")
+    begun.edit("a.py", "number 20\n", "twenty\n")
+    begun.run("2")
+    begun.edit("a.py", "line number 2\n", "")
+    begun.run("redo")
+    assert net(begun)["a.py"][:2] == ["-line number 2", "-line number 3"]
+
+
 @pytest.mark.parametrize(
     "commands",
     [

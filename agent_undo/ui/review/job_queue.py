@@ -6,6 +6,7 @@ import asyncio
 from collections import deque
 from collections.abc import Callable
 
+from agent_undo.app.outcome import Outcome
 from agent_undo.ui.lines import Line
 from agent_undo.ui.review.reports import Job, Report, failure
 
@@ -16,6 +17,7 @@ class JobQueue:
         self.sheets: deque[Report] = deque()  # the first is on show
         self.status = Line("")
         self.parting: list[Line] = []
+        self.branched: Outcome | None = None
         self._changed = changed
         self._finished = finished
         self._runner: asyncio.Task[None] | None = None
@@ -29,6 +31,7 @@ class JobQueue:
 
     def tell(self, report: Report) -> None:
         self.parting += report.parting
+        self.branched = report.branched or self.branched
         if not report.title:
             self.status = report.lines[0]
         elif report not in self.sheets:

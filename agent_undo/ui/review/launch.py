@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from agent_undo.app import listing, permissions
 from agent_undo.app.net_scope import REVIEW
 from agent_undo.errors import Fault, Refused
-from agent_undo.ui import lines, pasting
+from agent_undo.ui import handover, lines, pasting
 from agent_undo.ui.commands import FrontEnd, Reply
 from agent_undo.ui.grammar import Request
 from agent_undo.ui.lines import Line
@@ -46,6 +46,8 @@ def _open(front: FrontEnd, since: list[str]) -> Reply:
     app = ReviewApp(live, first)
     app.run()
     parting = app.job_queue.parting
+    if handover.leave_last_words(parting, app.job_queue.branched):
+        parting = []
     if parting and os.environ.get(pane.MARK):
         with suppress(EOFError):
             input(f"{lines.plain(parting)}\n{pane.CLOSING}")

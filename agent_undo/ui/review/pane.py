@@ -10,7 +10,7 @@ from agent_undo.system import places
 from agent_undo.ui import pasting
 
 MARK = "AGENT_UNDO_PANE"  # the terminal closes with the program, so last words must wait to be read
-CLOSING = "Press Enter to close this."
+CLOSING = "Press Enter to close this pane."
 _CLAUDE = ("CLAUDECODE", "CLAUDE_CODE_SESSION_ID")
 _SIDE_BY_SIDE = 161  # columns, which leave each pane 80
 

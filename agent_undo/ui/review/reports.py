@@ -39,6 +39,7 @@ class Report:
     choices: Sequence[Choice] = ()
     diffs: Sequence[FileDiff] = ()
     parting: Sequence[Line] = ()  # to be said again when the screen closes
+    branched: Outcome | None = None  # what made a new session
 
 
 def failure(error: Exception) -> Report:
@@ -61,7 +62,9 @@ def of_outcome(title: str, result: Outcome, choices: Sequence[Choice] = (), hint
     if not (result.branch and result.branch.session):
         return Report(lines, title, choices, result.diffs)
     parting = outcomes.outcome(replace(told, done=(), left=(), cautions=()), phrases.TERMINAL)
-    return Report(list(_set_apart(lines, result.branch.session)), title, parting=list(parting))
+    return Report(
+        list(_set_apart(lines, result.branch.session)), title, parting=list(parting), branched=result
+    )
 
 
 def _without_commands(lines: Iterable[Line]) -> Iterator[Line]:

@@ -140,7 +140,7 @@ def test_the_pane_stays_until_the_resume_command_is_read(play, tmux):
     for shown, keys in (("1 pending", "3"), ("▶ t1", "f"), ("yes, fork t1", "y"), ("claude --resume", "qq")):
         tmux.see(shown)
         tmux("send-keys", keys)
-    tmux.see("Press Enter to close this.")
+    tmux.see("Press Enter to close this pane.")
     assert "claude --resume" in tmux("capture-pane", "-p", "-J")
     tmux("send-keys", "Enter")
     tmux.until(lambda: tmux.panes() == 1)
