@@ -156,8 +156,7 @@ def main() -> None:
         session = ScratchProject(folder)
         session.caller = replace(session.caller, session="9f31c2d0-0000-4000-8000-000000000000")
         play(session)
-        live = LiveSession(session.caller)
-        app = ReviewApp(live, live.glance())
+        app = ReviewApp(LiveSession(session.caller))
         rows = asyncio.run(capture(app, (columns, lines), options.keys.split()))
     options.to.write_text(svg(rows, columns, (LIGHT if options.light else DARK).split()), encoding="utf-8")
 

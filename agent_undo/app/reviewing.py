@@ -84,6 +84,17 @@ class LiveSession:
         """A value that changes whenever a journal does. It takes no lock."""
         return self._cache.journal.size(), self._cache.steps.journal.size()
 
+    def check(self) -> None:
+        """Refuse a session in which nothing has happened."""
+        with reading(self.caller, self._cache) as context:
+            if any(context.journal.newest_first(Entry)) or any(context.journal.newest_first(Turn)):
+                return
+            earlier = next(earlier_sessions(context), None)
+        if earlier is None:
+            raise NothingRecorded
+        hint = f"For the session before it: /agent-undo review {lead_of(earlier)}"
+        raise Refused("This session has changed no files yet.", hint)
+
     def glance(self) -> Overview:
         """The newest entries alone, for a first frame."""
         with reading(self.caller, self._cache) as context:
@@ -96,12 +107,6 @@ class LiveSession:
                 prompts.setdefault(turn.number, turn.prompt)
                 if turn.number <= oldest_turn:
                     break
-            if not views and not prompts:
-                earlier = next(earlier_sessions(context), None)
-                if earlier is None:
-                    raise NothingRecorded
-                hint = f"For the session before it: /agent-undo review {lead_of(earlier)}"
-                raise Refused("This session has changed no files yet.", hint)
             self._replay = Session(self.session, entries=entries)
             self._state = undo_state(context, paths_in(entries.values()))
             return Overview(views, prompts, len(entries) < NEARBY, context.remarks())
@@ -128,7 +133,7 @@ class LiveSession:
 
     def net_glance(self) -> NetOverview:
         """The net effect on the files that were changed last, for a first frame."""
-        with reading(replace(self.caller, is_preview=True), self._cache) as context:
+        with reading(self.caller, self._cache) as context:
             paths = net.newest_paths(list(islice(newest_entries(context.journal), 1)))[:_FIRST_FILES]
             context.look_at(paths)
             return NetOverview(tuple(NetView(context, self.since, paths).files(paths)), whole=False)
@@ -179,7 +184,7 @@ class LiveSession:
 
 
 def _start_at(caller: Caller, word: str) -> tuple[Caller, str]:
-    with reading(replace(caller, is_preview=True)) as context:
+    with reading(caller) as context:
         context, words = references.reach(context, [word])
         since = f"t{references.turn_number(context.session, words[0])}" if words else REVIEW
         return replace(caller, session=context.journal.session), since

@@ -11,7 +11,7 @@ from tests.benchmarks.commands import journal_edits
 from tests.benchmarks.meter import Cost, once, row, scratch_projects
 from tests.play import LAUNCHER, numbered
 
-ENTRIES, FILES, RUNS = 10_000, 100, 21
+ENTRIES, FILES, RUNS = 10_000, 100, 61
 
 
 def median(costs):
@@ -27,9 +27,8 @@ def main(other):
         pairs = [[once(play, "list", launcher) for launcher in launchers] for _ in range(RUNS + 1)]
         ours, theirs = map(median, zip(*pairs[1:]))
         row("list, in the other checkout", theirs)
-        met = row(
-            "list", ours, f"no slower: {ours.seconds / theirs.seconds:.2f}x", ours.seconds <= theirs.seconds
-        )
+        ratio = statistics.median(one.seconds / other.seconds for one, other in pairs[1:])
+        met = row("list", ours, f"no slower: {ratio:.2f}x", ratio <= 1)
         for command in ("list --grep 5000", "list --file f7.py", "last --dry-run", "diff --agent-only"):
             row(command, median([once(play, command) for _ in range(3)]))
     return int(not met)

@@ -110,11 +110,12 @@ def browse(play):
         yield "Keep a net hunk, until it is journaled", terminal.press("a", "Kept"), None
         left = ENTRIES - ENTRIES // FILES
         yield "To the Changes view, with all entries counted", terminal.press("2", f"{left:,} pending"), None
-        terminal.press(" ", rf"\+ # step {ENTRIES - 1}\.")
+        terminal.until(rf"\+ # step {ENTRIES - 1}\.")
         moves = [terminal.press(" ", rf"\+ # step {ENTRIES - step}\.") for step in range(2, 32)]
         yield "To the next hunk, with its diff", statistics.median(moves), 0.1
         yield "Keep, until it is journaled", terminal.press("a", "Kept"), None
         yield "Undo, until it is written", terminal.press("u", "Undid"), None
+        terminal.until(f"{left - 2:,} pending")
         edit(play, ENTRIES + 1)
         terminal.restart_clock()
         yield "A new entry is counted", terminal.until(f"{left - 1:,} pending"), None

@@ -49,7 +49,7 @@ def test_the_newest_twenty_come_first_and_all_shows_the_rest(play):
         play.write(f"{number}.txt", "x\n")
 
     assert [entry["ref"] for entry in play.json()["entries"]] == [str(number) for number in range(23, 3, -1)]
-    assert "… 10 earlier changes: /agent-undo list t1" in play.run().text
+    assert "… 11 earlier changes: /agent-undo list t1" in play.run().text
     assert len(play.json("list --all")["entries"]) == 23
 
 

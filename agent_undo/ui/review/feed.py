@@ -18,6 +18,7 @@ from agent_undo.ui.review.reports import Report, failure
 from agent_undo.ui.wording import phrases
 
 _POLL = 0.25
+_UNREAD = Overview((), {}, whole=False, remarks=Remarks())
 LOADING = Page([Line("Loading…", Style.DIM)])
 _WAITING = Page([Line("No changes yet. They appear here as Claude makes them.", Style.DIM)])
 
@@ -27,10 +28,10 @@ _NOTHING_LEFT = Page([Line("Nothing is left to review. New work appears here as 
 
 class Feed:
     def __init__(
-        self, live: LiveSession, first: Overview, changed: Callable[[], None], tell: Callable[[Report], None]
+        self, live: LiveSession, changed: Callable[[], None], tell: Callable[[Report], None]
     ) -> None:
         self.live = live
-        self.overview = first
+        self.overview = _UNREAD
         self.net_overview = live.net_glance()
         self.net = self.cursor = Cursor()
         self.changes = Cursor()
@@ -41,12 +42,11 @@ class Feed:
         self._tell = tell
         self._outliner = Outliner()
         self._stamp: object = None
-        self._around = int(first.entries[0].ref) if first.entries else 0
+        self._around = 0
         self._reading = self._asked = False
         self._remarks = Remarks()
         self._stale = _Wakeup()
         self._moved = _Wakeup()
-        self._load(self._outliner.changes(first))
         net_outline.follow(self.net, net_outline.net_outline(self.net_overview))
         self.page = self._page(self.cursor.row)  # in time for the first frame
         self._paged = self._subject()
@@ -77,7 +77,6 @@ class Feed:
         return row.is_pending_leaf and row.key not in self.keeping
 
     async def run(self) -> None:
-        self._remark(self.overview.remarks)
         await self._load_colours()
         await asyncio.gather(self._follow(), self._follow_selection())
 
@@ -133,18 +132,24 @@ class Feed:
         self._changed()
 
     async def _read_changes(self) -> None:
-        overview = await asyncio.to_thread(self.live.overview, self._around)
-        changes = await asyncio.to_thread(self._outliner.changes, overview)
-        self.overview = overview
-        self._load(changes)
-        self._remark(overview.remarks)
-        self._changed()
+        if self.overview is _UNREAD:
+            first = await asyncio.to_thread(self.live.glance)
+            self._around = int(first.entries[0].ref) if first.entries else 0
+            await self._show_changes(first)
+        await self._show_changes(await asyncio.to_thread(self.live.overview, self._around))
         if self.cursor is self.timeline:
             turns = await asyncio.to_thread(travel.turns, self.live.caller)
             self.timeline.load(outline.timeline(turns))
             self.timeline.key = self.timeline.key or turns.current or self.timeline.outline.rows[0].key
             self._remark(turns.remarks)
             self._changed()
+
+    async def _show_changes(self, overview: Overview) -> None:
+        changes = await asyncio.to_thread(self._outliner.changes, overview)
+        self.overview = overview
+        self._load(changes)
+        self._remark(overview.remarks)
+        self._changed()
 
     def _load(self, changes: Outline) -> None:
         self.changes.load(changes)
@@ -191,7 +196,7 @@ class Feed:
     def _placeholder(self) -> Page:
         if self.cursor is self.net and self.is_whole:
             return _NOTHING_LEFT
-        return LOADING if self.overview.entries else _WAITING
+        return LOADING if self.overview.entries or not self.is_whole else _WAITING
 
     def _page(self, row: Row | None) -> Page:
         if row is None:

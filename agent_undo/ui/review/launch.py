@@ -5,7 +5,6 @@ from __future__ import annotations
 import gc
 import os
 from contextlib import suppress
-from dataclasses import replace
 from importlib.util import find_spec
 
 from agent_undo.app import listing, permissions
@@ -32,7 +31,7 @@ def _open(front: FrontEnd, since: list[str]) -> Reply:
     from agent_undo.ui.review import pane
 
     live = LiveSession(front.caller, *since)
-    first = live.glance()
+    live.check()
     if not find_spec("textual"):
         raise Fault("The review screen needs textual (the extra `review`).", "Run: pip install textual")
     # Collecting among the objects that imports make would slow the start, and every pause after it.
@@ -43,7 +42,7 @@ def _open(front: FrontEnd, since: list[str]) -> Reply:
         gc.freeze()
         gc.enable()
 
-    app = ReviewApp(live, first)
+    app = ReviewApp(live)
     app.run()
     parting = app.job_queue.parting
     if handover.leave_last_words(parting, app.job_queue.branched):
@@ -59,8 +58,8 @@ def _open_elsewhere(front: FrontEnd, since: list[str]) -> Reply:
     from agent_undo.app.reviewing import LiveSession
     from agent_undo.ui.review import pane
 
-    live = LiveSession(replace(front.caller, is_preview=True), *since)
-    live.glance()  # refuses if there is no history
+    live = LiveSession(front.caller, *since)
+    live.check()
     words = ["review", *([] if live.since == REVIEW else [live.since]), "--session", live.session]
     may_open = permissions.allows(front.caller, permissions.REVIEW_PANE)
     if may_open and front.hands_over:

@@ -86,7 +86,7 @@ def top_line(feed: Feed, width: int) -> Text:
         line.append(f" {feed.pending:,} pending so far…", "bold")
     elif feed.pending:
         line.append(f" {feed.pending:,} pending", "bold")
-    elif feed.overview.entries:
+    elif feed.overview.entries or feed.cursor is feed.net:
         line.append(" all reviewed", "bold green")
     if feed.cursor is feed.net and feed.live.since != REVIEW:
         line.append(f" since {feed.live.since}")

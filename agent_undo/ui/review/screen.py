@@ -9,7 +9,7 @@ from textual import events
 from textual.app import App, ComposeResult
 from textual.containers import Horizontal
 
-from agent_undo.app.reviewing import LiveSession, Overview
+from agent_undo.app.reviewing import LiveSession
 from agent_undo.ui.lines import Line, Style, clean
 from agent_undo.ui.review import legend, marking
 from agent_undo.ui.review.controls import Controls
@@ -39,11 +39,11 @@ class ReviewApp(App[None], inherit_bindings=False):
         display: none; }
     """
 
-    def __init__(self, live: LiveSession, first: Overview) -> None:
+    def __init__(self, live: LiveSession) -> None:
         super().__init__(ansi_color=True)
         self.theme = "ansi-dark"  # it draws on the terminal's own background, be that dark or light
         self.job_queue: JobQueue = JobQueue(self.redraw, lambda: self.feed.reload())
-        self.feed: Feed = Feed(live, first, self.redraw, self.job_queue.tell)
+        self.feed: Feed = Feed(live, self.redraw, self.job_queue.tell)
         self.rows = RowList(self.feed.status_of, self.redraw)
         self.diff = Pager("diff")
         self.sheet = Pager("sheet")

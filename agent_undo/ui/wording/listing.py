@@ -15,7 +15,7 @@ from agent_undo.ui.lines import Line, Style
 from agent_undo.ui.wording.entries import Look, entry_lines
 from agent_undo.ui.wording.phrases import clock, count, uncovered
 
-ENTRIES_ON_A_SCREEN = 13
+ENTRIES_ON_A_SCREEN = 12
 _SCREEN = 27  # rows, which leave three of 30 for the command and the client's framing
 _MOST_IN_A_CALL = 7  # lines, before it is folded
 _MOST_IN_A_MATCH = 14

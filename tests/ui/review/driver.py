@@ -97,10 +97,12 @@ class Driver:
 @asynccontextmanager
 async def review(play, size=(80, 24), settled=True, view="changes", since="review"):
     live = LiveSession(Caller(str(play.root), play.session), since)
-    app = ReviewApp(live, live.glance())
+    app = ReviewApp(live)
     app.feed.cursor = getattr(app.feed, view)
     async with app.run_test(size=size) as pilot:
         driver = Driver(app, pilot)
         if settled:
             await driver.settle()
+        else:
+            await driver.until(lambda: app.feed.cursor.outline.rows)
         yield driver
