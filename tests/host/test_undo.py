@@ -166,7 +166,7 @@ def test_the_tool_follows_the_conversation_through_clear_and_resume(host):
         tui.say("/clear")
         tui.until(lambda: "first done" not in tui.screen())
         tui.say("/agent-undo")
-        tui.wait("no changes are recorded in this session yet")
+        tui.wait("Nothing has changed in this session yet")
         tui.say("SECOND")
         tui.wait("second done")
         assert (host.read("a.txt"), host.read("b.txt")) == ("one\ntwo\n", "one\n")
@@ -267,7 +267,7 @@ def test_an_undo_gets_through_everyday_work_in_the_terminal_ui(host):
         host.write("n.ipynb", host.read("n.ipynb").replace("y = 1", "y = 3"))
         tui.say("/agent-undo")
         tui.wait("(partly undone)")
-        tui.wait("cell 1: -1 +1  x = 2")
+        tui.wait("cell 1: x = 1 → x = 2")
         tui.say("/agent-undo 3")
         tui.wait("undid 3 in n.ipynb")
         assert [cell["source"] for cell in json.loads(host.read("n.ipynb"))["cells"]] == [

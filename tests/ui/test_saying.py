@@ -136,6 +136,7 @@ def test_a_turn_that_goes_only_in_part_says_so_first_and_one_command_does_the_re
     play.prompt()
     for name in "abc":
         play.edit(name, "number 5", "first")
+    play.edit("b", "number 9", "held with its file")
     play.bash("touch new1 new2")
     play.prompt()
     play.edit("b", "first", "second")
@@ -144,6 +145,7 @@ def test_a_turn_that_goes_only_in_part_says_so_first_and_one_command_does_the_re
     [rest] = re.findall(r"/agent-undo (?!redo)(.*)", said.text)
 
     assert said.status == 1 and said.text.startswith("agent-undo: undid only part of t1, in a.")
+    assert f"For the rest: /agent-undo {rest}" in said.text
     play.run(rest)
     assert play.read("a") == play.read("b") == numbered(9)
     assert "line mine\n=======\nline number 5\n" in play.read("c")

@@ -21,6 +21,7 @@ from agent_undo.undo.targets import entry_of
 _IN_FULL = 5  # refusals of one cause
 _MOST_LINES = 8  # of each side of a conflict
 _NEW_FILES = (Cause.CREATED, Cause.CREATED_AND_CHANGED)
+_HELD_WITH_OTHERS = (Cause.SAME_FILE, Cause.SAME_CALL)
 _BY_HAND = "Delete it yourself if you do not need it."
 _FOR_A_PLAN = {
     Remedy.CONSENT: "Take the uncertain changes along",
@@ -58,7 +59,8 @@ def left(result: Outcome, command: str) -> Iterator[Line]:
     for step in result.next_steps:
         yield Line(f"{_FOR_A_PLAN[step.remedy]}: {_to_type(result, step, command)}")
     if result.rest:
-        is_all = all(is_part_of_the_rest(item.next_steps) for item in result.left if item.refused)
+        refused = (item for item in result.left if item.refused and item.cause not in _HELD_WITH_OTHERS)
+        is_all = all(is_part_of_the_rest(item.next_steps) for item in refused)
         what = (
             "For more of it" if not is_all else "For the rest" if result.done else "To undo it all the same"
         )
@@ -122,7 +124,7 @@ def _by_cause(result: Outcome, items: Sequence[SkippedView]) -> dict[Cause, list
     by_cause: dict[Cause, list[SkippedView]] = {}
     for item in sorted(
         items,
-        key=lambda item: (not item.refused, item.cause in (Cause.SAME_FILE, Cause.SAME_CALL), item.path),
+        key=lambda item: (not item.refused, item.cause in _HELD_WITH_OTHERS, item.path),
     ):
         by_cause.setdefault(item.cause, []).append(item)
     if result.done and Cause.REVERTED in by_cause:  # staging that a commit has since taken is no news
