@@ -63,7 +63,7 @@ class Histories:
         rename = links[arrival]
         former = self.of(rename.whole.source, rename.whole.id)
         later = links[arrival + 1 :]
-        if rename.change.before.blob and self._stands(rename) and self.is_new(former):
+        if rename.change.before.blob and self._stands(rename) and self._is_draft(former, rename):
             replaced = self.of(path, rename.whole.id)
             if rewrite := self._rewrite(rename.change.before, rename):
                 return History([*replaced.links, rewrite, *self._joined(later)], replaced.renames)
@@ -73,6 +73,21 @@ class Histories:
         """Whether the agent made the file, within the scope."""
         births = [link for link in history.links if link.change.before.absent]
         return bool(births and births[-1].author and self._scope.reaches(births[-1].author))
+
+    def _is_draft(self, history: History, rename: Link) -> bool:
+        """Whether the renamed file is new, and all that it holds is the agent's writing."""
+        if not self.is_new(history):
+            return False
+        contents = rename.change.after.blob
+        for link in reversed(history.links):
+            author = link.author
+            is_own = link.move or (author and self._scope.reaches(author) and not author.mine)
+            if not is_own or link.change.after.blob != contents:
+                return False
+            if author and link.change.before.absent:
+                break
+            contents = link.change.before.blob
+        return True
 
     def _joined(self, links: Sequence[Link]) -> list[Link]:
         """The links, with each removal or emptying and the writing after it as one."""

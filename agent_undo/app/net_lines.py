@@ -48,7 +48,7 @@ def of_file(context: Context, scope: Scope, file: AuthoredFile, old_mode: int) -
         return
     old, line_edits = net.without(edits, file.lines)
     data = file.joined(old)
-    is_new = not old and any(each.author.part.change.before.absent for each in edits[0].strokes)
+    is_new = net.is_creation(edits, old)
     before = ABSENT if is_new else replace(file.now, mode=old_mode)
     change = Change(0, file.key, before, file.now, ignored=was_ignored(file.links))
     private = contents.file_at(file.key, change.ignored)

@@ -24,6 +24,7 @@ class Scope:
         records = list(context.journal.read_only(Kept))
         self._kept_hunks = {hunk for record in records for hunk in record.hunks}
         self._kept_pieces = {piece for record in records for piece in record.pieces}
+        self._written_away = state.steps.written_away()
         self._counted: dict[Stroke, bool] = {}
 
     def is_kept(self, stroke: StrokeId) -> bool:
@@ -37,7 +38,7 @@ class Scope:
             return False
         if self.turn is None and self.is_kept((part.change.id, piece)):
             return False
-        return self.state.holds(part.change.id, piece)
+        return self.state.holds(part.change.id, piece) and (part.change.id, piece) not in self._written_away
 
     def counts(self, stroke: Stroke) -> bool:
         if stroke not in self._counted:

@@ -78,12 +78,12 @@ def undo_shown(
     why: str = "",
 ) -> Outcome:
     """Take back some of the strokes that a net view shows."""
-    from agent_undo.app import net_picking
+    from agent_undo.app import net_picking, net_planning
 
     check_reason(why)
     with writing(caller) as context:
         picks = net_picking.as_shown(context, chosen, shown, since)
-        plan, selection = net_picking.plan_undo(context, picks, _with_settings(context, options))
+        plan, selection = net_planning.plan_undo(context, picks, _with_settings(context, options))
         return _apply_to_places(context, plan, selection, why, dry_run=False)
 
 
@@ -102,9 +102,9 @@ def _undo_places(
 ) -> Outcome:
     # An undo by reference does not pay for these imports.
     if since:
-        from agent_undo.app import net_picking
+        from agent_undo.app import net_picking, net_planning
 
-        plan, selection = net_picking.plan_undo(context, net_picking.at_places(context, at, since), options)
+        plan, selection = net_planning.plan_undo(context, net_picking.at_places(context, at, since), options)
     else:
         from agent_undo.app import places
 

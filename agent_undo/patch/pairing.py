@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
 
 from agent_undo.patch.align import gaps, likely_pairs
@@ -16,7 +17,7 @@ _FAINT = 0.45
 
 def alike(old: Sequence[bytes], new: Sequence[bytes], least: float = _FAINT) -> list[Pair]:
     """The lines that are equal but for their indentation, and between those the most alike, in order."""
-    a, b = (Document.of(line.strip() for line in side) for side in (old, new))
+    a, b = (Document.of(line.removeprefix(BOM_UTF8).strip() for line in side) for side in (old, new))
     pairs = list(likely_pairs(a, b))
     for rows, columns in list(gaps(pairs)):
         if 0 < len(rows) * len(columns) <= _MOST_COMPARISONS:
@@ -52,8 +53,12 @@ def atoms(old: Sequence[bytes], new: Sequence[bytes], edit: Edit) -> list[Edit]:
     i, j = edit.old_start, edit.new_start
     for row, column in pairs:
         row, column = edit.old_start + row, edit.new_start + column
-        found += _unpaired(Edit(i, row - i, j, column - j))
-        found.append(Edit(row, 1, column, 1))
+        if not (row and column) and old[0].startswith(BOM_UTF8):
+            # The BOM has passed from one line to another, so neither can go back by itself.
+            found.append(Edit(0, row + 1, 0, column + 1))
+        else:
+            found += _unpaired(Edit(i, row - i, j, column - j))
+            found.append(Edit(row, 1, column, 1))
         i, j = row + 1, column + 1
     rest = Edit(i, edit.old_start + edit.old_count - i, j, edit.new_start + edit.new_count - j)
     return found + _unpaired(rest)

@@ -89,7 +89,7 @@ def _ask_git(objects: Objects, pairs: dict[int, tuple[str, str]]) -> dict[int, t
         return {}  # each file stays one hunk
     finally:
         for tree in trees:
-            objects.loose(tree).unlink(missing_ok=True)
+            objects.discard(tree)
     return {
         int(file.path): tuple(
             Edit(

@@ -156,6 +156,7 @@ _MOVE = Fields(
     Key("pieces", ListOf(_PIECE)),
     Key("spared", ListOf(_PIECE)),
     Key("marks", FLAG),
+    Key("takes", ListOf(_CHANGE_AND_PIECE)),
     identity=_change_id,
 )
 ENTRY = Fields(

@@ -142,6 +142,7 @@ class Steps:
         self.moves_on: dict[str, list[tuple[Move, Step]]] = defaultdict(list)  # by path
         self.moved_parts: set[int] = set()
         self.mine: dict[int, frozenset[int]] = {}  # the hunks that the user calls their own, by part
+        self._takers: dict[int, Move] = {}  # the moves with `takes` that have not been reversed, by id
         self._pieces: dict[HunkId, set[Piece]] = defaultdict(set)
 
     def _note_mine(self, record: Mine) -> None:
@@ -159,6 +160,9 @@ class Steps:
         if step.moves:
             self.done.append(step)
         for move in step.moves:
+            self._takers.pop(move.reverses, None)
+            if move.takes:
+                self._takers[move.change.id] = move
             for path in move.change.paths:
                 self.moves_on[path].append((move, step))
             for piece in move.pieces:
@@ -172,6 +176,10 @@ class Steps:
         return frozenset(
             piece for index in hunks for piece in (Piece(index), *self._pieces.get((part, index), ()))
         )
+
+    def written_away(self) -> set[tuple[int, Piece]]:
+        """The pieces, each with its part, that an undo of net lines took out without moving the part."""
+        return {piece for move in self._takers.values() for piece in move.takes}
 
     def moves_with(self, part: int, piece: Piece) -> list[tuple[Move, Step]]:
         return [

@@ -163,6 +163,12 @@ class Objects:
         self._remember(name, data)
         return name
 
+    def discard(self, name: str) -> None:
+        """Remove an object that was put for one use."""
+        self.loose(name).unlink(missing_ok=True)
+        if self._verified:
+            self._verified.pop(name, None)
+
     def put_quickly(self, data: bytes) -> str:
         """Like `put`, but large contents stay uncompressed until `compress` or a packing."""
         return self.put(data, level=0 if len(data) > LARGE else 1)

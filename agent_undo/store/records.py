@@ -189,6 +189,7 @@ class Move:
     pieces: tuple[Piece, ...] = ()  # it moves these too, and not the rest of their hunks
     spared: tuple[Piece, ...] = ()  # of `hunks`, it does not move these
     marks: bool = False  # it moves the conflict markers around what other moves forced
+    takes: tuple[tuple[int, Piece], ...] = ()  # with no `part`: pieces of any parts that it writes away
 
     @property
     def touched(self) -> set[int]:

@@ -135,7 +135,8 @@ class Replay:
             data = self.read(state)
             lines = self._carried(self._state, self._lines, data)
             if restored_from:
-                lines = list(map(_restored, lines, self._carried(*restored_from, data)))
+                former = self._carried(*restored_from, data)
+                lines = list(map(_restored, lines, former, _written(self.read(self._state), data)))
             self._lines = lines
         self._state = state
 
@@ -266,9 +267,16 @@ class Builder:
         self._lines += lines
 
 
-def _restored(own: Line, former: Line) -> Line:
+def _written(before: bytes, after: bytes) -> list[bool]:
+    """For each line and the file's end, whether the change wrote it. Of equal lines, it may be any."""
+    lines = text.split(after)
+    written = {lines[number] for edit in compare(before, after) for number in edit.new_lines}
+    return [*(line in written for line in lines), False]
+
+
+def _restored(own: Line, former: Line, is_written: bool) -> Line:
     """A line after an undo or a redo, given what it was before the step that this reverses."""
-    line = own if own.writers else former
+    line = former if is_written and not own.writers else own
     deleted = tuple(dict.fromkeys((*own.deleted, *former.deleted)))
     return line._replace(above=_each_once(own.above, former.above), deleted=deleted)
 

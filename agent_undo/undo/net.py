@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from codecs import BOM_UTF8
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from agent_undo.patch import text
+from agent_undo.patch.evidence import distinctive
 from agent_undo.patch.hunks import Edit, compare
 from agent_undo.undo.authorship import Line, Source, Stroke
 
@@ -43,6 +46,7 @@ class Net:
             _end_lines(edit, is_last=edit is edits[-1] and edit.end == len(lines))
         changed = [edit for edit in edits if edit.old != lines[edit.start : edit.end]]
         changed = [edit for run in _runs(changed) for edit in _tied(run, lines)]
+        _tie_moves(changed, lines)
         _share_strokes([*edits, *changed])
         _adopt_moot(edits, changed)
         return changed
@@ -101,16 +105,33 @@ class Net:
 
 def without(edits: Sequence[NetEdit], lines: Sequence[bytes]) -> tuple[list[bytes], list[list[Edit]]]:
     """The file without the edits, and for each of them the line edits that lead from that to the file."""
+    bom = BOM_UTF8 if lines and lines[0].startswith(BOM_UTF8) else b""
+    bare = [lines[0].removeprefix(bom), *lines[1:]] if lines else []
     old: list[bytes] = []
     found = []
     done = 0
     for edit in edits:
-        old += lines[done : edit.start]
+        old += bare[done : edit.start]
         inner = edit.within or [Edit(0, len(edit.old), 0, edit.count)]
         found.append([Edit(len(old) + a, b, edit.start + c, d) for a, b, c, d in inner])
-        old += edit.old
+        if edit.old and old and not old[-1].endswith(text.LF):
+            old[-1] += text.prevailing_ending(b"".join(old))
+        # A byte order mark is the file's, and no line's. Only the first line's old text can tell of it.
+        if edit.old and not old:
+            if edit.old[0].startswith(BOM_UTF8):
+                bom = BOM_UTF8
+            elif edit.count and not edit.start:
+                bom = b""
+        old += (line.removeprefix(BOM_UTF8) for line in edit.old)
         done = edit.end
-    return [*old, *lines[done:]], found
+    old += bare[done:]
+    return [bom + old[0], *old[1:]] if old else [], found
+
+
+def is_creation(edits: Sequence[NetEdit], old: Sequence[bytes]) -> bool:
+    """Whether there would be no file without the edits. `old` are its lines without them."""
+    groups = {id(edit.strokes): edit.strokes for edit in edits}.values()
+    return not old and any(stroke.author.part.change.before.absent for group in groups for stroke in group)
 
 
 def _end_lines(edit: NetEdit, is_last: bool) -> None:
@@ -147,6 +168,32 @@ def _tied(run: list[NetEdit], lines: Sequence[bytes]) -> list[NetEdit]:
         return run
     is_formatted = any(edit.is_formatted for edit in run)
     return [NetEdit(run[0].start, len(new), old, strokes, _exact(old, new), is_formatted)]
+
+
+def _tie_moves(edits: list[NetEdit], lines: Sequence[bytes]) -> None:
+    """Give a deletion the strokes of the one place where all of its lines were written again.
+
+    To undo that place alone would remove their only copy.
+    """
+    runs = list(_runs(edits))
+    if len(runs) < 2:
+        return
+    keys = list(map(_key, lines))
+    copies = Counter(keys)
+    added = [{key: edit for edit in run for key in keys[edit.start : edit.end]} for run in runs]
+    homes = {key: home for home in added for key in home if copies[key] == 1}
+    for run, own in zip(runs, added):
+        deletions = [edit for edit in run if not edit.count]
+        gone = [key for edit in deletions for key in map(_key, edit.old) if key]
+        home = next((homes[key] for key in gone if key in homes), own)
+        is_telling = distinctive(gone) or len(b" ".join(gone).split()) > 1
+        if home is not own and is_telling and all(key in home for key in gone):
+            for edit in (*deletions, *(home[key] for key in gone)):
+                edit.strokes[next(iter(deletions[0].strokes))] = None
+
+
+def _key(line: bytes) -> bytes:
+    return line.removeprefix(BOM_UTF8).strip()
 
 
 def _share_strokes(edits: list[NetEdit]) -> None:

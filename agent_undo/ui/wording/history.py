@@ -107,9 +107,10 @@ def after_review(result: StepsTaken) -> Iterator[Line]:
 
 def claimed(result: Claimed, command: str) -> Iterator[Line]:
     what = f"{some(result.refs)} in {some(list(map(git.name_of_path, result.paths)))}"
+    counts = "counts" if len(result.refs) == 1 else "count"
     if result.cleared:
-        yield Line(f"agent-undo: {what} counts as the agent's again.")
+        yield Line(f"agent-undo: {what} {counts} as the agent's again.")
         return
-    yield Line(f"agent-undo: {what} counts as your own edit, which an undo or a goto leaves.")
+    yield Line(f"agent-undo: {what} {counts} as your own edit, which an undo or a goto leaves.")
     if len(result.refs) <= _MOST_NAMED:
         yield Line(f"If that was a mistake: {command} mine {' '.join(result.refs)} --clear", Style.DIM)
