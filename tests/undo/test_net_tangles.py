@@ -1,12 +1,14 @@
 """Undoing net lines whose steps are tangled: moved, rewritten, or hemmed in by the user's edits."""
 
+import random
+
 import pytest
 
 from agent_undo.app import undoing
 from agent_undo.app.context import Caller
 from agent_undo.app.reviewing import LiveSession
 from tests.play import numbered
-from tests.undo.test_net import net
+from tests.undo.test_net import net, scribble
 
 START = numbered(30)
 SUMS = "def f(total):\n    a = total + 1\n    b = total * 2\n    c = total - 3\n    return a, b, c, total\n"
@@ -124,6 +126,21 @@ def test_an_undo_within_a_rewrite_follows_the_users_rename(play):
     assert not net(play)
 
 
+def test_a_rename_that_cannot_be_followed_is_overwritten_only_by_force(play):
+    play.save("a.py", SUMS)
+    play.prompt()
+    rewrite(play, SUMS.replace("* 2", "* 20"))
+    play.save("a.py", play.read("a.py").replace("total", "amount"))
+    play.change("a.py", "a = amount + 1", "first()")
+    play.change("a.py", "c = amount - 3", "last()")
+    users = play.read("a.py")
+
+    assert "a.py:3 --since=review --force" in undo(play, "a.py:3").text
+    assert play.read("a.py") == users
+    assert undo(play, "a.py:3 --force").status == 0
+    assert play.read("a.py") == users.replace("amount * 20", "total * 2")
+
+
 def test_the_review_undoes_a_hunk_after_two_rewrites(begun):
     first = START.replace("number 5\n", "five\n")
     rewrite(begun, first)
@@ -217,3 +234,37 @@ def test_a_line_that_the_user_typed_again_stays_theirs_through_an_undo_elsewhere
     assert begun.run("2").status == 0
     assert not net(begun)
     assert undo(begun, "a.py:11").status == begun.run("a.py:11").status == 1
+
+
+def shuffled(chance, text):
+    """The text with a few lines moved."""
+    rest = text.splitlines(keepends=True)
+    start = chance.randrange(len(rest) - 3)
+    block = [rest.pop(start) for _ in range(chance.randint(1, 3))]
+    at = chance.randrange(len(rest))
+    return "".join([*rest[:at], *block, *rest[at:]])
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_no_run_of_net_undos_loses_or_doubles_a_line_that_is_not_the_agents(begun, seed):
+    chance = random.Random(seed)
+    for _ in range(6):
+        who = chance.choice(["user", "agent", "agent"])
+        text = begun.read("a.py")
+        scribbled = "".join(scribble(chance, text.splitlines(keepends=True), who))
+        if who == "user":
+            begun.save("a.py", scribbled)
+            continue
+        if chance.random() < 0.4:
+            begun.bash("rm a.py")
+        begun.write("a.py", chance.choice([scribbled, shuffled(chance, text)]))
+
+    for _ in range(20):
+        hunks = [hunk for file in begun.json("diff --agent-only")["files"] for hunk in file["hunks"]]
+        if not hunks:
+            break
+        before = {line for line in begun.read("a.py").splitlines() if not line.startswith("agent")}
+        assert undo(begun, chance.choice(hunks)["ref"]).status == 0
+        after = begun.read("a.py").splitlines()
+        assert before <= set(after) and len(after) == len(set(after))
+    assert not net(begun) and "agent" not in begun.read("a.py")
