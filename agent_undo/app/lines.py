@@ -57,7 +57,7 @@ class AuthoredFile:
 def _with_former_names(context: Context, path: str, before: float = float("inf")) -> list[Link]:
     found = lineages(context.project, context.steps, context.journal.session, [path])
     links = [link for link in found.get(path, ()) if link.change.id < before]
-    arrival = last_arrival(links, path)
+    arrival = last_arrival(links, path, context.steps)
     if arrival is None:
         return links
     rename = links[arrival].whole

@@ -57,17 +57,26 @@ class Histories:
 
     def of(self, path: str, before: float = float("inf")) -> History:
         links = [link for link in self.known.get(path, ()) if link.change.id < before]
-        arrival = last_arrival(links, path)
+        arrival = last_arrival(links, path, self._context.steps)
         if arrival is None:
             return History(self._joined(links), [])
         rename = links[arrival]
         former = self.of(rename.whole.source, rename.whole.id)
-        later = links[arrival + 1 :]
-        if rename.change.before.blob and self._stands(rename) and self._is_draft(former, rename):
-            replaced = self.of(path, rename.whole.id)
-            if rewrite := self._rewrite(rename.change.before, rename):
-                return History([*replaced.links, rewrite, *self._joined(later)], replaced.renames)
-        return History([*former.links, *self._joined(later)], [*former.renames, rename])
+        later = self._joined(links[arrival + 1 :])
+        renames = [*former.renames, rename]
+        follows_removal = arrival > 0 and self._is_pair(links[arrival - 1], rename)
+        old = links[arrival - 1].change.before if follows_removal else rename.change.before
+        if not (old.blob and self.is_new(former)):
+            return History([*former.links, *later], renames)
+        if (
+            self._stands(rename)
+            and self._is_draft(former, rename)
+            and (rewrite := self._rewrite(old, rename))
+        ):
+            replaced = self.of(path, links[arrival - 1].change.id if follows_removal else rename.whole.id)
+            return History([*replaced.links, rewrite, *later], replaced.renames)
+        # By its own history every line of it is new, even those that the file it replaced had too.
+        return History(later, renames)
 
     def is_new(self, history: History) -> bool:
         """Whether the agent made the file, within the scope."""
@@ -75,9 +84,7 @@ class Histories:
         return bool(births and births[-1].author and self._scope.reaches(births[-1].author))
 
     def _is_draft(self, history: History, rename: Link) -> bool:
-        """Whether the renamed file is new, and all that it holds is the agent's writing."""
-        if not self.is_new(history):
-            return False
+        """Whether all that the new, renamed file holds is the agent's writing."""
         contents = rename.change.after.blob
         for link in reversed(history.links):
             author = link.author
@@ -94,14 +101,15 @@ class Histories:
         joined: list[Link] = []
         for link in links:
             last = joined[-1] if joined else None
-            if last and self._is_pair(last, link) and (rewrite := self._rewrite(last.change.before, link)):
+            is_pair = last and not link.whole.source and self._is_pair(last, link)
+            if last and is_pair and (rewrite := self._rewrite(last.change.before, link)):
                 joined[-1] = rewrite
             else:
                 joined.append(link)
         return joined
 
     def _is_pair(self, first: Link, second: Link) -> bool:
-        follows = first.change.after == second.change.before and not second.whole.source
+        follows = first.change.after == second.change.before
         return (
             _takes_every_line(first)
             and follows

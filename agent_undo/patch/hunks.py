@@ -66,6 +66,11 @@ def revert(before: bytes, after: bytes, edits: Sequence[Edit], chosen: Collectio
         raise ValueError("a chosen edit is no part of the change")
     if undone.issuperset(edits):
         return before
+    # A BOM that the change did not add or drop stays at the start, whichever line comes first.
+    firsts = [*old[:1], *new[:1]]
+    bom = BOM_UTF8 if new and all(line.startswith(BOM_UTF8) for line in firsts) else b""
+    for side in filter(None, (old, new)):
+        side[0] = side[0].removeprefix(bom)
     lines, done = [], 0
     for edit in edits:
         if edit in undone:
@@ -74,9 +79,9 @@ def revert(before: bytes, after: bytes, edits: Sequence[Edit], chosen: Collectio
     lines += new[done:]
     # The old last line may have had no newline, and now have lines after it.
     ended = (line if line.endswith(LF) else line + prevailing_ending(b"".join(new)) for line in lines[:-1])
-    flat = b"".join([*ended, *lines[-1:]])
+    flat = b"".join([bom, *ended, *lines[-1:]])
     # The BOM names the encoding, so the encoding comes from the side that gives the first line.
-    model = before if edits[0] in undone and edits[0].new_start == 0 else after
+    model = before if before and edits[0] in undone and edits[0].new_start == 0 else after
     return unflatten(flat, wide_codec(model) if flat.startswith(BOM_UTF8) else None)
 
 

@@ -53,15 +53,24 @@ def atoms(old: Sequence[bytes], new: Sequence[bytes], edit: Edit) -> list[Edit]:
     i, j = edit.old_start, edit.new_start
     for row, column in pairs:
         row, column = edit.old_start + row, edit.new_start + column
-        if not (row and column) and old[0].startswith(BOM_UTF8):
-            # The BOM has passed from one line to another, so neither can go back by itself.
-            found.append(Edit(0, row + 1, 0, column + 1))
-        else:
-            found += _unpaired(Edit(i, row - i, j, column - j))
-            found.append(Edit(row, 1, column, 1))
+        found += _unpaired(Edit(i, row - i, j, column - j))
+        found.append(Edit(row, 1, column, 1))
         i, j = row + 1, column + 1
     rest = Edit(i, edit.old_start + edit.old_count - i, j, edit.new_start + edit.new_count - j)
     return found + _unpaired(rest)
+
+
+def bom_handover(old: Sequence[bytes], new: Sequence[bytes], edit: Edit) -> Edit | None:
+    """The edit's line that only gave the BOM up to a new first line, or took it from a deleted one."""
+    if not (edit.old_count and edit.new_count) or edit.old_start or edit.new_start:
+        return None
+    if not (old[0].startswith(BOM_UTF8) and new[0].startswith(BOM_UTF8)):
+        return None
+    if (line := old[0].removeprefix(BOM_UTF8)) in new[1 : edit.new_count]:
+        return Edit(0, 1, new.index(line), 1)
+    if (line := new[0].removeprefix(BOM_UTF8)) in old[1 : edit.old_count]:
+        return Edit(old.index(line), 1, 0, 1)
+    return None
 
 
 def _unpaired(edit: Edit) -> list[Edit]:

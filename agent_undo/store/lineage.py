@@ -129,12 +129,16 @@ def lineages_across_renames(
     return found
 
 
-def last_arrival(links: Sequence[Link], path: str) -> int | None:
+def last_arrival(links: Sequence[Link], path: str, steps: Steps) -> int | None:
     """The index of the last rename to this path that we have not taken back."""
     taken_back = {link.move.reverses for link in links if link.move}
     for index in reversed(range(len(links))):
         whole = links[index].whole
-        if whole.source and whole.path == path and whole.id not in taken_back:
+        if not whole.source or whole.path != path or whole.id in taken_back:
+            continue
+        # Where what it overwrote is back already, its undo writes only the old name.
+        at_source = (move for move, _ in steps.moves_on.get(whole.source, ()) if not move.change.source)
+        if all(move.reverses != whole.id for move in at_source):
             return index
     return None
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain, takewhile
+from itertools import chain, repeat, takewhile
 from typing import NamedTuple
 
 from agent_undo.model import ABSENT, State
 from agent_undo.patch import kinship, text
-from agent_undo.patch.hunks import Edit, compare
+from agent_undo.patch.hunks import Edit, compare, cut
 from agent_undo.patch.languages import language_of
-from agent_undo.patch.pairing import atoms
+from agent_undo.patch.pairing import atoms, bom_handover
 from agent_undo.store.lineage import Author, Link
 from agent_undo.store.objects import Damaged, Objects
 from agent_undo.store.records import Piece
@@ -67,6 +67,7 @@ class Replay:
     def run(self, links: Sequence[Link]) -> list[Line]:
         """One for each line of the file as it stands, and one more for its end."""
         taken_back = {link.move.reverses for link in links if link.move}
+        taken_back.update(part for link in links if link.move for part, _ in link.move.takes)
         put_in_again = {link.move.part for link in links if link.move and link.move.applies}
         saved: dict[int, tuple[State, list[Line]]] = {}
         written: dict[int, tuple[State, list[Line]]] = {}
@@ -83,7 +84,9 @@ class Replay:
             elif move := link.move:
                 # What was put back outside has no move of ours to reverse.
                 source = written if move.applies and move.reverses == move.part else saved
-                self._follow(change.after, source.get(move.reverses))
+                origins = sorted({move.reverses, *(part for part, _ in move.takes)}, reverse=True)
+                is_redo = move.applies or move.reverses != move.part
+                self._follow(change.after, [source[each] for each in origins if each in source], is_redo)
             else:
                 self._follow(change.after)
         self._follow(self._now)
@@ -97,10 +100,15 @@ class Replay:
         before, after = (b"", b"") if is_plain else map(self.read, (part.change.before, part.change.after))
         old, new = text.split(before), text.split(after)
         language = language_of(self.path, after) if old and not author.entry.is_edit else None
-        formatted = kinship.formatted(before, after, part.edits, language, renames=False) if language else {}
-        moved = kinship.moved(before, after, part.edits) if old and first != last else {}
+        handover = bom_handover(old, new, first) if old else None
+        hunks = [(hunk, edit) for hunk, edits in enumerate(part.hunks) for edit in edits]
+        if handover:
+            hunks[:1] = [(0, edit) for edit in cut(first, [handover]) if edit != handover]
+        edits = [edit for _, edit in hunks]
+        formatted = kinship.formatted(before, after, edits, language, renames=False) if language else {}
+        moved = kinship.moved(before, after, edits) if old and len(edits) > 1 else {}
         strokes = []
-        for hunk, edit in ((hunk, edit) for hunk, edits in enumerate(part.hunks) for edit in edits):
+        for hunk, edit in hunks:
             span = edit.new_lines
             is_layout = bool(span) and all(line in formatted and line not in moved for line in span)
             is_whole = is_layout or any(line in moved for line in span)
@@ -123,21 +131,32 @@ class Replay:
                 # To undo half of a move would delete the lines.
                 sources = [moved[line].start for line in atom.new_lines if line in moved]
                 others = (*lines.writers_at(sources), *dict.fromkeys(takers[line] for line in sources))
+                if handover and stroke is strokes[0]:
+                    others += (Stroke(author, 0, handover),)  # it changes nothing, but its hunk ends with it
                 lines.replace(atom, (*others, *(along if stroke is strokes[-1] else ()), stroke))
         return lines.finished()
 
-    def _follow(self, state: State, restored_from: tuple[State, list[Line]] | None = None) -> None:
+    def _follow(
+        self, state: State, restored_from: Sequence[tuple[State, list[Line]]] = (), is_redo: bool = False
+    ) -> None:
         """Go on to a version that no agent wrote.
 
-        Lines that an undo or a redo brings back return to those who had written them.
+        Lines that an undo or a redo brings back return to those who had written them. It is `restored_from`
+        the versions before the steps that it takes back, newest first.
         """
-        if state.blob != self._state.blob:
+        same = [lines for version, lines in restored_from if version.blob == state.blob]
+        if same:
+            self._lines = same[-1]
+        elif state.blob != self._state.blob:
             data = self.read(state)
-            lines = self._carried(self._state, self._lines, data)
-            if restored_from:
-                former = self._carried(*restored_from, data)
-                lines = list(map(_restored, lines, former, _written(self.read(self._state), data)))
-            self._lines = lines
+            self._lines = self._carried(self._state, self._lines, data)
+            # An undo may reach far back, to lines that someone has since deleted and typed again.
+            is_undo = restored_from and not is_redo
+            returning = _written(self.read(self._state), data) if is_undo else repeat(True)
+            for version, lines in restored_from:
+                self._lines = list(
+                    map(_restored, self._lines, self._carried(version, lines, data), returning)
+                )
         self._state = state
 
     def _carried(self, state: State, was: list[Line], after: bytes) -> list[Line]:
@@ -274,9 +293,9 @@ def _written(before: bytes, after: bytes) -> list[bool]:
     return [*(line in written for line in lines), False]
 
 
-def _restored(own: Line, former: Line, is_written: bool) -> Line:
+def _restored(own: Line, former: Line, may_return: bool) -> Line:
     """A line after an undo or a redo, given what it was before the step that this reverses."""
-    line = former if is_written and not own.writers else own
+    line = former if former.writers and (may_return or own.writers) else own
     deleted = tuple(dict.fromkeys((*own.deleted, *former.deleted)))
     return line._replace(above=_each_once(own.above, former.above), deleted=deleted)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from codecs import BOM_UTF8
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from agent_undo.patch import text
@@ -171,7 +171,7 @@ def _tied(run: list[NetEdit], lines: Sequence[bytes]) -> list[NetEdit]:
 
 
 def _tie_moves(edits: list[NetEdit], lines: Sequence[bytes]) -> None:
-    """Give a deletion the strokes of the one place where all of its lines were written again.
+    """Give a deletion the strokes of the one place where its lines were written again.
 
     To undo that place alone would remove their only copy.
     """
@@ -180,16 +180,23 @@ def _tie_moves(edits: list[NetEdit], lines: Sequence[bytes]) -> None:
         return
     keys = list(map(_key, lines))
     copies = Counter(keys)
-    added = [{key: edit for edit in run for key in keys[edit.start : edit.end]} for run in runs]
+    added = [{key: edit for edit in run for key in keys[edit.start : edit.end] if key} for run in runs]
     homes = {key: home for home in added for key in home if copies[key] == 1}
     for run, own in zip(runs, added):
-        deletions = [edit for edit in run if not edit.count]
-        gone = [key for edit in deletions for key in map(_key, edit.old) if key]
-        home = next((homes[key] for key in gone if key in homes), own)
-        is_telling = distinctive(gone) or len(b" ".join(gone).split()) > 1
-        if home is not own and is_telling and all(key in home for key in gone):
-            for edit in (*deletions, *(home[key] for key in gone)):
-                edit.strokes[next(iter(deletions[0].strokes))] = None
+        for deletion in (edit for edit in run if not edit.count):
+            gone = list(filter(None, map(_key, deletion.old)))
+            home = next((homes[key] for key in gone if key in homes), own)
+            if home is not own and _is_paste(gone, home, copies):
+                for key in filter(home.__contains__, gone):
+                    home[key].strokes[next(iter(deletion.strokes))] = None
+
+
+def _is_paste(gone: Sequence[bytes], added: Collection[bytes], copies: Counter[bytes]) -> bool:
+    """Whether the deleted lines stand among the added ones. New code has a `return None` by chance."""
+    shared = [key for key in gone if key in added]
+    if len(shared) == len(gone):
+        return distinctive(shared) or len(shared) == len(added)
+    return distinctive(shared) and sum(copies[key] == 1 for key in shared) > 1
 
 
 def _key(line: bytes) -> bytes:

@@ -94,11 +94,31 @@ def test_the_users_line_in_a_draft_that_is_moved_into_place_stays_theirs(begun, 
         begun.edit("a.new", "number 2\n", "two\n")
     begun.bash("mv a.new a.py")
 
-    files = begun.json("diff --agent-only")["files"]
-    edits = [file for file in files if file["change"] != "renamed"]
-    assert all("+MY LINE" not in hunk["lines"] for file in edits for hunk in file["hunks"])
-    undo(begun, "a.py:1-31")
-    assert "MY LINE\n" in begun.read("a.py")
+    moved_in = begun.read("a.py")
+    [file] = begun.json("diff --agent-only")["files"]
+
+    assert undo(begun, "a.py:1-31").status == 1 and begun.read("a.py") == moved_in
+    assert begun.run(file["ref"]).status == 0
+    assert (begun.read("a.py"), begun.read("a.new")) == (START, moved_in)
+
+
+def test_a_draft_that_is_moved_in_after_a_removal_is_one_edit(begun):
+    begun.write("a.new", START.replace("number 5\n", "five\n"))
+    begun.bash("rm a.py")
+    begun.bash("mv a.new a.py")
+
+    assert net(begun) == {"a.py": ["-line number 5", "+line five"]}
+    assert undo(begun, "a.py:5").status == 0 and begun.read("a.py") == START
+
+
+def test_a_file_is_the_users_again_once_the_draft_is_moved_back_out(begun):
+    begun.write("a.new", START.replace("number 5\n", "five\n"))
+    begun.bash("mv a.new a.py")
+    undo(begun, "a.py:5")
+    assert begun.run("2").status == 0
+
+    assert undo(begun, "a.py:1-30").status == begun.run("a.py:1-30").status == 1
+    assert begun.read("a.py") == START
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
@@ -166,17 +186,48 @@ def test_a_short_line_that_was_moved_goes_back(play):
 
 def test_a_cut_and_a_paste_go_back_together(begun):
     begun.edit("a.py", lines(2, 3), "")
+    begun.edit("a.py", lines(4), "")
     begun.edit("a.py", lines(30), lines(30, 2, 3))
-    assert undo(begun, "a.py:29-30").status == 0
+    assert undo(begun, "a.py:28-29").status == 0
     assert begun.read("a.py") == START
 
 
-@pytest.mark.parametrize("cut", ["try:\n", "except Exception:\n    give_up()\n"])
+@pytest.mark.parametrize("has_users_line", [False, True])
+def test_moves_are_still_whole_after_a_redo(begun, has_users_line):
+    tail = lines(*range(8, 31))
+    rewrite(begun, "x\ny\n" + lines(2, 5, 6) + "a\n" + lines(3, 4, 7) + tail)
+    begun.write("a.py", "x\ny\n" + lines(4, 2, 5, 6) + "a\n" + lines(3, 7) + tail)
+    rewrite(begun, "x\ny\n" + lines(4, 2, 5, 6) + "a\n" + tail)
+    undo(begun, "a.py:1-12")
+    mine = "mine\n" * has_users_line
+    begun.save("a.py", START + mine)
+
+    assert begun.run("redo").status == undo(begun, "a.py:1-12").status == 0
+    assert begun.read("a.py") == START + mine
+
+
+@pytest.mark.parametrize("has_users_line", [False, True])
+@pytest.mark.parametrize("is_rewritten", [False, True])
+def test_a_move_is_the_agents_again_when_a_later_one_is_undone(begun, is_rewritten, has_users_line):
+    tail = lines(*range(12, 31))
+    begun.write("a.py", lines(*range(2, 9), 1, 9, 10, 11) + tail)
+    begun.prompt()
+    if is_rewritten:
+        begun.bash("rm a.py")
+    begun.write("a.py", lines(*range(2, 8), 9, 10, 11, 8, 1) + tail)
+    mine = "mine\n" * has_users_line
+    begun.save("a.py", begun.read("a.py") + mine)
+
+    assert begun.run("a.py:1-12 --since t1").status == undo(begun, "a.py:1-12").status == 0
+    assert begun.read("a.py") == START + mine
+
+
+@pytest.mark.parametrize("cut", ["try:\n", "return None\n", "except Exception:\n    give_up()\n"])
 def test_a_line_that_new_code_merely_has_too_is_no_move(play, cut):
     play.save("a.txt", cut + START)
     play.prompt()
     play.edit("a.txt", cut, "")
-    play.edit("a.txt", lines(30), lines(30) + "try:\n    go()\nexcept Exception:\n    pass\n")
+    play.edit("a.txt", lines(30), lines(30) + "try:\n    go()\nexcept Exception:\n    return None\n")
     assert undo(play, "a.txt:31-34").status == 0
     assert play.read("a.txt") == START
 
@@ -205,6 +256,7 @@ def test_a_new_file_is_new_whatever_step_wrote_its_first_line(begun):
     [
         ("ONE\ntwo\nthree\n", "mine\nONE\ntwo\nthree\n", "2", "mine\none\ntwo\nthree\n"),
         ("new\none\ntwo\nthree\n", "new\none\ntwo\nthree\n", "1", "one\ntwo\nthree\n"),
+        ("a\nb\none\ntwo\nthree\n", "a\nb\none\ntwo\nthree\n", "2", "a\none\ntwo\nthree\n"),
         ("two\nthree\n", "two\nthree\nmine\n", "1", "one\ntwo\nthree\nmine\n"),
     ],
 )
@@ -222,6 +274,34 @@ def test_a_byte_order_mark_stays_at_the_start_of_the_file(play, is_rewritten, ag
         play.run("redo")
         assert play.run(f"a.txt:{place}").status == 0
         assert play.read("a.txt") == "\ufeff" + left
+
+
+def test_a_first_line_that_was_moved_goes_back_under_a_byte_order_mark(play):
+    play.save("a.py", "\ufeff" + START)
+    play.prompt()
+    play.write("a.py", "\ufeff" + lines(*range(2, 11), 1, *range(11, 31)))
+    play.change("a.py", lines(2), "mine\n")
+
+    assert undo(play, "a.py:10").status == 0
+    assert play.read("a.py") == "\ufeff" + START.replace(lines(2), "mine\n")
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-8-sig"])
+@pytest.mark.parametrize("since", ["", "--since review"])
+def test_a_new_file_keeps_its_encoding_without_its_first_line(begun, encoding, since):
+    begun.write("n.txt", lines(1, 2, 3).encode(encoding))
+    assert begun.run(f"n.txt:1 {since}").status == 0
+    assert (begun.root / "n.txt").read_bytes() == lines(2, 3).encode(encoding)
+
+
+def test_a_line_above_a_byte_order_marks_old_line_is_undone_in_full(play):
+    play.save("a.txt", "\ufeffone\ntwo\n")
+    play.prompt()
+    play.write("a.txt", "\ufeffnew\none\ntwo\n")
+
+    assert net(play) == {"a.txt": ["+new"]}
+    play.run("a.txt:1")
+    assert [part["undone"] for part in play.json()["entries"][0]["parts"]] == [True]
 
 
 def test_a_line_that_the_user_typed_again_stays_theirs_through_an_undo_elsewhere(begun):
