@@ -11,8 +11,8 @@ from agent_undo.app.lines import AuthoredFile
 from agent_undo.patch import text
 from agent_undo.store.lineage import was_ignored
 from agent_undo.store.records import Turn
-from agent_undo.undo.authorship import Stroke
 from agent_undo.undo.next_steps import Option, options_to_undo
+from agent_undo.undo.strokes import Stroke
 
 _LONGEST_PROMPT = 500
 

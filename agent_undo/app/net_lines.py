@@ -16,8 +16,8 @@ from agent_undo.model import ABSENT, Change
 from agent_undo.patch.hunks import CONTEXT, Edit
 from agent_undo.store.lineage import was_ignored
 from agent_undo.undo import net
-from agent_undo.undo.authorship import StrokeId
 from agent_undo.undo.net import NetEdit
+from agent_undo.undo.strokes import StrokeId
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ from agent_undo.app.references import Place
 from agent_undo.errors import Refused
 from agent_undo.store import format
 from agent_undo.store.records import Kept
-from agent_undo.undo.authorship import Stroke, StrokeId
 from agent_undo.undo.net import NetEdit
+from agent_undo.undo.strokes import Stroke, StrokeId
 
 _SEE_THE_DIFF = "See /agent-undo diff --agent-only"
 

@@ -7,9 +7,9 @@ from agent_undo.app.context import Context
 from agent_undo.app.lines import AuthoredFile
 from agent_undo.store.lineage import Author, Link
 from agent_undo.store.records import Kept, Motion, Piece
-from agent_undo.undo.authorship import Stroke, StrokeId
 from agent_undo.undo.net import Net, NetEdit
 from agent_undo.undo.state import UndoState
+from agent_undo.undo.strokes import Stroke, StrokeId
 from agent_undo.undo.targets import Target
 
 REVIEW = "review"

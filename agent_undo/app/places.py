@@ -12,10 +12,10 @@ from agent_undo.app.references import Place
 from agent_undo.errors import Refused
 from agent_undo.store.records import Piece
 from agent_undo.system import quoting
-from agent_undo.undo.authorship import Stroke
 from agent_undo.undo.pieces import edits_by_piece
 from agent_undo.undo.plan import Caution, Concern
 from agent_undo.undo.state import UndoState
+from agent_undo.undo.strokes import Stroke
 from agent_undo.undo.targets import Target, hunks_of, of_author
 
 

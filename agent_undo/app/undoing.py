@@ -24,7 +24,7 @@ from agent_undo.undo.targets import Target, by_change, of_author, paths_of
 
 if TYPE_CHECKING:
     from agent_undo.app.places import Selection
-    from agent_undo.undo.authorship import StrokeId
+    from agent_undo.undo.strokes import StrokeId
 
 _MOST_RECALLED = 6
 

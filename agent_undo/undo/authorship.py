@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
-from itertools import chain, repeat, takewhile
-from typing import NamedTuple
+from collections.abc import Sequence
+from itertools import chain
 
 from agent_undo.model import ABSENT, State
 from agent_undo.patch import kinship, text
@@ -15,44 +13,19 @@ from agent_undo.patch.languages import language_of
 from agent_undo.patch.pairing import atoms, bom_handover
 from agent_undo.store.lineage import Author, Link
 from agent_undo.store.objects import Damaged, Objects
-from agent_undo.store.records import Piece
+from agent_undo.undo.strokes import (
+    Builder,
+    Line,
+    Source,
+    Stroke,
+    Strokes,
+    deletions_under,
+    each_once,
+    edit_of,
+    padded,
+)
 
 _LINE_ENDING = re.compile(rb"\r?\n")
-
-
-@dataclass(frozen=True, eq=False)
-class Stroke:
-    """One of the smallest edits that a change of the agent's falls into."""
-
-    author: Author
-    hunk: int
-    edit: Edit | None  # None for all of the hunk
-    is_layout: bool = False  # a command formatted a line that the agent had not written
-
-    @property
-    def id(self) -> StrokeId:
-        return self.author.part.change.id, Piece(self.hunk, self.edit)
-
-
-Strokes = tuple[Stroke, ...]  # oldest first
-StrokeId = tuple[int, Piece]  # with its part's change id
-
-
-@dataclass(frozen=True, eq=False)
-class Source:
-    """The lines of an earlier version that some lines took the place of, or that were deleted."""
-
-    stroke: Stroke | None  # None where someone else formatted them
-    version: State
-    numbers: Sequence[int]
-    lines: Sequence[Line]
-
-
-class Line(NamedTuple):
-    writers: Strokes = ()  # of this line, and of those that it took the place of
-    above: Strokes = ()  # those that deleted lines right above it, with the writers of these
-    source: Source | None = None
-    deleted: tuple[Source, ...] = ()  # right above it, and not written over or put back since
 
 
 class Replay:
@@ -62,6 +35,7 @@ class Replay:
         self.path = ""
         self._lines = [Line()]
         self._split: tuple[str, list[bytes]] = "", []  # the version that `text_of` read last
+        self._erased: set[tuple[int, bytes]] = set()  # the agent's lines that someone else took, by part
         self._ending = b""  # the one that someone else has given all of the lines
 
     def run(self, links: Sequence[Link]) -> list[Line]:
@@ -84,13 +58,14 @@ class Replay:
             elif move := link.move:
                 # What was put back outside has no move of ours to reverse.
                 source = written if move.applies and move.reverses == move.part else saved
+                if move.applies:
+                    self._erased = {each for each in self._erased if each[0] != move.part}
                 origins = sorted({move.reverses, *(part for part, _ in move.takes)}, reverse=True)
-                is_redo = move.applies or move.reverses != move.part
-                self._follow(change.after, [source[each] for each in origins if each in source], is_redo)
+                self._follow(change.after, [source[each] for each in origins if each in source])
             else:
                 self._follow(change.after)
         self._follow(self._now)
-        return _padded(self._lines, len(text.split(self.read(self._now))))
+        return padded(self._lines, len(text.split(self.read(self._now))))
 
     def written_by(self, author: Author, was: list[Line]) -> list[Line]:
         """The lines after a change of the agent's."""
@@ -116,11 +91,11 @@ class Replay:
                 Stroke(author, hunk, atom, is_layout)
                 for atom in ([edit] if is_whole else atoms(old, new, edit))
             ]
-        takers = {line: stroke for stroke in strokes for line in _edit_of(stroke).old_lines} if moved else {}
+        takers = {line: stroke for stroke in strokes for line in edit_of(stroke).old_lines} if moved else {}
         lines = Builder(was, last.old_start + last.old_count, part.change.before)
         along: Strokes = ()
         for stroke in strokes:
-            atom = _edit_of(stroke)
+            atom = edit_of(stroke)
             if stroke.hunk in author.mine:
                 lines.swap(atom, [Line()] * atom.new_count)
             elif stroke.is_layout:
@@ -136,9 +111,7 @@ class Replay:
                 lines.replace(atom, (*others, *(along if stroke is strokes[-1] else ()), stroke))
         return lines.finished()
 
-    def _follow(
-        self, state: State, restored_from: Sequence[tuple[State, list[Line]]] = (), is_redo: bool = False
-    ) -> None:
+    def _follow(self, state: State, restored_from: Sequence[tuple[State, list[Line]]] = ()) -> None:
         """Go on to a version that no agent wrote.
 
         Lines that an undo or a redo brings back return to those who had written them. It is `restored_from`
@@ -149,21 +122,17 @@ class Replay:
             self._lines = same[-1]
         elif state.blob != self._state.blob:
             data = self.read(state)
-            self._lines = self._carried(self._state, self._lines, data)
-            # An undo may reach far back, to lines that someone has since deleted and typed again.
-            is_undo = restored_from and not is_redo
-            returning = _written(self.read(self._state), data) if is_undo else repeat(True)
+            self._lines = self._carried(self._state, self._lines, data, erases=not restored_from)
             for version, lines in restored_from:
-                self._lines = list(
-                    map(_restored, self._lines, self._carried(version, lines, data), returning)
-                )
+                former = self._without_erased(self._carried(version, lines, data), data)
+                self._lines = list(map(_restored, self._lines, former))
         self._state = state
 
-    def _carried(self, state: State, was: list[Line], after: bytes) -> list[Line]:
+    def _carried(self, state: State, was: list[Line], after: bytes, erases: bool = False) -> list[Line]:
         if not any(map(any, was)):
-            return _padded([], len(text.split(after)))
+            return padded([], len(text.split(after)))
         before = self.read(state)
-        was, edits = _padded(was, len(text.split(before))), compare(before, after)
+        was, edits = padded(was, len(text.split(before))), compare(before, after)
         if (ending := text.prevailing_ending(after)) != text.prevailing_ending(before) and before and after:
             self._ending = ending
         kin: kinship.Kin = {}
@@ -173,16 +142,31 @@ class Replay:
             kin = kinship.formatted(before, after, edits, language, renames=True) if language else {}
             moved = kinship.moved(before, after, edits)
             kin.update(moved)
+        if erases:
+            old, kept = text.split(before), set(chain(*kin.values()))
+            gone = (
+                line for edit in edits for line in edit.old_lines if was[line].writers and line not in kept
+            )
+            self._erased.update(_as_written(was[line], old[line]) for line in gone)
         lines = Builder(was, 0, state)
         for edit in edits:
             new = [lines.carried(kin.get(line, ()), line in moved) for line in edit.new_lines]
             lines.swap(edit, new, self._put_back(was, edit, after))
         return lines.finished()
 
+    def _without_erased(self, lines: list[Line], data: bytes) -> list[Line]:
+        """A line that someone erased is not the agent's again because its like has come back."""
+        kept = list(lines)
+        for number, (line, content) in enumerate(zip(lines, text.split(data) if self._erased else ())):
+            if line.writers and _as_written(line, content) in self._erased:
+                kept[number] = line._replace(writers=(), source=None)
+        return kept
+
     def _put_back(self, was: list[Line], edit: Edit, after: bytes) -> list[Source]:
         """The deletions at this edit whose lines it has written again."""
-        around = was[edit.old_start : edit.old_start + edit.old_count + 1]
-        deletions = [source for line in around for source in line.deleted]
+        end = edit.old_start + edit.old_count
+        below = (source for line in was[end : end + 1] for source in line.deleted)
+        deletions = [*deletions_under(was[edit.old_start : end]), *below]
         new = text.split(after)[edit.new_start :][: edit.new_count] if deletions else []
         written = set(map(bytes.strip, new))
         return [
@@ -207,120 +191,17 @@ class Replay:
         return data if text.is_text(data) else b""
 
 
-class Builder:
-    """Makes the next version's lines from the last one's, edit by edit. No deletion is forgotten."""
-
-    def __init__(self, was: list[Line], count: int, version: State = ABSENT) -> None:
-        """The last version has at least `count` lines."""
-        self._was, self._done = _padded(was, count), 0
-        self._version = version
-        self._lines: list[Line] = []
-        self._above: Strokes = ()  # for the next line
-        self._deleted: tuple[Source, ...] = ()  # likewise
-
-    def writers_at(self, lines: Iterable[int]) -> Strokes:
-        return writers_of(self._was[line] for line in lines if line < len(self._was))
-
-    def carried(self, lines: Iterable[int], is_moved: bool) -> Line:
-        """The line that someone else made of these, by moving or else by formatting them."""
-        numbers = [line for line in lines if line < len(self._was)]
-        writers = self.writers_at(numbers)
-        if not writers:
-            return Line()
-        source = self._was[numbers[0]].source if is_moved else self._source(None, numbers)
-        return Line(writers, source=source)
-
-    def replace(self, edit: Edit, strokes: Strokes) -> None:
-        """Make an edit of the agent's, which inherits from the lines that it takes."""
-        writers = (*self.writers_at(edit.old_lines), *strokes)
-        source = self._source(strokes[-1] if strokes else None, edit.old_lines)
-        self._skip(edit)
-        if not edit.new_count:
-            self._above = _each_once(self._above, writers)
-            self._deleted += (source,)
-        self._add([Line(writers, source=source)] * edit.new_count)
-
-    def lay_out(self, stroke: Stroke, kin: Sequence[Iterable[int]]) -> None:
-        """Make an edit of the agent's that only formats. Each line keeps the writers of its `kin`."""
-        edit = _edit_of(stroke)
-        source = self._source(stroke, edit.old_lines)
-        self._skip(edit)
-        self._add([Line(self.writers_at(lines) or (stroke,), source=source) for lines in kin])
-
-    def swap(self, edit: Edit, lines: list[Line], put_back: Collection[Source] = ()) -> None:
-        """Make an edit of someone else's."""
-        deleted = [source for line in self._skip(edit) for source in line.deleted]
-        self._deleted += tuple(source for source in deleted if source not in put_back)
-        below = self._was[self._done].deleted if put_back and self._done < len(self._was) else ()
-        if any(source in put_back for source in below):
-            # What was deleted above the lines that return stays above them.
-            above = tuple(takewhile(lambda source: source not in put_back, below))
-            left = tuple(source for source in below[len(above) :] if source not in put_back)
-            self._deleted += above
-            self._was = [*self._was]
-            self._was[self._done] = self._was[self._done]._replace(deleted=left)
-        self._add(lines)
-
-    def finished(self) -> list[Line]:
-        self._add(self._was[self._done :])
-        return self._lines
-
-    def _source(self, stroke: Stroke | None, numbers: Sequence[int]) -> Source:
-        return Source(stroke, self._version, numbers, [self._was[each] for each in numbers])
-
-    def _skip(self, edit: Edit) -> list[Line]:
-        """Go past the edit's old lines, and return them."""
-        self._add(self._was[self._done : edit.old_start])
-        self._done = edit.old_start + edit.old_count
-        gone = self._was[edit.old_start : self._done]
-        self._above = _each_once(self._above, *(line.above for line in gone))
-        return gone
-
-    def _add(self, lines: list[Line]) -> None:
-        if lines and (self._above or self._deleted):
-            first = lines[0]
-            lines[0] = first._replace(
-                above=_each_once(self._above, first.above), deleted=(*self._deleted, *first.deleted)
-            )
-            self._above = self._deleted = ()
-        self._lines += lines
+def _as_written(line: Line, content: bytes) -> tuple[int, bytes]:
+    return line.writers[-1].id[0], content.strip()
 
 
-def _written(before: bytes, after: bytes) -> list[bool]:
-    """For each line and the file's end, whether the change wrote it. Of equal lines, it may be any."""
-    lines = text.split(after)
-    written = {lines[number] for edit in compare(before, after) for number in edit.new_lines}
-    return [*(line in written for line in lines), False]
-
-
-def _restored(own: Line, former: Line, may_return: bool) -> Line:
+def _restored(own: Line, former: Line) -> Line:
     """A line after an undo or a redo, given what it was before the step that this reverses."""
-    line = former if former.writers and (may_return or own.writers) else own
+    line = former if former.writers else own
     deleted = tuple(dict.fromkeys((*own.deleted, *former.deleted)))
-    return line._replace(above=_each_once(own.above, former.above), deleted=deleted)
-
-
-def _edit_of(stroke: Stroke) -> Edit:
-    assert stroke.edit
-    return stroke.edit
+    return line._replace(above=each_once(own.above, former.above), deleted=deleted)
 
 
 def _only_ends_the_line(old: list[bytes], new: list[bytes], edit: Edit) -> bool:
     is_last = bool(old) and (edit.old_start, edit.old_count, edit.new_count) == (len(old) - 1, 1, 1)
     return is_last and old[-1] == new[edit.new_start].rstrip(b"\r\n")
-
-
-def _padded(lines: list[Line], count: int) -> list[Line]:
-    """At least as many as a file of `count` lines has. Some are lacking where a version is not stored."""
-    return lines if len(lines) > count else lines + [Line()] * (count + 1 - len(lines))
-
-
-def writers_of(lines: Iterable[Line]) -> Strokes:
-    groups = [line.writers for line in lines]
-    if len(groups) == 1:
-        return groups[0]
-    return tuple(sorted(_each_once(*groups), key=lambda each: each.author.part.change.id))
-
-
-def _each_once(*groups: Strokes) -> Strokes:
-    return tuple(dict.fromkeys(chain(*groups)))

@@ -15,7 +15,8 @@ from agent_undo.patch.notebook.file import Notebook
 from agent_undo.patch.pairing import atoms
 from agent_undo.store.lineage import Author, Link
 from agent_undo.store.objects import Objects
-from agent_undo.undo.authorship import Builder, Line, Replay, Stroke, writers_of
+from agent_undo.undo.authorship import Replay
+from agent_undo.undo.strokes import Builder, Line, Stroke, writers_of
 
 
 def cell_authorship(

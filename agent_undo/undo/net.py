@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from agent_undo.patch import text
 from agent_undo.patch.evidence import distinctive
 from agent_undo.patch.hunks import Edit, compare
-from agent_undo.undo.authorship import Line, Source, Stroke
+from agent_undo.undo.strokes import Line, Source, Stroke
 
 
 @dataclass
@@ -116,11 +116,11 @@ def without(edits: Sequence[NetEdit], lines: Sequence[bytes]) -> tuple[list[byte
         found.append([Edit(len(old) + a, b, edit.start + c, d) for a, b, c, d in inner])
         if edit.old and old and not old[-1].endswith(text.LF):
             old[-1] += text.prevailing_ending(b"".join(old))
-        # A byte order mark is the file's, and no line's. Only the first line's old text can tell of it.
+        # A byte order mark is the file's, and no line's. It goes only if adding it was the edit.
         if edit.old and not old:
             if edit.old[0].startswith(BOM_UTF8):
                 bom = BOM_UTF8
-            elif edit.count and not edit.start:
+            elif edit.count and not edit.start and edit.old[0] == bare[0]:
                 bom = b""
         old += (line.removeprefix(BOM_UTF8) for line in edit.old)
         done = edit.end

@@ -175,6 +175,16 @@ def test_the_review_undoes_a_hunk_after_two_rewrites(begun):
     assert begun.read("a.py") == START.replace("number 20\n", "twenty\n")
 
 
+def test_a_cut_outlives_the_users_edit_of_a_line_that_the_agent_changed_below_it(begun):
+    begun.write("a.py", lines(1, 11, 12, *range(2, 11), *range(13, 31)))
+    begun.edit("a.py", lines(13), "agent\n")
+    begun.change("a.py", "agent\n", "mine\n")
+
+    assert net(begun)["a.py"][2:] == ["-line number 11", "-line number 12"]
+    assert undo(begun, "a.py:2-3").status == 0
+    assert begun.read("a.py") == START.replace(lines(13), "mine\n")
+
+
 def test_a_short_line_that_was_moved_goes_back(play):
     play.save("a.py", START + "import os\n")
     play.prompt()
@@ -274,6 +284,16 @@ def test_a_byte_order_mark_stays_at_the_start_of_the_file(play, is_rewritten, ag
         play.run("redo")
         assert play.run(f"a.txt:{place}").status == 0
         assert play.read("a.txt") == "\ufeff" + left
+
+
+def test_the_encoding_stays_when_a_line_from_below_returns_as_the_first(play):
+    play.save("a.py", START.encode("utf-16"))
+    play.prompt()
+    rewrite(play, START.replace(lines(3), "agent\n").encode("utf-16"))
+    play.save("a.py", ("agent\n" + lines(*range(4, 31))).encode("utf-16"))
+
+    assert undo(play, "a.py:1").status == 0
+    assert (play.root / "a.py").read_bytes() == lines(*range(3, 31)).encode("utf-16")
 
 
 def test_a_first_line_that_was_moved_goes_back_under_a_byte_order_mark(play):

@@ -9,7 +9,7 @@ from agent_undo.app.references import Place
 from agent_undo.ui.review.feed import Feed
 from agent_undo.ui.review.outline import NetPart, Row
 from agent_undo.ui.wording.phrases import some
-from agent_undo.undo.authorship import StrokeId
+from agent_undo.undo.strokes import StrokeId
 
 
 @dataclass(frozen=True)
