@@ -39,6 +39,7 @@ class Source:
     version: State
     numbers: Sequence[int]
     lines: Sequence[Line]
+    deletions: Sequence[Source]  # all that lie under those lines
 
 
 class Line(NamedTuple):
@@ -111,7 +112,8 @@ class Builder:
         return self._lines
 
     def _source(self, stroke: Stroke | None, numbers: Sequence[int]) -> Source:
-        return Source(stroke, self._version, numbers, [self._was[each] for each in numbers])
+        lines = [self._was[each] for each in numbers]
+        return Source(stroke, self._version, numbers, lines, deletions_under(lines))
 
     def _skip(self, edit: Edit) -> list[Line]:
         """Go past the edit's old lines, and return them."""
@@ -138,13 +140,11 @@ def deletions_under(lines: Sequence[Line], standing: Iterable[Source | None] = (
     """
     found: list[Source] = []
     seen = set(standing)
-    stack = list(reversed(lines))
-    while stack:
-        line = stack.pop()
+    for line in lines:
         found += line.deleted
         if line.source and line.source not in seen:
             seen.add(line.source)
-            stack += reversed(line.source.lines)
+            found += line.source.deletions
     return found
 
 
