@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from itertools import chain
 
 from agent_undo.model import ABSENT, State
 from agent_undo.patch import kinship, text
@@ -35,7 +34,6 @@ class Replay:
         self.path = ""
         self._lines = [Line()]
         self._split: tuple[str, list[bytes]] = "", []  # the version that `text_of` read last
-        self._erased: set[tuple[int, bytes]] = set()  # the agent's lines that someone else took, by part
         self._ending = b""  # the one that someone else has given all of the lines
 
     def run(self, links: Sequence[Link]) -> list[Line]:
@@ -58,10 +56,11 @@ class Replay:
             elif move := link.move:
                 # What was put back outside has no move of ours to reverse.
                 source = written if move.applies and move.reverses == move.part else saved
-                if move.applies:
-                    self._erased = {each for each in self._erased if each[0] != move.part}
                 origins = sorted({move.reverses, *(part for part, _ in move.takes)}, reverse=True)
-                self._follow(change.after, [source[each] for each in origins if each in source])
+                is_plain_undo = move.reverses == move.part and not (move.applies or move.forced)
+                self._follow(
+                    change.after, [source[each] for each in origins if each in source], is_plain_undo
+                )
             else:
                 self._follow(change.after)
         self._follow(self._now)
@@ -111,7 +110,12 @@ class Replay:
                 lines.replace(atom, (*others, *(along if stroke is strokes[-1] else ()), stroke))
         return lines.finished()
 
-    def _follow(self, state: State, restored_from: Sequence[tuple[State, list[Line]]] = ()) -> None:
+    def _follow(
+        self,
+        state: State,
+        restored_from: Sequence[tuple[State, list[Line]]] = (),
+        is_plain_undo: bool = False,
+    ) -> None:
         """Go on to a version that no agent wrote.
 
         Lines that an undo or a redo brings back return to those who had written them. It is `restored_from`
@@ -122,13 +126,15 @@ class Replay:
             self._lines = same[-1]
         elif state.blob != self._state.blob:
             data = self.read(state)
-            self._lines = self._carried(self._state, self._lines, data, erases=not restored_from)
+            # What someone else has erased, an undo does not bring back, even if its like returns.
+            standing = _strokes_in(self._lines) if is_plain_undo else None
+            self._lines = self._carried(self._state, self._lines, data)
             for version, lines in restored_from:
-                former = self._without_erased(self._carried(version, lines, data), data)
-                self._lines = list(map(_restored, self._lines, former))
+                pairs = zip(self._lines, self._carried(version, lines, data))
+                self._lines = [_restored(own, former, standing) for own, former in pairs]
         self._state = state
 
-    def _carried(self, state: State, was: list[Line], after: bytes, erases: bool = False) -> list[Line]:
+    def _carried(self, state: State, was: list[Line], after: bytes) -> list[Line]:
         if not any(map(any, was)):
             return padded([], len(text.split(after)))
         before = self.read(state)
@@ -142,25 +148,11 @@ class Replay:
             kin = kinship.formatted(before, after, edits, language, renames=True) if language else {}
             moved = kinship.moved(before, after, edits)
             kin.update(moved)
-        if erases:
-            old, kept = text.split(before), set(chain(*kin.values()))
-            gone = (
-                line for edit in edits for line in edit.old_lines if was[line].writers and line not in kept
-            )
-            self._erased.update(_as_written(was[line], old[line]) for line in gone)
         lines = Builder(was, 0, state)
         for edit in edits:
             new = [lines.carried(kin.get(line, ()), line in moved) for line in edit.new_lines]
             lines.swap(edit, new, self._put_back(was, edit, after))
         return lines.finished()
-
-    def _without_erased(self, lines: list[Line], data: bytes) -> list[Line]:
-        """A line that someone erased is not the agent's again because its like has come back."""
-        kept = list(lines)
-        for number, (line, content) in enumerate(zip(lines, text.split(data) if self._erased else ())):
-            if line.writers and _as_written(line, content) in self._erased:
-                kept[number] = line._replace(writers=(), source=None)
-        return kept
 
     def _put_back(self, was: list[Line], edit: Edit, after: bytes) -> list[Source]:
         """The deletions at this edit whose lines it has written again."""
@@ -191,13 +183,14 @@ class Replay:
         return data if text.is_text(data) else b""
 
 
-def _as_written(line: Line, content: bytes) -> tuple[int, bytes]:
-    return line.writers[-1].id[0], content.strip()
+def _strokes_in(lines: Sequence[Line]) -> set[Stroke]:
+    return {stroke for line in lines for strokes in (line.writers, line.above) for stroke in strokes}
 
 
-def _restored(own: Line, former: Line) -> Line:
+def _restored(own: Line, former: Line, standing: set[Stroke] | None) -> Line:
     """A line after an undo or a redo, given what it was before the step that this reverses."""
-    line = former if former.writers else own
+    returns = former.writers and (standing is None or former.writers[-1] in standing)
+    line = former if returns else own
     deleted = tuple(dict.fromkeys((*own.deleted, *former.deleted)))
     return line._replace(above=each_once(own.above, former.above), deleted=deleted)
 
