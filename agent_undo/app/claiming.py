@@ -11,7 +11,7 @@ from agent_undo.app.references import Filter
 from agent_undo.errors import Refused
 from agent_undo.store import format
 from agent_undo.store.records import Mine
-from agent_undo.undo.targets import paths_of
+from agent_undo.undo.targets import hunk_ids, paths_of
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ def mine(caller: Caller, refs: Sequence[str], clear: bool = False) -> Claimed:
         if undone and not clear:
             named = " ".join(undone)
             raise Refused(f"{named} is undone.", f"Put it back first: /agent-undo redo {named}")
-        hunks = tuple((target.part.change.id, index) for target in targets for index in sorted(target.hunks))
+        hunks = hunk_ids(targets)
         context.project.steps.append(format.encode(Mine(hunks, clear)), 0, durable=True)
         named_refs = (ref for target in targets for ref in target.ref(target.hunks).split())
         return Claimed(tuple(named_refs), tuple(sorted(paths)), clear)

@@ -11,6 +11,7 @@ from agent_undo.app.references import Filter
 from agent_undo.store import format
 from agent_undo.store.history import Session, newest_entries
 from agent_undo.store.records import Kept
+from agent_undo.undo.targets import hunk_ids
 
 
 def keep(caller: Caller, refs: Sequence[str]) -> int:
@@ -21,7 +22,7 @@ def keep(caller: Caller, refs: Sequence[str]) -> int:
         at = [place for place in map(references.place_of, words) if place]
         named = [word for word in words if not references.place_of(word)]
         targets = references.select(context, named, Filter()) if named else []
-        hunks = tuple((target.part.change.id, index) for target in targets for index in sorted(target.hunks))
+        hunks = hunk_ids(targets)
         kept = len(hunks)
         if at:
             from agent_undo.app.net_picking import keep_places  # the list does not pay for this import

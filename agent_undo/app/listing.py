@@ -130,10 +130,10 @@ def _page(
         if query.narrows or query.all
         else newest(context, query.most + 1, below)
     )
-    fresh = (view for view in views if (view.parts[0].path if view.parts else "", view.time) not in seen)
+    fresh = (view for view in views if _identity(view) not in seen)
     found = list(fresh if room is None else islice(fresh, room + 1))
     entries = tuple(found[:room])
-    seen.update((view.parts[0].path if view.parts else "", view.time) for view in entries)
+    seen.update(map(_identity, entries))
     return Listing(
         session=context.journal.session,
         entries=entries,
@@ -142,6 +142,11 @@ def _page(
         has_steps_to_redo=_has_steps_to_redo(context.home),
         turns=tuple(_headings(context, {view.turn for view in entries}, not query.narrows)),
     )
+
+
+def _identity(view: EntryView) -> tuple[str, float]:
+    """What an entry has in common with its copy in a fork."""
+    return view.parts[0].path if view.parts else "", view.time
 
 
 def _headings(context: Context, wanted: set[int], with_others: bool) -> Iterator[Heading]:
@@ -209,9 +214,7 @@ def _has_steps_to_redo(context: Context) -> bool:
 
 def _matching(context: Context, query: Query, below: int | None) -> Iterator[EntryView]:
     session = context.session
-    turns = None
-    if query.turn is not None:
-        turns = references.turn_range(session, query.turn) or [references.turn_number(session, query.turn)]
+    turns = None if query.turn is None else references.turns_of(session, query.turn)
     state = context.look_and_judge(paths_in(session.entries.values()))
     named = {entry.number for ref in query.refs for entry in references.entries_of(session, ref)}
     chosen = None

@@ -19,25 +19,32 @@ from agent_undo.store.lineage import Link, was_ignored
 from agent_undo.store.records import Entry, Piece
 from agent_undo.undo import timeline
 from agent_undo.undo.state import undo_state
-from agent_undo.undo.targets import Target, paths_in
+from agent_undo.undo.targets import Target
 
 
 def diff(caller: Caller, since: str | None = None, stat: bool = False, patch: bool = False) -> Diff:
     with reading(caller) as context:
         context, words = references.resolve(context, [since] if since else [])
         start = words[0] if words else REVIEW
-        entries = list(context.session.entries.values())
-        context.look_at(paths_in(entries))
-        view = NetView(context, start, paths_in(entries))
-        found = sorted(view.files(newest_paths(entries)), key=lambda file: file.diff.path)
+        files, gaps = of_session(context, start)
+        found = sorted(files, key=lambda file: file.diff.path)
         return Diff(
             session=context.session.id,
             files=tuple(replace(file.diff, hunks=()) if stat or patch else file.diff for file in found),
             remarks=context.remarks(),
-            gaps=view.gaps(entries),
+            gaps=gaps,
             patch=showing.as_patch(context, [_for_a_patch(context, found)]) if patch else None,
             since=context.journal.lead + start,
         )
+
+
+def of_session(context: Context, since: str) -> tuple[tuple[NetFile, ...], tuple[str, ...]]:
+    """Every file, the one that was changed last coming first, and what went unrecorded."""
+    entries = list(context.session.entries.values())
+    paths = newest_paths(entries)
+    context.look_at(paths)
+    view = NetView(context, since, set(paths))
+    return tuple(view.files(paths)), view.gaps(entries)
 
 
 def newest_paths(entries: Collection[Entry]) -> list[str]:

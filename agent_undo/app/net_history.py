@@ -15,10 +15,10 @@ from agent_undo.model import Change, RenameGraph, State
 from agent_undo.patch.hunks import Edit
 from agent_undo.store import diffs
 from agent_undo.store.lineage import Author, Link, last_arrival, lineages
-from agent_undo.store.objects import Damaged
+from agent_undo.store.objects import Damaged, name_of
 from agent_undo.store.records import Part
 
-_EMPTY = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"  # git's name for a file with no bytes
+_EMPTY = name_of(b"")
 
 
 class Rewrite(Part):

@@ -13,7 +13,7 @@ from agent_undo.app.net_scope import Scope, span_of
 from agent_undo.app.references import Place
 from agent_undo.app.showing import FileDiff
 from agent_undo.model import ABSENT, Change
-from agent_undo.patch.hunks import CONTEXT, Edit
+from agent_undo.patch.hunks import Edit, are_apart
 from agent_undo.store.lineage import was_ignored
 from agent_undo.undo import net
 from agent_undo.undo.net import NetEdit
@@ -106,7 +106,7 @@ def _hunk(
 def _grouped(lines: Sequence[NetLines]) -> tuple[tuple[NetLines, ...], ...]:
     hunks: list[list[NetLines]] = []
     for each in lines:
-        if not hunks or each.edits[0].old_start - hunks[-1][-1].edits[-1].old_lines.stop > 2 * CONTEXT:
+        if not hunks or are_apart(hunks[-1][-1].edits[-1], each.edits[0]):
             hunks.append([])
         hunks[-1].append(each)
     return tuple(map(tuple, hunks))

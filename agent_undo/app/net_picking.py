@@ -14,7 +14,7 @@ from agent_undo.app.references import Place
 from agent_undo.errors import Refused
 from agent_undo.store import format
 from agent_undo.store.records import Kept
-from agent_undo.undo.net import NetEdit
+from agent_undo.undo.net import NetEdit, strokes_of
 from agent_undo.undo.strokes import Stroke, StrokeId
 
 _SEE_THE_DIFF = "See /agent-undo diff --agent-only"
@@ -29,8 +29,7 @@ class Picked:
 
     @property
     def strokes(self) -> list[Stroke]:
-        groups = {id(edit.strokes): edit.strokes for edit in self.edits}
-        return [stroke for group in groups.values() for stroke in group]
+        return strokes_of(self.edits)
 
 
 def at_places(context: Context, at: Sequence[Place], since: str) -> list[Picked]:
@@ -73,7 +72,7 @@ def keep(context: Context, chosen: Set[StrokeId], shown: Set[StrokeId]) -> int:
 def keep_places(context: Context, at: Sequence[Place]) -> int:
     """Returns the number of hunks."""
     picks = at_places(context, at, REVIEW)
-    shown = {stroke.id for each in picks for stroke in replace(each, edits=each.every).strokes}
+    shown = {stroke.id for each in picks for stroke in strokes_of(each.every)}
     return keep(context, {stroke.id for each in picks for stroke in each.strokes}, shown)
 
 

@@ -165,6 +165,11 @@ def turn_number(session: Session, word: str) -> int:
     raise Refused(f"There is no turn {word}.", f"{guess} {has}".lstrip())
 
 
+def turns_of(session: Session, word: str) -> Sequence[int]:
+    """The one turn that a word names, or those of a range."""
+    return turn_range(session, word) or [turn_number(session, word)]
+
+
 def turn_range(session: Session, word: str) -> range | None:
     """The turns of a word like t2-t4; None if it is no such range."""
     match = None if word in session.marks else _TURNS.fullmatch(word)
@@ -189,7 +194,7 @@ def entries_of(session: Session, word: str) -> list[Entry]:
         raise UsageError(
             f'"{word}" is not a reference.', guess or "Use one like 3, 3.2 or t4; /agent-undo lists them."
         )
-    turns = turn_range(session, word) or [turn_number(session, word)]
+    turns = turns_of(session, word)
     return [entry for _, entry in sorted(session.entries.items()) if entry.turn in turns]
 
 

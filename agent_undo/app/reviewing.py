@@ -140,11 +140,8 @@ class LiveSession:
 
     def net(self) -> NetOverview:
         with reading(self.caller, self._cache) as context:
-            entries = list(context.session.entries.values())
-            paths = net.newest_paths(entries)
-            context.look_at(paths)
-            view = NetView(context, self.since, set(paths))
-            return NetOverview(tuple(view.files(paths)), view.gaps(entries), True, context.remarks())
+            files, gaps = net.of_session(context, self.since)
+            return NetOverview(files, gaps, True, context.remarks())
 
     def diffs(self, refs: Sequence[str]) -> tuple[tuple[FileDiff, ...], int]:
         """The first files that these references name, and how many more there are."""

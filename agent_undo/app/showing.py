@@ -115,7 +115,7 @@ def gap_in(entry: Entry) -> str:
 
 def of_changes(context: Context, changes: Sequence[Change], stat: bool = False) -> tuple[FileDiff, ...]:
     edits = diffs.edits_of(context.project.objects, changes)
-    return tuple(file_diff(context, change, own, group(own), stat) for change, own in zip(changes, edits))
+    return tuple(_file(context, change, own, group(own), stat) for change, own in zip(changes, edits))
 
 
 def of_target(context: Context, state: UndoState, target: Target, stat: bool) -> FileDiff:
@@ -128,7 +128,7 @@ def of_target(context: Context, state: UndoState, target: Target, stat: bool) ->
         shown = replace(shown, change=kind_of_change(part.change), source=part.change.source, replaces=True)
         hunks = [replace(hunk, undone=bool(undone)) for hunk in shown.hunks]
     else:
-        shown = file_diff(context, part.change, part.edits, [part.hunks[index] for index in chosen], stat)
+        shown = _file(context, part.change, part.edits, [part.hunks[index] for index in chosen], stat)
         hunks = [
             replace(
                 hunk,
@@ -148,7 +148,7 @@ def of_target(context: Context, state: UndoState, target: Target, stat: bool) ->
     )
 
 
-def file_diff(
+def _file(
     context: Context, change: Change, edits: Sequence[Edit], hunks: Collection[tuple[Edit, ...]], stat: bool
 ) -> FileDiff:
     shown = FileDiff(

@@ -33,13 +33,16 @@ class Edit(NamedTuple):
 def group(edits: Sequence[Edit]) -> list[tuple[Edit, ...]]:
     """The hunks of a unified diff: edits belong together when their contexts touch."""
     hunks: list[list[Edit]] = []
-    end = 0
     for edit in edits:
-        if not hunks or edit.old_start - end > 2 * CONTEXT:
+        if not hunks or are_apart(hunks[-1][-1], edit):
             hunks.append([])
         hunks[-1].append(edit)
-        end = edit.old_start + edit.old_count
     return [tuple(hunk) for hunk in hunks]
+
+
+def are_apart(above: Edit, below: Edit) -> bool:
+    """Whether their contexts do not touch."""
+    return below.old_start - (above.old_start + above.old_count) > 2 * CONTEXT
 
 
 def cut(edit: Edit, pieces: Collection[Edit]) -> list[Edit]:

@@ -149,17 +149,18 @@ class Replay:
             moved = kinship.moved(before, after, edits)
             kin.update(moved)
         lines = Builder(was, 0, state)
+        contents = text.split(after)
         for edit in edits:
             new = [lines.carried(kin.get(line, ()), line in moved) for line in edit.new_lines]
-            lines.swap(edit, new, self._put_back(was, edit, after))
+            lines.swap(edit, new, self._put_back(was, edit, contents))
         return lines.finished()
 
-    def _put_back(self, was: list[Line], edit: Edit, after: bytes) -> list[Source]:
+    def _put_back(self, was: list[Line], edit: Edit, after: list[bytes]) -> list[Source]:
         """The deletions at this edit whose lines it has written again."""
         end = edit.old_start + edit.old_count
         below = (source for line in was[end : end + 1] for source in line.deleted)
         deletions = [*deletions_under(was[edit.old_start : end]), *below]
-        new = text.split(after)[edit.new_start :][: edit.new_count] if deletions else []
+        new = after[edit.new_start : edit.new_start + edit.new_count] if deletions else []
         written = set(map(bytes.strip, new))
         return [
             each for each in deletions if written and written.issuperset(map(bytes.strip, self.text_of(each)))

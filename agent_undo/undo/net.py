@@ -130,8 +130,13 @@ def without(edits: Sequence[NetEdit], lines: Sequence[bytes]) -> tuple[list[byte
 
 def is_creation(edits: Sequence[NetEdit], old: Sequence[bytes]) -> bool:
     """Whether there would be no file without the edits. `old` are its lines without them."""
-    groups = {id(edit.strokes): edit.strokes for edit in edits}.values()
-    return not old and any(stroke.author.part.change.before.absent for group in groups for stroke in group)
+    return not old and any(stroke.author.part.change.before.absent for stroke in strokes_of(edits))
+
+
+def strokes_of(edits: Sequence[NetEdit]) -> list[Stroke]:
+    """Each once, though edits that go together share theirs."""
+    groups = {id(edit.strokes): edit.strokes for edit in edits}
+    return [stroke for group in groups.values() for stroke in group]
 
 
 def _end_lines(edit: NetEdit, is_last: bool) -> None:

@@ -48,6 +48,11 @@ def hunks_of(pieces: Iterable[Piece]) -> frozenset[int]:
     return frozenset(piece.hunk for piece in pieces)
 
 
+def hunk_ids(targets: Iterable[Target]) -> tuple[tuple[int, int], ...]:
+    """Each hunk as the journals name it: its part's change id, and its index."""
+    return tuple((target.part.change.id, index) for target in targets for index in sorted(target.hunks))
+
+
 def of_author(author: Author, session: str) -> Target:
     """The author's whole part, as seen from this session."""
     other = "" if author.session == session else author.session
