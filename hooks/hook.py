@@ -1,6 +1,7 @@
 """The hook script, for PreToolUse, PostToolUse and every other event, and for the status line.
 
-It hands its input to the daemon without parsing it. With none to answer, it records by itself.
+It runs when the launcher has had no answer from the inbox. It hands its input to a daemon without parsing
+it. With none to answer, it records by itself.
 """
 
 import gc
@@ -12,18 +13,27 @@ from launch import RUNTIME
 
 from agent_undo.system import wire
 
+RECORDER = "agent_undo.daemon.hook"
+
+
+def ask_by_socket(request: bytes) -> "bytes | None":
+    if wire.is_slash_command(request):
+        return None
+    # A call of our own tool goes on to this Claude Code's server, so that one has to answer.
+    is_own_tool = b'"mcp__plugin_agent-undo_undo__' in request[:4096]
+    return wire.ask(wire.socket_folder(RUNTIME), request, is_own_tool, RECORDER)
+
 
 def main() -> None:
     now = time.time()
     gc.disable()  # a short run makes no cycles worth the collector's passes
     payload = b"" if posix.isatty(0) else sys.stdin.buffer.read()
+    letter = posix.environ.get(b"AGENT_UNDO_LETTER", b"").decode(errors="surrogateescape")
+    if letter:
+        now, reply = wire.take_over(letter, RECORDER)
     request = wire.request(sys.argv[1], now, payload)
-    # Our slash command may take long, and needs this process's environment.
-    is_slash_command = b'"UserPromptExpansion"' in payload[:4096] and b'"agent-undo' in payload
-    # A call of our own tool goes on to this Claude Code's server, so that one has to answer.
-    is_own_tool = b'"mcp__plugin_agent-undo_undo__' in payload[:4096]
-    folder = wire.socket_folder(RUNTIME)
-    reply = None if is_slash_command else wire.ask(folder, request, is_own_tool, "agent_undo.daemon.hook")
+    if not letter:
+        reply = ask_by_socket(request)
     if reply is None:
         from agent_undo.daemon.hook import answer_alone
 

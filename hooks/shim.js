@@ -7,6 +7,7 @@ const RECORDED = /^(Edit|MultiEdit|Write|NotebookEdit|Bash|PowerShell|Monitor|mc
 const PAUSE = 250
 const POLL = 2000
 const MOST_RETRIES = 20
+const HELD_UP = 1000
 
 let shown = { calls: {}, turns: {}, completion: true, review_key: true } // as `--display` last answered
 let results = {} // what a pressed button has answered, by its row
@@ -15,6 +16,7 @@ let unplaced = [] // and since the last turn's line
 let placing = false
 let watched // the size of the file that grows with every undo
 const grouped = new Set() // the calls that the client draws in a group, with no result row
+const calledAt = new Map() // when each call came, ahead of its hooks and its question
 let latest = 0
 let columns // the terminal's
 let rowColumns // the conversation's, which are fewer beside a pane
@@ -72,7 +74,24 @@ async function thenRefresh($, e, next) {
   return result
 }
 
-async function afterCall($, e, next) {
+async function timeCall($, e, next) {
+  calledAt.set(e.tool_use_id, Date.now())
+  try {
+    return await next(e)
+  } finally {
+    calledAt.delete(e.tool_use_id)
+  }
+}
+
+// No command hook fires between a question's answer and the call.
+async function forwardStart($, e) {
+  const [env, session, cwd] = await Promise.all([$.process.hookEnv(), $.session.id(), $.session.cwd()])
+  const event = { hook_event_name: 'CallStart', session_id: session, cwd, tool_use_id: e.tool_use_id, agent_id: e.agentId }
+  await $.process.run([`${$.plugin.root}/bin/agent-undo`, 'hook'], { stdin: JSON.stringify(event), env, timeoutMs: 45000 })
+}
+
+async function aroundCall($, e, next) {
+  if (Date.now() - calledAt.get(e.tool_use_id) > HELD_UP) await forwardStart($, e).catch(() => {})
   try {
     return await next(e)
   } finally {
@@ -208,7 +227,8 @@ export const register = (on) => {
   on('session.start', start)
   on('session.end', thenRefresh)
   on('classic.SessionStart', thenRefresh)
-  on('tool.run', { tool: RECORDED }, afterCall)
+  on('tool.call', { tool: RECORDED }, timeCall)
+  on('tool.run', { tool: RECORDED }, aroundCall)
   on('turn.complete', afterTurn)
   on('ui.render', { component: 'UserMessage' }, measure)
   on('ui.render', { component: 'CommandOutput' }, measure)

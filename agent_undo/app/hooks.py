@@ -14,7 +14,7 @@ from agent_undo.app.notices import News
 from agent_undo.claude import memory, startup
 from agent_undo.claude.events import Event
 from agent_undo.errors import UsageError
-from agent_undo.record import missed, upgrade
+from agent_undo.record import closing, missed, upgrade
 from agent_undo.record.recorder import Recorder
 from agent_undo.record.saving import Unsaved
 from agent_undo.scan import data
@@ -23,7 +23,7 @@ from agent_undo.scan.repositories import copy_in_background
 from agent_undo.scan.roots import FIRST_WAIT, Roots, take_first_snapshots
 from agent_undo.scan.watcher import Watcher
 from agent_undo.scan.workers import ScanWorkers
-from agent_undo.store import growth
+from agent_undo.store import growth, sessions
 from agent_undo.store.coverage import Coverage
 from agent_undo.store.format import OWN_WRITES, SETTINGS, gap_of
 from agent_undo.store.index import update_index
@@ -52,6 +52,18 @@ class Handled:
     unsaved: list[Unsaved] = field(default_factory=list)  # to ask about
 
 
+class EarlyAnswer:
+    """The means to let a hook go, with nothing to say, before its event is recorded."""
+
+    def __init__(self, send: Callable[[], object]) -> None:
+        self._send = send
+        self.is_given = False
+
+    def give(self) -> None:
+        self.is_given = True
+        self._send()
+
+
 class HookDispatcher:
     def __init__(self, in_daemon: bool = False) -> None:
         self._in_daemon = in_daemon
@@ -62,9 +74,13 @@ class HookDispatcher:
         self._caches: dict[str, Cache] = {}
         self._ended_turns: set[str] = set()
 
-    def handle(self, event: Event, hook_waits: Callable[[], bool] = lambda: True) -> Handled:
+    def handle(
+        self, event: Event, hook_waits: Callable[[], bool] = lambda: True, early: EarlyAnswer | None = None
+    ) -> Handled:
         def check_in_time() -> None:
-            if time.time() - event.time > PATIENCE and not hook_waits():
+            # What a call does ahead of the scan for its start would be taken for the user's.
+            is_late = event.starts_call or time.time() - event.time > PATIENCE
+            if is_late and not hook_waits():
                 raise Abandoned
 
         self.notebook.write()
@@ -75,6 +91,8 @@ class HookDispatcher:
             with project.locked(timeout, urgent=True):
                 check_in_time()
                 recorder, trouble = self._recorder(project)
+                if early and not trouble and _has_nothing_to_say(project, event):
+                    return self._record_behind(recorder, event, early)
                 wait = min(recorder.prepare(event), event.time + FIRST_WAIT - time.time())
                 if wait <= 0:
                     return self._record(recorder, event, trouble, check_in_time)
@@ -150,7 +168,7 @@ class HookDispatcher:
             if recorder.settings.ask_before_unsaved:
                 handled.unsaved = transaction.unsaved
             check_in_time()  # if we were stopped meanwhile, the scan saw what came after the event
-        if event.name == "Stop":
+        if event.name in ("Stop", "Interrupt"):
             self._ended_turns.add(project.root)
         if event.name in ("SessionStart", "Stop"):
             with contextlib.suppress(OSError):
@@ -159,6 +177,14 @@ class HookDispatcher:
                     terminal_setup.follow_update()
                 upkeep.start_if_due()
         return handled
+
+    def _record_behind(self, recorder: Recorder, event: Event, early: EarlyAnswer) -> Handled:
+        """Scan after a command while Claude reads its result. The next call waits for the lock."""
+        missed.write(event.session, missed.note_of(event, missed.NOT_YET))  # in case we are killed
+        early.give()
+        recorder.prepare(event)
+        with recorder.handling(event):
+            return Handled()
 
     def _project(self, event: Event) -> Project:
         """The event's project. A session keeps its own, even if `git init` moves the work tree's top."""
@@ -239,6 +265,13 @@ def store_data(root: str) -> None:
             waiting.store_files()
         if growth.may_exceed(int(chosen.max_store_mib * settings.MIB)):
             growth.upkeep_job().request()
+
+
+def _has_nothing_to_say(project: Project, event: Event) -> bool:
+    """Whether the event is a command's plain end, with no news for Claude."""
+    if not closing.is_plain_end(project, event) or project.db.text_of(OWN_WRITES) is not None:
+        return False
+    return bool(event.agent) or not notices.may_have_news(project, sessions.load(project, event.session))
 
 
 def _is_news(session: SessionState, warning: str) -> bool:

@@ -84,6 +84,11 @@ class Event:
         return bool(self.call) and (self.is_command or (self.tool in EDIT_TOOLS and bool(self.file)))
 
     @property
+    def starts_call(self) -> bool:
+        """Whether it is the word, from the shim or a shell, that a call which was held up now runs."""
+        return self.name in ("CallStart", "CommandStart")
+
+    @property
     def may_ask(self) -> bool:
         """Whether a question would reach the user. In this mode it would be a denial."""
         return self.text("permission_mode") != "dontAsk"

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agent_undo.app.context import Caller
-from agent_undo.app.hooks import Abandoned, HookDispatcher, update_indexes
+from agent_undo.app.hooks import Abandoned, EarlyAnswer, HookDispatcher, update_indexes
 from agent_undo.claude import answers
 from agent_undo.claude.events import Event
 from agent_undo.daemon import late_start
@@ -62,7 +62,10 @@ def answer_alone(request: bytes) -> None:
 
 
 def respond(
-    dispatcher: HookDispatcher, request: bytes, hook_waits: Callable[[], bool] = lambda: True
+    dispatcher: HookDispatcher,
+    request: bytes,
+    hook_waits: Callable[[], bool] = lambda: True,
+    early: EarlyAnswer | None = None,
 ) -> bytes:
     """The reply to a request. Raises Abandoned if it comes too late to be recorded."""
     asked = _Request.read(request)
@@ -80,7 +83,7 @@ def respond(
     except (ValueError, RecursionError) as error:
         answer = _tell_once(asked.pid or str(date.today()), f"a hook's input was not understood ({error})")
     else:
-        answer = _answer(dispatcher, event, hook_waits, asked.verb == wire.ATTENDED_HOOK)
+        answer = _answer(dispatcher, event, hook_waits, early, asked.verb == wire.ATTENDED_HOOK)
     return json.dumps(answer).encode() + b"\n" if answer else b""
 
 
@@ -93,7 +96,11 @@ def note_unanswered(dispatcher: HookDispatcher, request: bytes) -> None:
 
 
 def _answer(
-    dispatcher: HookDispatcher, event: Event, hook_waits: Callable[[], bool], is_attended: bool
+    dispatcher: HookDispatcher,
+    event: Event,
+    hook_waits: Callable[[], bool],
+    early: EarlyAnswer | None,
+    is_attended: bool,
 ) -> answers.Answer:
     if event.name == "UserPromptExpansion":
         from agent_undo.ui.slash import answer_hook
@@ -101,7 +108,7 @@ def _answer(
         return {} if event.slash_arguments is None else answer_hook(event, event.slash_arguments)
     try:
         late_start.replay_start(dispatcher, event)
-        handled = dispatcher.handle(event, hook_waits)
+        handled = dispatcher.handle(event, hook_waits, None if late_start.has_news(event) else early)
     except Abandoned:
         raise
     except Exception as error:
@@ -111,6 +118,8 @@ def _answer(
                 dispatcher.reset()
         reason = missed.reason_for(error)
         dispatcher.notebook.add(event, reason)
+        if early and early.is_given:
+            return {}  # nobody would hear it
         return {**_permission(event, str(error) if is_busy else ""), **_tell_once(event.session, reason)}
     if handled.news:
         from agent_undo.ui.wording import notes

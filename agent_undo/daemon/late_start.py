@@ -39,6 +39,10 @@ def replay_start(dispatcher: HookDispatcher, event: Event) -> None:
         dispatcher.handle(start)
 
 
+def has_news(event: Event) -> bool:
+    return _folder(event) is not None
+
+
 def with_news(answer: answers.Answer, event: Event) -> answers.Answer:
     """The answer, saying also that recording has begun, if the session was last told otherwise."""
     if event.name not in _TOLD_AT or event.agent or event.is_own_command or not (folder := _folder(event)):

@@ -10,12 +10,40 @@ import threading
 import time
 from pathlib import Path
 
-from agent_undo.app.hooks import Abandoned, HookDispatcher, update_indexes
+from agent_undo.app.hooks import Abandoned, EarlyAnswer, HookDispatcher, update_indexes
 from agent_undo.daemon.hook import note_unanswered, respond
+from agent_undo.daemon.inbox import Inbox, Letter
 from agent_undo.system import files, places, processes, pulse, wire
 
 _LONGEST_PAUSE = 2.0
 _NOTES_AGAIN = 0.25
+
+
+class _Connection:
+    """A request that came by the socket, whose hook waits for the answer."""
+
+    def __init__(self, connection: socket.socket) -> None:
+        self._connection = connection
+        connection.settimeout(wire.PATIENCE)
+        self.request = b"".join(iter(lambda: connection.recv(1 << 20), b""))
+
+    def is_waiting(self) -> bool:
+        return self._send(wire.TAKEN)
+
+    def answer(self, reply: bytes) -> bool:
+        """Say whether the hook was still there."""
+        with self._connection:
+            return self._send(reply + wire.DONE)
+
+    def hand_back(self) -> None:
+        self._connection.close()
+
+    def _send(self, data: bytes) -> bool:
+        try:
+            self._connection.sendall(data)
+        except OSError:
+            return False
+        return True
 
 
 class Daemon:
@@ -34,6 +62,9 @@ class Daemon:
         os.chdir("/")
         self._path.chmod(0o600)
         self._listener.listen(128)
+        self._doors: list[socket.socket | Inbox] = [self._listener]
+        with contextlib.suppress(OSError):
+            self._doors.append(Inbox(self._path))
         self._dispatcher = HookDispatcher(in_daemon=True)
         self._busy = threading.Lock()
         self._last_look = 0.0
@@ -50,22 +81,24 @@ class Daemon:
     def _run(self) -> None:
         while True:
             try:
-                called = self._wait()
+                door = self._wait()
                 with self._busy, pulse.beating(self._path, urgent=True):
-                    if called:
-                        self._serve()
+                    if isinstance(door, Inbox):
+                        self._serve_letter(door)
+                    elif door:
+                        self._serve_connection(door)
                     else:
                         self._look()
             except Exception:
                 with contextlib.suppress(Exception):
                     self._dispatcher.reset()
 
-    def _wait(self) -> bool:
-        """Wait until a hook calls (True), or until an open call or a held note is due (False)."""
+    def _wait(self) -> socket.socket | Inbox | None:
+        """Wait until a hook calls, and say where. None if an open call or a held note is due first."""
         recorders = [recorder for recorder in self._dispatcher.recorders.values() if recorder.open_calls]
         if not recorders:
             retry = _NOTES_AGAIN if self._dispatcher.notebook.held else None
-            return bool(select.select([self._listener], [], [], retry)[0])
+            return self._first_call(retry)
         calls = [call for recorder in recorders for call in recorder.open_calls]
         watchers = [r.watcher for r in recorders if r.watcher and not r.watcher.trouble]
         age = time.time() - max(call.info.opened for call in calls)
@@ -75,12 +108,13 @@ class Daemon:
         else:
             pause = min(max(0.25, age / 10), _LONGEST_PAUSE)
         due = self._last_look + max(pause, 5 * self._look_cost) - time.monotonic()
-        if select.select([self._listener], [], [], max(due, 0))[0]:
-            return True
-        if not watchers:
-            return False
-        sources = [self._listener.fileno(), *(watcher.fileno() for watcher in watchers)]
-        return sources[0] in select.select(sources, [], [], _LONGEST_PAUSE)[0]
+        if (door := self._first_call(max(due, 0))) or not watchers:
+            return door
+        select.select([*self._doors, *watchers], [], [], _LONGEST_PAUSE)
+        return self._first_call(0)
+
+    def _first_call(self, timeout: float | None) -> socket.socket | Inbox | None:
+        return next(iter(select.select(self._doors, [], [], timeout)[0]), None)
 
     def _look(self) -> None:
         began = time.monotonic()
@@ -89,33 +123,37 @@ class Daemon:
         self._last_look = time.monotonic()
         self._look_cost = self._last_look - began
 
-    def _serve(self) -> None:
-        with self._listener.accept()[0] as connection:
+    def _serve_connection(self, listener: socket.socket) -> None:
+        with listener.accept()[0] as connection:
             try:
-                connection.settimeout(wire.PATIENCE)
-                request = b"".join(iter(lambda: connection.recv(1 << 20), b""))
+                hook = _Connection(connection)
             except OSError:
                 return
-            # A hook that has given up on us does the work itself.
-            if not (request and _send(connection, wire.TAKEN)):
-                return
+            if hook.request:
+                self._serve(hook)
+
+    def _serve_letter(self, inbox: Inbox) -> None:
+        if letter := inbox.take():
             try:
-                reply = respond(self._dispatcher, request, lambda: _send(connection, wire.TAKEN))
-            except Abandoned:
-                return
-            if not _send(connection, reply + wire.DONE):
-                note_unanswered(self._dispatcher, request)
-        if request.startswith(b"hook"):
+                self._serve(letter)
+            except Exception:
+                letter.hand_back()
+                raise
+
+    def _serve(self, hook: _Connection | Letter) -> None:
+        # A hook that has given up on us does the work itself.
+        if wire.is_slash_command(hook.request) or not hook.is_waiting():
+            return hook.hand_back()
+        early = EarlyAnswer(lambda: hook.answer(b""))
+        try:
+            reply = respond(self._dispatcher, hook.request, hook.is_waiting, early)
+        except Abandoned:
+            return hook.hand_back()
+        if not (early.is_given or hook.answer(reply)):
+            note_unanswered(self._dispatcher, hook.request)
+        if hook.request.startswith(b"hook"):
             self._dispatcher.finish()
             self._last_look = time.monotonic()
             if roots := self._dispatcher.take_ended_turns():
                 threading.Thread(target=update_indexes, args=[roots], daemon=True).start()
-
-
-def _send(connection: socket.socket, data: bytes) -> bool:
-    """Send it, and say whether the hook was still there."""
-    try:
-        connection.sendall(data)
-    except OSError:
-        return False
-    return True
+        return None

@@ -20,13 +20,14 @@ JOB = "a background job was running, but it may be your save"
 JOB_WROTE_IT = "a background job writes this file too"
 JOB_MAY_WRITE_IT = "it changed between calls too, so a background job may have written it"
 UNPLACED = "its time cannot be placed, so it may be your save"
+AFTER_THE_END = "it changed just after the command had ended, so it may be your save"
 UNWATCHED = "it may hold a save of yours from while the permission question was open"
 
 # A start worked out from a call's duration is late by the time that the hook took to start.
 USUALLY_LATE_BY = 0.15
 _RARELY_LATE_BY = 0.5
 AT_MOST_LATE_BY = 3.0
-_SLOW_START = 1.0
+SLOW_START = 1.0
 _AGENT_BRANCHES = "worktree-agent-"
 _REMOVES_WORK_TREES = re.compile(r"worktree|\.claude|\bgit\b.*\bclean\b")
 
@@ -123,7 +124,7 @@ class Attribution:
             return ""
         guessed = call.asked and call.started < began
         # With no question, only a slow hook or classifier stands between PreToolUse and the start.
-        if claim.when < began - (USUALLY_LATE_BY if guessed else _SLOW_START):
+        if claim.when < began - (USUALLY_LATE_BY if guessed else SLOW_START):
             return UNPLACED
         if call.ended and claim.latest > call.ended + STAMPS_LAG:
             return UNPLACED

@@ -9,10 +9,40 @@ from dataclasses import replace
 from agent_undo.claude import outcomes
 from agent_undo.claude.events import Event
 from agent_undo.record import edits
-from agent_undo.record.attribution import AT_MOST_LATE_BY, UNPLACED, USUALLY_LATE_BY
+from agent_undo.record.attribution import AFTER_THE_END, AT_MOST_LATE_BY, UNPLACED, USUALLY_LATE_BY
 from agent_undo.record.parts import continues
 from agent_undo.record.transaction import RecordTransaction
-from agent_undo.store.calls import Call, Job
+from agent_undo.scan.reader import STAMPS_LAG
+from agent_undo.store.calls import Call, Job, OpenWork, Phase
+from agent_undo.store.format import OPEN_WORK
+from agent_undo.store.project import Project
+
+_ESTIMATE_EARLY_BY = 0.02
+
+
+def is_plain_end(project: Project, event: Event) -> bool:
+    """Whether the event ends a command of which nothing more needs to be known than when it ran."""
+    if not (event.name.startswith("PostToolUse") and event.is_command) or event.background_task:
+        return False
+    call = (project.db.load(OPEN_WORK) or OpenWork()).find(event.call)
+    if call is None or call.phase is not Phase.RUNNING or not call.scanned:
+        return False
+    return not ran_ahead(call, event)
+
+
+def ran_ahead(call: Call, event: Event) -> bool:
+    """Whether the call began before its opening scan was over."""
+    return call.info.opened < (event.started or 0) < call.scanned - _ESTIMATE_EARLY_BY
+
+
+def close_plain(transaction: RecordTransaction, call: Call, began: float, ended: float) -> None:
+    """Close a command whose hook did not wait for the scan."""
+    call.reopen()
+    settle(transaction, spared=call)
+    transaction.observe()
+    call.doubt_after(ended + STAMPS_LAG, AFTER_THE_END)
+    _conclude(transaction, call, call.started if call.asked else began, ended)
+    transaction.closed.add(call.info.id, reported=True)
 
 
 def close_reported(transaction: RecordTransaction, call: Call, event: Event) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import time
 from collections.abc import Callable
@@ -12,13 +13,13 @@ from pathlib import Path
 from agent_undo.claude import outcomes, start_signal
 from agent_undo.claude.events import Event
 from agent_undo.record import closing, edits, idle_jobs
-from agent_undo.record.attribution import UNPLACED, UNWATCHED
+from agent_undo.record.attribution import SLOW_START, UNPLACED, UNWATCHED
 from agent_undo.record.operands import operands_of
 from agent_undo.record.reclaim import reclaim
 from agent_undo.record.transaction import RecordTransaction
 from agent_undo.scan import data
 from agent_undo.store import sessions
-from agent_undo.store.calls import Call, CallInfo, Job
+from agent_undo.store.calls import Call, CallInfo, Job, Phase
 from agent_undo.store.format import gap_of
 from agent_undo.store.notes import RootState
 from agent_undo.store.project import Project
@@ -27,7 +28,6 @@ from agent_undo.system import files, places, processes
 
 START_MISSED = "its start was missed"
 UNDER_VERSION_CONTROL = "agent-undo leaves what lies under .git and .jj alone"
-_ESTIMATE_EARLY_BY = 0.02
 _MOST_AGENTS = 200
 _NO_TIME_FOR_A_SAVE = 1.0
 
@@ -111,15 +111,28 @@ def _prompt(transaction: RecordTransaction, event: Event) -> None:
         transaction.observe(thorough=True)
         closing.end_jobs(transaction, lambda job: job.task in event.finished_tasks, event.time)
     if event.starts_turn:
-        transaction.end_turn()  # after an Esc nothing else says so
+        transaction.end_turn()  # after an Esc, an older client has not said so
         transaction.start_turn(session, event.time, event.text("prompt"), prompt_id)
 
 
 def _stop(transaction: RecordTransaction, event: Event) -> None:
     edits.hooks_are_over(transaction, event)
     closing.settle(transaction, lambda call: call.info.is_by(event.session, event.agent), event.time)
-    if event.agent:
-        return
+    if not event.agent:
+        _end_turn(transaction, event)
+
+
+def _interrupt(transaction: RecordTransaction, event: Event) -> None:
+    """Whether a call with an open question ever ran is left for the transcript to say."""
+    edits.hooks_are_over(transaction, event)
+    for call in transaction.work.calls:
+        if call.info.is_by(event.session, agent="") and call.phase is Phase.RUNNING:
+            call.mark_ended(event.time)
+    closing.settle(transaction)
+    _end_turn(transaction, event)
+
+
+def _end_turn(transaction: RecordTransaction, event: Event) -> None:
     transaction.observe(thorough=True)
     if (running := event.running_tasks) is not None:
 
@@ -172,19 +185,33 @@ def _question(transaction: RecordTransaction, event: Event) -> None:
 
 
 def _command_start(transaction: RecordTransaction, event: Event) -> None:
-    """Start the waiting call whose shell has signalled. What changed until now is not its own."""
+    """Start the waiting call whose shell has signalled."""
     script = event.text("script")
     for call in transaction.work.calls:
         if call.is_waiting and call.info.signals and start_signal.announces(script, call.info.command):
             transaction.outside_session = call.info.session
-            transaction.observe()
-            transaction.snapshot.store_backlog()
-            transaction.save_named(call)
-            earlier = call.claims
-            call.claims = []
-            transaction.release(call, earlier)
-            call.start_on_signal(event.time)
+            _start(transaction, call, event.time)
             return
+
+
+def _call_start(transaction: RecordTransaction, event: Event) -> None:
+    """Start the call that the shim reports, unless it was only our own scan that held it up."""
+    call = transaction.work.find(event.call)
+    if call and call.scanned and (call.is_waiting or event.time - call.scanned > SLOW_START):
+        _start(transaction, call, event.time)
+
+
+def _start(transaction: RecordTransaction, call: Call, now: float) -> None:
+    """Start a call that was held up. What changed until now is not its own."""
+    call.run_from(math.inf)  # so that the scan gives each change to whoever else was at work
+    transaction.observe_for(call)
+    if not call.info.path:
+        transaction.snapshot.store_backlog()
+        transaction.save_named(call)
+    earlier = call.claims
+    call.claims = []
+    transaction.release(call, earlier)
+    call.start_on_signal(now)
 
 
 def _after_call(transaction: RecordTransaction, event: Event) -> None:
@@ -193,7 +220,7 @@ def _after_call(transaction: RecordTransaction, event: Event) -> None:
     call = transaction.work.find(event.call)
     if call is None or not call.scanned:
         call = _call_with_no_start(transaction, event, call)
-    elif call.info.opened < (event.started or 0) < call.scanned - _ESTIMATE_EARLY_BY:
+    elif closing.ran_ahead(call, event):
         call.add_gap(START_MISSED)  # its hook died or gave up, and the call did not wait for us
         call.run_from(call.info.opened)
         call.doubt_all(UNPLACED)
@@ -268,9 +295,11 @@ HANDLERS: dict[str, Callable[[RecordTransaction, Event], None]] = {
     "UserPromptSubmit": _prompt,
     "Stop": _stop,
     "SubagentStop": _stop,
+    "Interrupt": _interrupt,
     "PreToolUse": _before_call,
     "PermissionRequest": _question,
     "CommandStart": _command_start,
+    "CallStart": _call_start,
     "PostToolUse": _after_call,
     "PostToolUseFailure": _after_call,
     "PostToolBatch": _batch_end,

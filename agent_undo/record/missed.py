@@ -16,6 +16,7 @@ from agent_undo.store.notes import Missed
 from agent_undo.store.project import checked
 from agent_undo.system import files, places
 
+NOT_YET = ""  # as a reason: the hook was let go, and the call is still to be closed
 _LONGEST_TEXT = 20_000
 
 
@@ -67,6 +68,11 @@ def note_of(event: Event, reason: str) -> Missed:
     )
 
 
+def write(session: str, note: Missed) -> None:
+    path = Path(_folder(session), f"{note.time:.6f}.json")
+    files.replace_file(path, format.dumps(format.MISSED.write(note)).encode())
+
+
 class Notebook:
     """Leaves notes. One for which the disk has no room is held, for as long as the process lives."""
 
@@ -82,10 +88,8 @@ class Notebook:
     def write(self) -> None:
         with contextlib.suppress(OSError):
             while self.held:
-                session, note = self.held[0]
                 with contextlib.suppress(UsageError):  # it names no session
-                    path = Path(_folder(session), f"{note.time:.6f}.json")
-                    files.replace_file(path, format.dumps(format.MISSED.write(note)).encode())
+                    write(*self.held[0])
                 del self.held[0]
 
 

@@ -13,8 +13,8 @@ from dataclasses import replace
 
 from agent_undo.claude import outcomes, sightings
 from agent_undo.claude.events import Event
-from agent_undo.record import missed
-from agent_undo.record.attribution import UNPLACED
+from agent_undo.record import closing, missed
+from agent_undo.record.attribution import AT_MOST_LATE_BY, UNPLACED
 from agent_undo.record.reclaim import reclaim
 from agent_undo.record.transaction import RecordTransaction
 from agent_undo.scan.reader import STAMPS_LAG
@@ -27,7 +27,7 @@ NO_HOOKS = "neither of its hooks reached the recorder"
 END_MISSED = "its end was missed"
 UNSEEN = "no scan came just before the call, so it may hold a save of yours"
 _PROMPT = "UserPromptSubmit"
-_PAUSES = ("SessionStart", _PROMPT, "Stop", "SubagentStop", "SessionEnd")
+_PAUSES = ("SessionStart", _PROMPT, "Stop", "Interrupt", "SubagentStop", "SessionEnd")
 _LONGEST_MISSED_CALL = 3600
 
 
@@ -41,6 +41,7 @@ def account(
     session = transaction.session(name)
     if not session.read_from and session.transcript:
         _choose_start(session, event)
+    notes = _close_let_go(transaction, notes)
     offsets = dict(session.read_to)
     if notes or looks or (event and _is_due(transaction, session, event)):
         notes = [*notes, *_sighted(transaction, session, notes, event)]
@@ -57,6 +58,19 @@ def account(
         reclaim(transaction, opened)
     if event and not event.agent:
         _follow_prompts(session, event.name, event.text("prompt_id"))
+
+
+def _close_let_go(transaction: RecordTransaction, notes: list[Missed]) -> list[Missed]:
+    """Close the command whose hook has just been let go. Returns the notes of what was missed."""
+    if not any(note.reason == missed.NOT_YET for note in notes):
+        return notes
+    note = notes[0]
+    call = transaction.work.find(note.call)
+    # After a kill, the scan may come too late to set the command apart from what followed it.
+    if call and len(notes) == 1 and time.time() - note.time < AT_MOST_LATE_BY:
+        closing.close_plain(transaction, call, note.began or call.info.opened, note.time)
+        return []
+    return [replace(note, reason=note.reason or END_MISSED) for note in notes]
 
 
 def _choose_start(session: SessionState, event: Event | None) -> None:

@@ -110,6 +110,11 @@ class Call:
     def doubt_all(self, reason: str) -> None:
         self.doubt = reason
 
+    def doubt_after(self, time: float, reason: str) -> None:
+        self.claims = [
+            replace(each, doubt=each.doubt or reason) if each.when > time else each for each in self.claims
+        ]
+
     def supersede(self) -> None:
         self.superseded = True
 
@@ -123,7 +128,7 @@ class Call:
         self.started = earliest
 
     def start_on_signal(self, time: float) -> None:
-        """Start it when its shell says so: what a later scan finds was done after that."""
+        """Start it when its shell or the shim says so: what a later scan finds was done after that."""
         self.run_from(time)
         self.looked = time
 

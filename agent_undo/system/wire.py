@@ -1,8 +1,14 @@
 """How a hook reaches the daemon.
 
 This is the hook's fast path: it imports only what Python has built in, and parses nothing.
-A request is NUL-separated fields, the payload last. The server sends TAKEN when it has read it, and
-again whenever it wants to know that the hook still waits. Its reply ends in NUL, so a cut one shows.
+
+By the socket, a request is NUL-separated fields, the payload last. The server sends TAKEN when it has read
+it, and again whenever it wants to know that the hook still waits. Its reply ends in NUL, so a cut one shows.
+
+By the inbox, the launcher writes the request to a file named for its process, and that name to a FIFO. The
+server links NAME.taken to its socket, writes any reply to NAME.reply, removes the request, and signals.
+To hand a request back, it empties it. A launcher that hears nothing soon has Python wait in its place,
+which gives up by removing the request itself.
 
 A server at work keeps touching its socket. A hook that gives up on a silent one sets that time to zero,
 which spares later hooks the wait until the server touches it again.
@@ -19,7 +25,11 @@ ATTENDED_HOOK = "hook attended"  # as a verb: somebody is there to answer a ques
 BEAT = 0.05  # seconds between two signs of work
 PATIENCE = 0.4  # seconds with no such sign, after which a process counts as not answering
 TIMEOUT = 27  # seconds: a first snapshot's wait fits, and Claude Code's hook timeout is not reached
-_GIVEN_UP = 0
+GIVEN_UP = 0
+TAKEN_BY = ".taken"
+REPLY = ".reply"
+RING = 11  # bytes for one name in the FIFO
+_LOOK_AGAIN = 0.005  # seconds
 
 
 def _env(name: bytes) -> str:
@@ -38,14 +48,34 @@ def socket_name() -> str:
     return f"{posix.getpid()}-{posix.getppid()}"
 
 
-def request(verb: str, now: float, payload: bytes) -> bytes:
+def request(verb: str, now: float, payload: bytes, environ: "dict[bytes, bytes]" = posix.environ) -> bytes:
     names = (b"CLAUDE_PROJECT_DIR", b"CLAUDE_PID", b"CLAUDE_ENV_FILE")
     # Older clients say only how they were started.
-    is_attended = _env(b"CLAUDE_CODE_SESSION_ATTENDED") or _env(b"CLAUDE_CODE_ENTRYPOINT")
-    if verb == "hook" and is_attended in ("1", "cli"):
+    is_attended = environ.get(b"CLAUDE_CODE_SESSION_ATTENDED") or environ.get(b"CLAUDE_CODE_ENTRYPOINT")
+    if verb == "hook" and is_attended in (b"1", b"cli"):
         verb = ATTENDED_HOOK
-    fields = (verb.encode(), repr(now).encode(), *(posix.environ.get(name, b"") for name in names))
+    fields = (verb.encode(), repr(now).encode(), *(environ.get(name, b"") for name in names))
     return b"\0".join((*fields, payload))
+
+
+def is_slash_command(request: bytes) -> bool:
+    """Whether it is the hook of our slash command, which may take long and needs its own environment."""
+    return b'"UserPromptExpansion"' in request[:4096] and b'"agent-undo' in request
+
+
+def take_over(letter: str, preload: str) -> "tuple[float, bytes | None]":
+    """Wait in the launcher's place. Returns when it wrote this request, and the reply if one comes."""
+    written = time.time()
+    try:
+        while True:
+            found = posix.stat(letter)
+            written = found.st_mtime
+            if not found.st_size or _is_in_vain(letter, abs(time.time() - written), preload):
+                posix.unlink(letter)
+                return written, None
+            time.sleep(_LOOK_AGAIN)
+    except FileNotFoundError:
+        return written, _collect(letter + REPLY)
 
 
 def ask(folder: str, message: bytes, only_own: bool = False, preload: str = "") -> "bytes | None":
@@ -75,7 +105,7 @@ def ask(folder: str, message: bytes, only_own: bool = False, preload: str = "") 
 def own_server_is_silent(folder: str) -> bool:
     """Whether a hook has given up on this Claude Code's server, which has not stirred since."""
     try:
-        return any(posix.stat(f"{folder}/{name}").st_mtime == _GIVEN_UP for name in _own(folder))
+        return any(posix.stat(f"{folder}/{name}").st_mtime == GIVEN_UP for name in _own(folder))
     except OSError:
         return False
 
@@ -88,7 +118,7 @@ def _exchange(name: str, message: bytes, preload: str) -> bytes:
     """What the server sent. It drops a request whose hook is no longer there."""
     connection = _socket.socket(_socket.AF_UNIX)
     try:
-        was_silent = posix.stat(name).st_mtime == _GIVEN_UP
+        was_silent = posix.stat(name).st_mtime == GIVEN_UP
         began = time.monotonic()
         connection.settimeout(PATIENCE)
         connection.connect(name)
@@ -116,13 +146,37 @@ def _reply(connection: _socket.socket, name: str, began: float, preload: str) ->
             if not pieces[-1]:
                 return b"".join(pieces)
         except _socket.timeout:
-            waited = time.monotonic() - began
-            still = min(waited, _stillness(name))
-            # One that is busy with other work has not taken the request, and need not be waited for.
-            if still >= PATIENCE or waited >= (TIMEOUT if pieces else PATIENCE):
+            if _is_overdue(name, time.monotonic() - began, bool(pieces), preload):
                 raise
-            if preload and still > 2 * BEAT:
-                __import__(preload)
+
+
+def _is_in_vain(letter: str, waited: float, preload: str) -> bool:
+    is_taken = posix.access(letter + TAKEN_BY, posix.F_OK, follow_symlinks=False)
+    server = letter + TAKEN_BY if is_taken else letter.rpartition("/")[0] + "/pulse"
+    if not _is_overdue(server, waited, is_taken, preload):
+        return False
+    if _stillness(server) >= PATIENCE:
+        _give_up(server)
+    return True
+
+
+def _collect(path: str) -> bytes:
+    try:
+        with open(path, "rb") as reply:
+            posix.unlink(path)
+            return reply.read()
+    except FileNotFoundError:
+        return b""
+
+
+def _is_overdue(server: str, waited: float, is_taken: bool, preload: str) -> bool:
+    still = min(waited, _stillness(server))
+    # One that is busy with other work has not taken the request, and need not be waited for.
+    if still >= PATIENCE or waited >= (TIMEOUT if is_taken else PATIENCE):
+        return True
+    if preload and still > 2 * BEAT:
+        __import__(preload)
+    return False
 
 
 def _stillness(name: str) -> float:
@@ -135,6 +189,6 @@ def _stillness(name: str) -> float:
 
 def _give_up(name: str) -> None:
     try:  # noqa: SIM105 (contextlib is not built in)
-        posix.utime(name, (_GIVEN_UP, _GIVEN_UP))
+        posix.utime(name, (GIVEN_UP, GIVEN_UP))
     except OSError:
         pass
