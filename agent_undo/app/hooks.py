@@ -23,7 +23,7 @@ from agent_undo.scan.repositories import copy_in_background
 from agent_undo.scan.roots import FIRST_WAIT, Roots, take_first_snapshots
 from agent_undo.scan.watcher import Watcher
 from agent_undo.scan.workers import ScanWorkers
-from agent_undo.store import growth, sessions
+from agent_undo.store import growth
 from agent_undo.store.coverage import Coverage
 from agent_undo.store.format import OWN_WRITES, SETTINGS, gap_of
 from agent_undo.store.index import update_index
@@ -72,30 +72,37 @@ class HookDispatcher:
         self.notebook = missed.Notebook()
         self._homes: dict[str, str] = {}  # each session's project
         self._caches: dict[str, Cache] = {}
+        self._told_sizes: dict[str, int] = {}  # of the steps' journal, when each session last had its news
         self._ended_turns: set[str] = set()
 
     def handle(
         self, event: Event, hook_waits: Callable[[], bool] = lambda: True, early: EarlyAnswer | None = None
     ) -> Handled:
+        """Record the event. Given `early`, the scan after a command runs while Claude reads its result."""
+        is_heard = True
+
         def check_in_time() -> None:
             # What a call does ahead of the scan for its start would be taken for the user's.
             is_late = event.starts_call or time.time() - event.time > PATIENCE
-            if is_late and not hook_waits():
+            if is_heard and is_late and not hook_waits():
                 raise Abandoned
 
         self.notebook.write()
-        project = self._project(event)
         # A lock that was stuck at the last event must not hold up every call.
         timeout = PATIENCE if event.session and missed.notes(event.session) else _LOCK_TIMEOUT
+        if early and self._can_answer_early(event):
+            with contextlib.suppress(OSError):
+                missed.write(event.session, missed.note_of(event, missed.NOT_YET))  # in case we are killed
+                early.give()
+                is_heard = False
+        project = self._project(event)
         while True:
             with project.locked(timeout, urgent=True):
                 check_in_time()
                 recorder, trouble = self._recorder(project)
-                if early and not trouble and _has_nothing_to_say(project, event):
-                    return self._record_behind(recorder, event, early)
                 wait = min(recorder.prepare(event), event.time + FIRST_WAIT - time.time())
                 if wait <= 0:
-                    return self._record(recorder, event, trouble, check_in_time)
+                    return self._record(recorder, event, trouble, check_in_time, is_heard)
             time.sleep(0.03)
 
     def finish(self) -> None:
@@ -130,6 +137,7 @@ class HookDispatcher:
         if self._workers:
             self._workers.close()
         self._caches.clear()
+        self._told_sizes.clear()
         while self.recorders:
             _, recorder = self.recorders.popitem()
             recorder.project.close()
@@ -137,7 +145,12 @@ class HookDispatcher:
                 recorder.watcher.close()
 
     def _record(
-        self, recorder: Recorder, event: Event, bad_settings: str, check_in_time: Callable[[], None]
+        self,
+        recorder: Recorder,
+        event: Event,
+        bad_settings: str,
+        check_in_time: Callable[[], None],
+        is_heard: bool,
     ) -> Handled:
         project = recorder.project
         handled = Handled()
@@ -149,7 +162,7 @@ class HookDispatcher:
         with recorder.handling(event) as transaction:
             if event.name == "SessionStart":
                 transaction.session(event.session).memory = memory.chosen_folders(argv, event.project_folder)
-            if event.name in _HEARD_AT:
+            if is_heard and event.name in _HEARD_AT:
                 session = transaction.session(event.session)
                 if _is_news(session, bad_settings):
                     handled.bad_settings = bad_settings
@@ -163,6 +176,7 @@ class HookDispatcher:
                     handled.keeps_more = upgrade.take_news(project)
                 if event.name in _TOLD_AT and not event.agent and not event.is_own_command:
                     handled.news = notices.take_news(project, session)
+                self._told_sizes[event.session] = session.told_size
             if event.name == "PreToolUse" and event.is_own_tool:
                 callers.remember(project, event)
             if recorder.settings.ask_before_unsaved:
@@ -178,13 +192,12 @@ class HookDispatcher:
                 upkeep.start_if_due()
         return handled
 
-    def _record_behind(self, recorder: Recorder, event: Event, early: EarlyAnswer) -> Handled:
-        """Scan after a command while Claude reads its result. The next call waits for the lock."""
-        missed.write(event.session, missed.note_of(event, missed.NOT_YET))  # in case we are killed
-        early.give()
-        recorder.prepare(event)
-        with recorder.handling(event):
-            return Handled()
+    def _can_answer_early(self, event: Event) -> bool:
+        """Whether the event is a command's plain end, with no news for Claude. It takes no lock."""
+        recorder = self.recorders.get(self._homes.get(event.session, ""))
+        if not (recorder and closing.is_plain_end(recorder.open_calls, event)):
+            return False
+        return bool(event.agent) or self._told_sizes.get(event.session) == recorder.project.steps.size()
 
     def _project(self, event: Event) -> Project:
         """The event's project. A session keeps its own, even if `git init` moves the work tree's top."""
@@ -265,13 +278,6 @@ def store_data(root: str) -> None:
             waiting.store_files()
         if growth.may_exceed(int(chosen.max_store_mib * settings.MIB)):
             growth.upkeep_job().request()
-
-
-def _has_nothing_to_say(project: Project, event: Event) -> bool:
-    """Whether the event is a command's plain end, with no news for Claude."""
-    if not closing.is_plain_end(project, event) or project.db.text_of(OWN_WRITES) is not None:
-        return False
-    return bool(event.agent) or not notices.may_have_news(project, sessions.load(project, event.session))
 
 
 def _is_news(session: SessionState, warning: str) -> bool:

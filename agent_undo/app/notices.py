@@ -27,17 +27,14 @@ class News:
     marked: tuple[str, ...] = ()  # the files that it left with conflict markers
 
 
-def may_have_news(project: Project, state: SessionState) -> bool:
-    return project.steps.size() != state.told_size
-
-
 def take_news(project: Project, state: SessionState) -> list[News]:
     """The steps that Claude has not heard of, which now count as told. Hold the project's lock."""
-    if not may_have_news(project, state):
+    size = project.steps.size()
+    if size == state.told_size:
         return []
     fresh = [step for step in Steps(project.steps).done if step.id > state.told]
     state.told = max([state.told, *(step.id for step in fresh)])
-    state.told_size = project.steps.size()
+    state.told_size = size
     # Claude has read the answer to its own call.
     fresh = [step for step in fresh if not (step.by_claude and step.session == state.session)]
     if not fresh:

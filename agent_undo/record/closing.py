@@ -14,17 +14,15 @@ from agent_undo.record.parts import continues
 from agent_undo.record.transaction import RecordTransaction
 from agent_undo.scan.reader import STAMPS_LAG
 from agent_undo.store.calls import Call, Job, OpenWork, Phase
-from agent_undo.store.format import OPEN_WORK
-from agent_undo.store.project import Project
 
 _ESTIMATE_EARLY_BY = 0.02
 
 
-def is_plain_end(project: Project, event: Event) -> bool:
+def is_plain_end(open_calls: list[Call], event: Event) -> bool:
     """Whether the event ends a command of which nothing more needs to be known than when it ran."""
     if not (event.name.startswith("PostToolUse") and event.is_command) or event.background_task:
         return False
-    call = (project.db.load(OPEN_WORK) or OpenWork()).find(event.call)
+    call = OpenWork(open_calls).find(event.call)
     if call is None or call.phase is not Phase.RUNNING or not call.scanned:
         return False
     return not ran_ahead(call, event)

@@ -18,7 +18,7 @@ from agent_undo.record.attribution import AT_MOST_LATE_BY, UNPLACED
 from agent_undo.record.reclaim import reclaim
 from agent_undo.record.transaction import RecordTransaction
 from agent_undo.scan.reader import STAMPS_LAG
-from agent_undo.store.calls import Call, CallInfo, Job
+from agent_undo.store.calls import Call, CallInfo, Job, Phase
 from agent_undo.store.notes import Missed, SessionState
 from agent_undo.store.records import Turn
 from agent_undo.system import files
@@ -41,7 +41,7 @@ def account(
     session = transaction.session(name)
     if not session.read_from and session.transcript:
         _choose_start(session, event)
-    notes = _close_let_go(transaction, notes)
+    notes = _close_let_go(transaction, notes, event)
     offsets = dict(session.read_to)
     if notes or looks or (event and _is_due(transaction, session, event)):
         notes = [*notes, *_sighted(transaction, session, notes, event)]
@@ -60,14 +60,15 @@ def account(
         _follow_prompts(session, event.name, event.text("prompt_id"))
 
 
-def _close_let_go(transaction: RecordTransaction, notes: list[Missed]) -> list[Missed]:
+def _close_let_go(transaction: RecordTransaction, notes: list[Missed], event: Event | None) -> list[Missed]:
     """Close the command whose hook has just been let go. Returns the notes of what was missed."""
     if not any(note.reason == missed.NOT_YET for note in notes):
         return notes
     note = notes[0]
     call = transaction.work.find(note.call)
     # After a kill, the scan may come too late to set the command apart from what followed it.
-    if call and len(notes) == 1 and time.time() - note.time < AT_MOST_LATE_BY:
+    is_in_time = (event and event.call == note.call) or time.time() - note.time < AT_MOST_LATE_BY
+    if call and call.phase is Phase.RUNNING and len(notes) == 1 and is_in_time:
         closing.close_plain(transaction, call, note.began or call.info.opened, note.time)
         return []
     return [replace(note, reason=note.reason or END_MISSED) for note in notes]
@@ -91,9 +92,8 @@ def _is_due(transaction: RecordTransaction, session: SessionState, event: Event)
         return True
     if not event.agent and event.text("prompt_id") not in ("", session.prompt_id):
         return True
-    return (
-        event.name.startswith("PostToolUse") and event.is_recorded and not transaction.work.find(event.call)
-    )
+    is_known = transaction.work.find(event.call) or transaction.closed.was_reported(event.call)
+    return event.name.startswith("PostToolUse") and event.is_recorded and not is_known
 
 
 def _sighted(

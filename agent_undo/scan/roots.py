@@ -49,10 +49,17 @@ class Roots:
     def __init__(self, project: Project, coverage: Coverage) -> None:
         self._project = project
         self._coverage = coverage
+        self._stored: str | None = None
+        self._all: dict[str, Root] = {}
 
     @property
     def all(self) -> dict[str, Root]:
-        return self._project.db.load(format.ROOTS) or {}
+        # Every event asks a dozen times, and roots hardly ever change.
+        stored = self._project.db.text_of(format.ROOTS)
+        if stored != self._stored:
+            self._all = self._project.db.load(format.ROOTS) or {}
+            self._stored = stored
+        return dict(self._all)
 
     @property
     def in_use(self) -> dict[str, Root]:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import cached_property
 
 _DISTANT = re.compile(r"nfs.*|cifs|smb.*|9p|afs|ceph|glusterfs|lustre|davfs|autofs|fuse\..*")
+_ESCAPE = re.compile(r"\\(\d{3})")
 _SYSTEM = ("/dev/", "/proc/", "/sys/")
 
 
@@ -18,9 +19,7 @@ class Mounts:
         with open("/proc/self/mounts", errors="surrogateescape") as table:
             for line in table:
                 _, point, kind = line.split(" ")[:3]
-                mounts[re.sub(r"\\(\d{3})", lambda code: chr(int(code[1], 8)), point).rstrip("/") + "/"] = (
-                    kind
-                )
+                mounts[_ESCAPE.sub(_unescaped, point).rstrip("/") + "/"] = kind
         return mounts
 
     def file_system(self, location: str) -> str:
@@ -36,3 +35,7 @@ class Mounts:
         with suppress(OSError):
             return bool(_DISTANT.fullmatch(self.file_system(location)))
         return False
+
+
+def _unescaped(code: re.Match[str]) -> str:
+    return chr(int(code[1], 8))

@@ -109,12 +109,14 @@ def is_work_tree(folder: str) -> bool:
 
 
 def holds_home(folder: str) -> bool:
-    return Path(folder) in (home := Path.home().resolve(), *home.parents)
+    return f"{os.path.realpath(os.path.expanduser('~'))}/".startswith(f"{folder.rstrip('/')}/")
 
 
 def enclosing_work_tree(folder: str) -> str | None:
     """The nearest work tree around a folder. A home folder under version control does not count."""
-    for candidate in map(str, (Path(folder), *Path(folder).parents)):
-        if is_work_tree(candidate):
-            return None if holds_home(candidate) else candidate
-    return None
+    while not is_work_tree(folder):
+        above = os.path.dirname(folder)
+        if above == folder:
+            return None
+        folder = above
+    return None if holds_home(folder) else folder

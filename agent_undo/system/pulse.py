@@ -5,6 +5,7 @@ One at work keeps touching a file. That takes no space on the disk, and stops wh
 
 from __future__ import annotations
 
+import _thread
 import os
 import sys
 import threading
@@ -34,7 +35,7 @@ def beating(path: Path, urgent: bool) -> Iterator[None]:
     done = threading.Event()
     _touch(path)
     arguments = (path, _cpu_clock(), _LONGEST_STILL if urgent else 0, done)
-    threading.Thread(target=_beat, args=arguments, daemon=True).start()
+    _thread.start_new_thread(_beat, arguments)  # a Thread would wait for it to start, twice in every hook
     try:
         yield
     finally:
