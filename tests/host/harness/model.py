@@ -6,6 +6,7 @@ index is the number of assistant messages since. Past the end of a script it say
 
 import http.server
 import json
+import os
 import threading
 import time
 import uuid
@@ -78,6 +79,13 @@ def stream(parts, model):
     yield {"type": "message_stop"}
 
 
+def busy():
+    """The seconds of CPU time that the whole machine has used."""
+    with open("/proc/stat") as totals:
+        user, nice, system = map(int, totals.readline().split()[1:4])
+    return (user + nice + system) / os.sysconf("SC_CLK_TCK")
+
+
 class Model(http.server.ThreadingHTTPServer):
     def __init__(self, scripts, log):
         super().__init__(("127.0.0.1", 0), Handler)
@@ -85,7 +93,7 @@ class Model(http.server.ThreadingHTTPServer):
 
     def answer(self, request, arrived):
         with self.lock, open(self.log, "a") as log:
-            log.write(json.dumps({"arrived": arrived, "request": request}) + "\n")
+            log.write(json.dumps({"arrived": arrived, "busy": busy(), "request": request}) + "\n")
         if not request.get("stream"):
             return "application/json", json.dumps(message(request["model"], play("done"), "end_turn"))
         events = stream(play(next_turn(self.scripts, request)), request["model"])

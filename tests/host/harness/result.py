@@ -13,6 +13,7 @@ class Result:
     stderr: str
     requests: list = field(repr=False)  # Every Messages API request, oldest first.
     arrivals: list = field(repr=False)  # When each of them arrived, as time.time().
+    busy: list = field(repr=False)  # The machine's CPU time by then.
 
     @property
     def events(self):
