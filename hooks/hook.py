@@ -9,9 +9,9 @@ import posix
 import sys
 import time
 
-from launch import RUNTIME
+from launch import LETTER, RUNTIME
 
-from agent_undo.system import wire
+from agent_undo.system import letters, wire
 
 RECORDER = "agent_undo.daemon.hook"
 
@@ -24,15 +24,21 @@ def ask_by_socket(request: bytes) -> "bytes | None":
     return wire.ask(wire.socket_folder(RUNTIME), request, is_own_tool, RECORDER)
 
 
+def server_runs_command() -> bool:
+    """Wait for the command that the launcher has left with the server. False if it is ours to run."""
+    _, reply = letters.take_over(LETTER, is_command=True)
+    sys.stdout.buffer.write(reply or b"")
+    return reply is not None
+
+
 def main() -> None:
     now = time.time()
     gc.disable()  # a short run makes no cycles worth the collector's passes
     payload = b"" if posix.isatty(0) else sys.stdin.buffer.read()
-    letter = posix.environ.get(b"AGENT_UNDO_LETTER", b"").decode(errors="surrogateescape")
-    if letter:
-        now, reply = wire.take_over(letter, RECORDER)
+    if LETTER:
+        now, reply = letters.take_over(LETTER, RECORDER)
     request = wire.request(sys.argv[1], now, payload)
-    if not letter:
+    if not LETTER:
         reply = ask_by_socket(request)
     if reply is None:
         from agent_undo.daemon.hook import answer_alone

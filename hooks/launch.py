@@ -8,6 +8,7 @@ import sys
 
 ROOT = posix.environ[b"AGENT_UNDO_ROOT"].decode(errors="surrogateescape")
 RUNTIME = posix.environ[b"AGENT_UNDO_RUNTIME"].decode(errors="surrogateescape")
+LETTER = posix.environ.get(b"AGENT_UNDO_LETTER", b"").decode(errors="surrogateescape")  # in the inbox
 PINS = {"core": f"{ROOT}/hooks/requirements.txt", "review": f"{ROOT}/hooks/requirements-review.txt"}
 
 
@@ -43,6 +44,9 @@ def opens_review(args: "list[str]") -> bool:
 def main(just_set_up: str = "") -> None:
     sys.argv[0], args = "agent-undo", sys.argv[1:]
     is_hook = args[:1] == ["hook"] or args in (["statusline"], ["--display"])
+    sys.path.append(ROOT)
+    if LETTER and args == ["slash"] and __import__("hook").server_runs_command():
+        return None
     core = folders("core")
     if not core and not just_set_up:
         ask_launcher("core")
@@ -50,7 +54,7 @@ def main(just_set_up: str = "") -> None:
     if not review and just_set_up != "review" and opens_review(args):
         ask_launcher("review")
     # Private folders come first, since a site-packages may hold a version that set-up found too old.
-    sys.path += [ROOT, *sorted(core + review, key=lambda folder: not folder.startswith(RUNTIME))]
+    sys.path += sorted(core + review, key=lambda folder: not folder.startswith(RUNTIME))
 
     try:
         entry = __import__("hook" if is_hook else "agent_undo.ui.main", fromlist=["main"]).main

@@ -125,6 +125,7 @@ async function ask($, input) {
   $.clock.after(1000, () => answer || $.ui.status('working…'))
   try {
     const result = await run($, ['slash'], { columns: rowColumns ?? columns, has_terminal: true, ...input }, 600000)
+    if (!result.stdout && !result.stderr) throw 'its process ended with no answer'
     answer = result.exitCode === 0 ? JSON.parse(result.stdout) : { text: result.stderr.trim() }
   } catch (error) {
     answer = { text: `the command did not finish (${error}). See /agent-undo doctor` }

@@ -1,4 +1,4 @@
-"""Where bin/agent-undo leaves a request without starting Python. system/wire.py describes the exchange."""
+"""Where bin/agent-undo leaves a request without starting Python. See system/letters.py."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from agent_undo.scan.reader import STAMPS_LAG, rounding
-from agent_undo.system import files, places, processes, wire
+from agent_undo.system import files, letters, places, processes, wire
 
 _SERVES = "AGENT_UNDO_SERVES"  # the launcher's word for its plugin folder, store and project
 _VARIABLES = (  # in the launcher's order
@@ -28,18 +28,20 @@ class Letter:
     def __init__(self, path: Path, socket: Path) -> None:
         """Take it. Raises OSError or ValueError if it has been withdrawn, or is not whole."""
         self._path = path
-        self._taken = Path(f"{path}{wire.TAKEN_BY}")
-        self._reply = Path(f"{path}{wire.REPLY}")
+        self._launcher = int(path.name)
+        self._taken = Path(f"{path}{letters.TAKEN_BY}")
+        self._reply = Path(f"{path}{letters.REPLY}")
         with path.open("rb") as file:
             written = os.fstat(file.fileno()).st_mtime
             verb, *values, payload, _ = file.read().split(b"\0")
+        self.payload = payload
+        self.is_command = verb.decode() == wire.COMMAND
         self.request = wire.request(verb.decode(), written, payload, dict(zip(_VARIABLES, values)))
-        for leftover in (self._taken, self._reply):  # of a killed launcher that had the same process id
-            leftover.unlink(missing_ok=True)
         self._taken.symlink_to(socket)
+        self._reply.unlink(missing_ok=True)  # of a killed launcher that had the same process id
 
     def is_waiting(self) -> bool:
-        return self._path.exists() and processes.is_alive(int(self._path.name))
+        return self._path.exists() and processes.is_alive(self._launcher)
 
     def answer(self, reply: bytes) -> bool:
         """Say whether the launcher was still there."""
@@ -47,28 +49,35 @@ class Letter:
             if reply:
                 self._reply.write_bytes(reply)
         except OSError:
-            self.hand_back()
-            return True
+            if not self.is_command:  # which must not run twice
+                self.hand_back()
+                return True
+        is_there = processes.is_alive(self._launcher)
         try:
             self._path.unlink()
+        except FileNotFoundError:
+            is_there = False
+        if is_there:
             self._wake()
-        except OSError:
+        else:
             self._reply.unlink(missing_ok=True)
-            return False
-        finally:
-            self._taken.unlink(missing_ok=True)
-        return True
+        self._taken.unlink(missing_ok=True)
+        return is_there
 
     def hand_back(self) -> None:
         """Leave the work to the launcher's own Python."""
         with suppress(OSError):
-            os.truncate(self._path, 0)
-            self._wake()
+            if self.is_waiting():
+                os.truncate(self._path, 0)
+                self._wake()
+            else:
+                self._path.unlink()
         self._taken.unlink(missing_ok=True)
 
     def _wake(self) -> None:
         # Should the process id have passed to another program, that one ignores this signal.
-        os.kill(int(self._path.name), signal.SIGURG)
+        with suppress(OSError):
+            os.kill(self._launcher, signal.SIGURG)
 
 
 class Inbox:
@@ -78,9 +87,10 @@ class Inbox:
             raise OSError("the launcher did not start this server")
         self._socket = socket
         self._folder = files.private_folder(places.runtime() / "inbox" / str(os.getppid()))
-        for other in self._folder.parent.iterdir():
-            if not (other.name.isdigit() and processes.is_alive(int(other.name))):
-                shutil.rmtree(other, ignore_errors=True)
+        for inbox in filter(_is_left_over, self._folder.parent.iterdir()):
+            shutil.rmtree(inbox, ignore_errors=True)
+        for letter in filter(_is_left_over, self._folder.iterdir()):
+            letter.unlink(missing_ok=True)
         self._bell = self._folder / "bell"
         self._pulse = self._folder / "pulse"
         for earlier in (self._pulse, self._bell):
@@ -100,10 +110,14 @@ class Inbox:
     def take(self) -> Letter | None:
         """The next request; None if its launcher has given up on us."""
         try:
-            name = str(int(os.read(self._rings, wire.RING)))
+            name = str(int(os.read(self._rings, letters.RING)))
             return Letter(self._folder / name, self._socket)
         except (OSError, ValueError):
             return None
+
+
+def _is_left_over(path: Path) -> bool:
+    return path.stem.isdigit() and not processes.is_alive(int(path.stem))
 
 
 def _check_clock(just_written: Path) -> None:

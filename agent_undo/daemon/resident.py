@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 from agent_undo.app.hooks import Abandoned, EarlyAnswer, HookDispatcher, update_indexes
+from agent_undo.daemon import quick_commands
 from agent_undo.daemon.hook import note_unanswered, respond
 from agent_undo.daemon.inbox import Inbox, Letter
 from agent_undo.system import files, places, processes, pulse, wire
@@ -49,6 +50,7 @@ class _Connection:
 class Daemon:
     def __init__(self) -> None:
         """Open the socket. Raises OSError if there is none to be had; hooks then work alone."""
+        quick_commands.load()  # before any hook can find us, and would wait for it
         folder = files.private_folder(Path(wire.socket_folder(str(places.runtime()))))
         self._path = folder / wire.socket_name()
         for other in folder.iterdir():
@@ -135,7 +137,10 @@ class Daemon:
     def _serve_letter(self, inbox: Inbox) -> None:
         if letter := inbox.take():
             try:
-                self._serve(letter)
+                if letter.is_command:
+                    quick_commands.start(letter)
+                else:
+                    self._serve(letter)
             except Exception:
                 letter.hand_back()
                 raise

@@ -126,10 +126,13 @@ def _interrupt(transaction: RecordTransaction, event: Event) -> None:
     """Whether a call with an open question ever ran is left for the transcript to say."""
     edits.hooks_are_over(transaction, event)
     for call in transaction.work.calls:
-        if call.info.is_by(event.session, agent="") and call.phase is Phase.RUNNING:
+        # Nothing waits for this hook, so the next turn may have begun.
+        is_of_this_turn = call.info.opened < event.time and call.info.prompt_id == event.text("prompt_id")
+        if is_of_this_turn and call.info.is_by(event.session, agent="") and call.phase is Phase.RUNNING:
             call.mark_ended(event.time)
     closing.settle(transaction)
-    _end_turn(transaction, event)
+    if transaction.session(event.session).prompted < event.time:
+        _end_turn(transaction, event)
 
 
 def _end_turn(transaction: RecordTransaction, event: Event) -> None:

@@ -56,7 +56,7 @@ def account(
             _apply(transaction, call, note)
     if opened:
         reclaim(transaction, opened)
-    if event and not event.agent:
+    if event and not event.agent and event.name != "Interrupt":  # which may come after the next prompt
         _follow_prompts(session, event.name, event.text("prompt_id"))
 
 

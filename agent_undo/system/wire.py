@@ -1,14 +1,9 @@
-"""How a hook reaches the daemon.
+"""How a hook reaches the daemon by its socket.
 
 This is the hook's fast path: it imports only what Python has built in, and parses nothing.
 
-By the socket, a request is NUL-separated fields, the payload last. The server sends TAKEN when it has read
+A request is NUL-separated fields, the payload last. The server sends TAKEN when it has read
 it, and again whenever it wants to know that the hook still waits. Its reply ends in NUL, so a cut one shows.
-
-By the inbox, the launcher writes the request to a file named for its process, and that name to a FIFO. The
-server links NAME.taken to its socket, writes any reply to NAME.reply, removes the request, and signals.
-To hand a request back, it empties it. A launcher that hears nothing soon has Python wait in its place,
-which gives up by removing the request itself.
 
 A server at work keeps touching its socket. A hook that gives up on a silent one sets that time to zero,
 which spares later hooks the wait until the server touches it again.
@@ -21,15 +16,12 @@ import time
 DONE = b"\0"
 TAKEN = b"\x06"
 DISPLAY = "--display"  # the shim asks what to draw. No turn can have this name
+COMMAND = "slash"  # the shim forwards what the user typed or pressed
 ATTENDED_HOOK = "hook attended"  # as a verb: somebody is there to answer a question
 BEAT = 0.05  # seconds between two signs of work
 PATIENCE = 0.4  # seconds with no such sign, after which a process counts as not answering
 TIMEOUT = 27  # seconds: a first snapshot's wait fits, and Claude Code's hook timeout is not reached
 GIVEN_UP = 0
-TAKEN_BY = ".taken"
-REPLY = ".reply"
-RING = 11  # bytes for one name in the FIFO
-_LOOK_AGAIN = 0.005  # seconds
 
 
 def _env(name: bytes) -> str:
@@ -61,21 +53,6 @@ def request(verb: str, now: float, payload: bytes, environ: "dict[bytes, bytes]"
 def is_slash_command(request: bytes) -> bool:
     """Whether it is the hook of our slash command, which may take long and needs its own environment."""
     return b'"UserPromptExpansion"' in request[:4096] and b'"agent-undo' in request
-
-
-def take_over(letter: str, preload: str) -> "tuple[float, bytes | None]":
-    """Wait in the launcher's place. Returns when it wrote this request, and the reply if one comes."""
-    written = time.time()
-    try:
-        while True:
-            found = posix.stat(letter)
-            written = found.st_mtime
-            if not found.st_size or _is_in_vain(letter, abs(time.time() - written), preload):
-                posix.unlink(letter)
-                return written, None
-            time.sleep(_LOOK_AGAIN)
-    except FileNotFoundError:
-        return written, _collect(letter + REPLY)
 
 
 def ask(folder: str, message: bytes, only_own: bool = False, preload: str = "") -> "bytes | None":
@@ -128,8 +105,8 @@ def _exchange(name: str, message: bytes, preload: str) -> bytes:
         connection.shutdown(_socket.SHUT_WR)
         return _reply(connection, name, began, preload)
     except _socket.timeout:
-        if _stillness(name) >= PATIENCE:
-            _give_up(name)
+        if stillness(name) >= PATIENCE:
+            give_up(name)
         return b""
     except OSError:
         return b""
@@ -146,31 +123,12 @@ def _reply(connection: _socket.socket, name: str, began: float, preload: str) ->
             if not pieces[-1]:
                 return b"".join(pieces)
         except _socket.timeout:
-            if _is_overdue(name, time.monotonic() - began, bool(pieces), preload):
+            if is_overdue(name, time.monotonic() - began, bool(pieces), preload):
                 raise
 
 
-def _is_in_vain(letter: str, waited: float, preload: str) -> bool:
-    is_taken = posix.access(letter + TAKEN_BY, posix.F_OK, follow_symlinks=False)
-    server = letter + TAKEN_BY if is_taken else letter.rpartition("/")[0] + "/pulse"
-    if not _is_overdue(server, waited, is_taken, preload):
-        return False
-    if _stillness(server) >= PATIENCE:
-        _give_up(server)
-    return True
-
-
-def _collect(path: str) -> bytes:
-    try:
-        with open(path, "rb") as reply:
-            posix.unlink(path)
-            return reply.read()
-    except FileNotFoundError:
-        return b""
-
-
-def _is_overdue(server: str, waited: float, is_taken: bool, preload: str) -> bool:
-    still = min(waited, _stillness(server))
+def is_overdue(server: str, waited: float, is_taken: bool, preload: str) -> bool:
+    still = min(waited, stillness(server))
     # One that is busy with other work has not taken the request, and need not be waited for.
     if still >= PATIENCE or waited >= (TIMEOUT if is_taken else PATIENCE):
         return True
@@ -179,7 +137,7 @@ def _is_overdue(server: str, waited: float, is_taken: bool, preload: str) -> boo
     return False
 
 
-def _stillness(name: str) -> float:
+def stillness(name: str) -> float:
     """Seconds since the server last touched its socket."""
     try:
         return abs(time.time() - posix.stat(name).st_mtime)
@@ -187,7 +145,7 @@ def _stillness(name: str) -> float:
         return TIMEOUT
 
 
-def _give_up(name: str) -> None:
+def give_up(name: str) -> None:
     try:  # noqa: SIM105 (contextlib is not built in)
         posix.utime(name, (GIVEN_UP, GIVEN_UP))
     except OSError:

@@ -130,7 +130,7 @@ def answer(result: Any, lines: Iterable[Line], front: FrontEnd) -> Reply:
 
 
 def _answer(request: Request, front: FrontEnd) -> Reply:
-    handler = _handler(request.command)
+    handler = handler_of(request.command)
     try:
         return handler(request, front)
     except sqlite3.Error as error:
@@ -139,7 +139,7 @@ def _answer(request: Request, front: FrontEnd) -> Reply:
     return handler(request, front)  # the damaged working state has been discarded
 
 
-def _handler(command: str) -> Callable[[Request, FrontEnd], Reply]:
+def handler_of(command: str) -> Callable[[Request, FrontEnd], Reply]:
     module, _, name = _HANDLERS[command].rpartition(".")
     handler: Callable[[Request, FrontEnd], Reply] = getattr(import_module(f"agent_undo.ui.{module}"), name)
     return handler

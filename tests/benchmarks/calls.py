@@ -194,7 +194,9 @@ def report(size, times):
         ratio = cost[0] / base[0]
         is_met = target is None or ratio <= target
         figures = " | ".join(f"{ms:.0f} ms" for ms in (*cost, *base))
-        print(f"| {what} | {figures} | {ratio:.3f} | {target or ''}{'' if is_met else ', missed'} |", flush=True)
+        print(
+            f"| {what} | {figures} | {ratio:.3f} | {target or ''}{'' if is_met else ', missed'} |", flush=True
+        )
         met &= is_met
     return met
 

@@ -81,7 +81,9 @@ class Host:
         """Any `claude ...` command line."""
         job = self.job([client(), *argv], scripts)
         done = job.run(stdin, timeout)
-        return Result(done.returncode, done.stdout, done.stderr, *map(job.logged, ("request", "arrived", "busy")))
+        return Result(
+            done.returncode, done.stdout, done.stderr, *map(job.logged, ("request", "arrived", "busy"))
+        )
 
     def run(
         self,
