@@ -7,7 +7,7 @@ const RECORDED = /^(Edit|MultiEdit|Write|NotebookEdit|Bash|PowerShell|Monitor|mc
 const PAUSE = 250
 const POLL = 2000
 const MOST_RETRIES = 20
-const HELD_UP = 1000
+const HELD_UP = 1000 // SLOW_START in agent_undo/record/attribution.py
 
 let shown = { calls: {}, turns: {}, completion: true, review_key: true } // as `--display` last answered
 let results = {} // what a pressed button has answered, by its row

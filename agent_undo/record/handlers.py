@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import math
 import os
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
 from agent_undo.claude import outcomes, start_signal
 from agent_undo.claude.events import Event
-from agent_undo.record import closing, edits, idle_jobs
-from agent_undo.record.attribution import SLOW_START, UNPLACED, UNWATCHED
+from agent_undo.record import closing, edits, idle_jobs, starts
+from agent_undo.record.attribution import UNPLACED
 from agent_undo.record.operands import operands_of
 from agent_undo.record.reclaim import reclaim
 from agent_undo.record.transaction import RecordTransaction
@@ -22,18 +19,12 @@ from agent_undo.store import sessions
 from agent_undo.store.calls import Call, CallInfo, Job, Phase
 from agent_undo.store.format import gap_of
 from agent_undo.store.notes import RootState
-from agent_undo.store.project import Project
 from agent_undo.store.records import Stop
 from agent_undo.system import files, places, processes
 
 START_MISSED = "its start was missed"
 UNDER_VERSION_CONTROL = "agent-undo leaves what lies under .git and .jj alone"
 _MOST_AGENTS = 200
-_NO_TIME_FOR_A_SAVE = 1.0
-
-
-def question_flag(project: Project) -> Path:
-    return places.runtime() / "asked" / project.folder.name
 
 
 def note_event(transaction: RecordTransaction, event: Event) -> None:
@@ -50,22 +41,6 @@ def note_event(transaction: RecordTransaction, event: Event) -> None:
         session.agents.setdefault(event.agent, max(session.turn, 1))
 
 
-def start_marked_calls(transaction: RecordTransaction, flag: Path) -> None:
-    """Start the waiting calls whose sandboxed shells have left a mark."""
-    for call in transaction.work.calls:
-        if not (call.is_waiting and call.info.signals):
-            continue
-        for mark in start_signal.marks(flag):
-            if mark.time >= call.info.opened and start_signal.announces(mark.script, call.info.command):
-                call.start_on_signal(mark.time)
-                # No scan comes with a mark, so only the daemon's watch sets an earlier save apart.
-                if not call.watched and mark.time - call.info.opened > _NO_TIME_FOR_A_SAVE:
-                    call.doubt_all(UNWATCHED)
-                with suppress(OSError):
-                    mark.path.unlink()
-                break
-
-
 def _session_start(transaction: RecordTransaction, event: Event) -> None:
     session = transaction.session(event.session)
     launcher = places.launcher()
@@ -78,7 +53,7 @@ def _session_start(transaction: RecordTransaction, event: Event) -> None:
         if not transaction.work.calls:
             transaction.observe_git()  # beside the first snapshot, and not after it
     if event.env_file and launcher:
-        flag = question_flag(transaction.project)
+        flag = starts.question_flag(transaction.project)
         session.signals = start_signal.arm(event.env_file, flag, launcher, event.project_folder)
 
 
@@ -175,48 +150,6 @@ def _before_call(transaction: RecordTransaction, event: Event) -> None:
     transaction.work.calls.append(call)
 
 
-def _question(transaction: RecordTransaction, event: Event) -> None:
-    """Mark the call that a permission question is about. The event has no call id, so take the best match."""
-    candidates = [
-        call
-        for call in transaction.work.calls
-        if call.info.is_by(event.session, event.agent) and call.info.tool == event.tool and not call.asked
-    ]
-    same_command = [call for call in candidates if call.info.command == event.command]
-    if matches := same_command or candidates:
-        matches[-1].await_permission()
-
-
-def _command_start(transaction: RecordTransaction, event: Event) -> None:
-    """Start the waiting call whose shell has signalled."""
-    script = event.text("script")
-    for call in transaction.work.calls:
-        if call.is_waiting and call.info.signals and start_signal.announces(script, call.info.command):
-            transaction.outside_session = call.info.session
-            _start(transaction, call, event.time)
-            return
-
-
-def _call_start(transaction: RecordTransaction, event: Event) -> None:
-    """Start the call that the shim reports, unless it was only our own scan that held it up."""
-    call = transaction.work.find(event.call)
-    if call and call.scanned and (call.is_waiting or event.time - call.scanned > SLOW_START):
-        _start(transaction, call, event.time)
-
-
-def _start(transaction: RecordTransaction, call: Call, now: float) -> None:
-    """Start a call that was held up. What changed until now is not its own."""
-    call.run_from(math.inf)  # so that the scan gives each change to whoever else was at work
-    transaction.observe_for(call)
-    if not call.info.path:
-        transaction.snapshot.store_backlog()
-        transaction.save_named(call)
-    earlier = call.claims
-    call.claims = []
-    transaction.release(call, earlier)
-    call.start_on_signal(now)
-
-
 def _after_call(transaction: RecordTransaction, event: Event) -> None:
     if not event.is_recorded or transaction.closed.was_reported(event.call):
         return
@@ -300,9 +233,9 @@ HANDLERS: dict[str, Callable[[RecordTransaction, Event], None]] = {
     "SubagentStop": _stop,
     "Interrupt": _interrupt,
     "PreToolUse": _before_call,
-    "PermissionRequest": _question,
-    "CommandStart": _command_start,
-    "CallStart": _call_start,
+    "PermissionRequest": starts.question,
+    "CommandStart": starts.command_start,
+    "CallStart": starts.call_start,
     "PostToolUse": _after_call,
     "PostToolUseFailure": _after_call,
     "PostToolBatch": _batch_end,

@@ -11,7 +11,7 @@ from itertools import chain
 from agent_undo.claude import start_signal
 from agent_undo.claude.events import Event
 from agent_undo.model import git_item
-from agent_undo.record import closing, forks, handlers, idle_jobs, missed, outbox, unheard, upgrade
+from agent_undo.record import closing, forks, handlers, idle_jobs, missed, outbox, starts, unheard, upgrade
 from agent_undo.record.transaction import RecordTransaction
 from agent_undo.scan import data
 from agent_undo.scan.data import Data
@@ -49,7 +49,7 @@ class Recorder:
         self.open_calls: list[Call] = []
         self.is_behind = False  # the last delivery left work to the background
         self._has_spare_copies = False
-        self._flag = handlers.question_flag(project)
+        self._flag = starts.question_flag(project)
 
     def prepare(self, event: Event) -> float:
         """See that the folders where this event happens are covered. Says how long a command should wait."""
@@ -176,7 +176,7 @@ class Recorder:
             transaction.work.jobs = [
                 job for job in transaction.work.jobs if _still_runs(transaction, job.call)
             ]
-            handlers.start_marked_calls(transaction, self._flag)
+            starts.start_marked_calls(transaction, self._flag)
             for name, own in notes.items():
                 if name == session:
                     unheard.account(transaction, name, list(own.values()), event, looks)

@@ -48,7 +48,7 @@ class CallInfo:
     prompt_id: str = ""
     transcript: str = ""
     offset: int = 0  # its result cannot stand earlier in the transcript
-    signals: bool = False  # its shell tells us when it starts
+    signals: bool = False  # its shell, or the shim, tells us when it starts
     operands: tuple[Operand, ...] = ()
     description: str = ""
 
@@ -99,6 +99,9 @@ class Call:
 
     def note_operands(self, operands: tuple[Operand, ...]) -> None:
         self.info = replace(self.info, operands=operands)
+
+    def expect_signal(self) -> None:
+        self.info = replace(self.info, signals=True)
 
     def note_watch(self) -> None:
         self.watched = self.asked

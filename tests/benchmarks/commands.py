@@ -72,13 +72,16 @@ def journal_edits(play, files, edits, per_turn):
     assert play.run("diff t0 --stat").status == 0  # brings the snapshot up to date
 
 
-def one_hunk(new_play):
-    play = new_play()
+def edit_around_one_hunk(play):
     play.save("big.py", "".join(f"value_{number} = {number}\n" for number in range(10_000)))
     play.prompt()
     play.edit("big.py", "value_5000 = 5000\n", "value_5000 = None\n")
     for number in range(250, 10_000, 490):
         play.edit("big.py", f"value_{number} = {number}\n", f"added_{number} = 0\nvalue_{number} = 1\n")
+
+
+def one_hunk(new_play):
+    edit_around_one_hunk(play := new_play())
     cost = best(play, "1.1")
     yield row("one hunk, 10,000 lines, 20 later versions", cost, "0.3 s", cost.seconds <= 0.3)
 

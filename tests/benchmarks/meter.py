@@ -44,7 +44,7 @@ def row(name, cost, target="", met=True):
 
 
 @contextlib.contextmanager
-def scratch_projects():
+def scratch_projects(with_head=True):
     """Prints the table's head, and gives a function that starts a session in a new project."""
     with tempfile.TemporaryDirectory() as scratch:
         home = Path(scratch).resolve() / "home"
@@ -62,5 +62,6 @@ def scratch_projects():
             play.sh("git init -q")
             return play
 
-        print(f"{'':58}{'s':>7}{'CPU s':>7}{'MB':>6}  target")
+        if with_head:
+            print(f"{'':58}{'s':>7}{'CPU s':>7}{'MB':>6}  target")
         yield new_play

@@ -28,6 +28,7 @@ from agent_undo.store.records import Entry
 from tests.play import LAUNCHER
 
 BATCH = 5
+ASKS = 7  # one call in so many has a question, and the shim's word that it starts
 SERVERS_SHARE = 0.25
 
 
@@ -104,6 +105,9 @@ class Stress:
             tool, arguments = ("Edit", edit) if (number + writer) % 3 == 0 else ("Bash", command)
             batch.append(fields := {"tool_name": tool, "tool_input": arguments, "tool_use_id": call.id})
             call.killed.append(self.hook(session, "PreToolUse", True, **fields, **agent))
+            if number % ASKS == writer % ASKS:
+                self.hook(session, "PermissionRequest", tool_name=tool, tool_input=arguments, **agent)
+                self.hook(session, "CallStart", True, tool_use_id=call.id, **agent)
             began = time.time()
             with file.open("a") as stream:
                 print(line, file=stream)

@@ -54,6 +54,12 @@ def signal_start(play, command):
     play.send(start_signal.OPENING + f"source env && eval '{command}' < /dev/null && pwd -P".encode())
 
 
+def forward_start(play, call):
+    """As the shim does for a call that was held up."""
+    play.hook("CallStart", tool_use_id=call["tool_use_id"], agent_id=call.get("agent_id"))
+    approve(call)
+
+
 def end_batch(play, *calls, response="", **fields):
     names = ("tool_name", "tool_input", "tool_use_id")
     batch = [{**{name: call[name] for name in names}, "tool_response": response} for call in calls]
