@@ -26,6 +26,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the final flush complains
         return 0
+    finally:
+        if arguments is None:
+            gc.freeze()  # the process ends, so spare it the collector's last passes over every module
 
 
 def _dispatch(words: list[str]) -> int:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 from agent_undo.model import parents
 
@@ -42,10 +43,14 @@ class _Rule:
 
 class Patterns:
     def __init__(self, lines: Iterable[str], ignore_case: bool = False) -> None:
-        stripped = (re.sub(r"(\\.)| +\Z", r"\1", line) for line in lines)
-        flags = re.DOTALL | (re.IGNORECASE if ignore_case else 0)
-        self._rules = [_rule(line, flags) for line in stripped if line and not line.startswith("#")]
+        self._lines = tuple(lines)
+        self._flags = re.DOTALL | (re.IGNORECASE if ignore_case else 0)
         self._folders: dict[str, bool] = {}
+
+    @cached_property
+    def _rules(self) -> list[_Rule]:
+        stripped = (re.sub(r"(\\.)| +\Z", r"\1", line) for line in self._lines)
+        return [_rule(line, self._flags) for line in stripped if line and not line.startswith("#")]
 
     def match(self, path: str, is_folder: bool = False) -> bool:
         """Whether the patterns match the path. As in git, what lies in a matched folder is matched too."""
