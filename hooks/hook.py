@@ -24,6 +24,11 @@ def ask_by_socket(request: bytes) -> "bytes | None":
     return wire.ask(wire.socket_folder(RUNTIME), request, is_own_tool, RECORDER)
 
 
+def launcher_waits() -> bool:
+    """With a letter, the launcher is our parent, and Claude Code goes on once that has been killed."""
+    return not LETTER or LETTER.endswith(f"/{posix.getppid()}")
+
+
 def server_runs_command() -> bool:
     """Wait for the command that the launcher has left with the server. False if it is ours to run."""
     _, reply = letters.take_over(LETTER, is_command=True)
@@ -37,13 +42,12 @@ def main() -> None:
     payload = b"" if posix.isatty(0) else sys.stdin.buffer.read()
     if LETTER:
         now, reply = letters.take_over(LETTER, RECORDER)
-    request = wire.request(sys.argv[1], now, payload)
-    if not LETTER:
-        reply = ask_by_socket(request)
+    else:
+        reply = ask_by_socket(wire.request(sys.argv[1], now, payload))
     if reply is None:
         from agent_undo.daemon.hook import answer_alone
 
-        answer_alone(request)
+        answer_alone(wire.request(sys.argv[1], now, payload), launcher_waits)
         posix._exit(0)  # the call need not wait for Python to take down all those modules
     else:
         sys.stdout.buffer.write(reply)

@@ -7,7 +7,7 @@ const RECORDED = /^(Edit|MultiEdit|Write|NotebookEdit|Bash|PowerShell|Monitor|mc
 const PAUSE = 250
 const POLL = 2000
 const MOST_RETRIES = 20
-const HELD_UP = 1000 // SLOW_START in agent_undo/record/attribution.py
+const HELD_UP = 1000 // milliseconds. A quicker start is not worth the cost of reporting it
 
 let shown = { calls: {}, turns: {}, completion: true, review_key: true } // as `--display` last answered
 let results = {} // what a pressed button has answered, by its row
@@ -16,7 +16,7 @@ let unplaced = [] // and since the last turn's line
 let placing = false
 let watched // the size of the file that grows with every undo
 const grouped = new Set() // the calls that the client draws in a group, with no result row
-const calledAt = new Map() // when each call came, ahead of its hooks and its question
+const calledAt = new Map() // when each call came that has yet to run
 let latest = 0
 let columns // the terminal's
 let rowColumns // the conversation's, which are fewer beside a pane
@@ -83,15 +83,21 @@ async function timeCall($, e, next) {
   }
 }
 
+const isHeldUp = (call) => Date.now() - calledAt.get(call) > HELD_UP
+
 // No command hook fires between a question's answer and the call.
 async function forwardStart($, e) {
   const [env, session, cwd] = await Promise.all([$.process.hookEnv(), $.session.id(), $.session.cwd()])
-  const event = { hook_event_name: 'CallStart', session_id: session, cwd, tool_use_id: e.tool_use_id, agent_id: e.agentId }
-  await $.process.run([`${$.plugin.root}/bin/agent-undo`, 'hook'], { stdin: JSON.stringify(event), env, timeoutMs: 45000 })
+  const held = [...calledAt.keys()].filter(isHeldUp)
+  const call = { tool_use_id: e.tool_use_id, agent_id: e.agentId }
+  const stdin = JSON.stringify({ hook_event_name: 'CallStart', session_id: session, cwd, ...call, held })
+  await $.process.run([`${$.plugin.root}/bin/agent-undo`, 'hook'], { stdin, env, timeoutMs: 45000 })
 }
 
 async function aroundCall($, e, next) {
-  if (Date.now() - calledAt.get(e.tool_use_id) > HELD_UP) await forwardStart($, e).catch(() => {})
+  const wasHeldUp = isHeldUp(e.tool_use_id)
+  calledAt.delete(e.tool_use_id)
+  if (wasHeldUp) await forwardStart($, e).catch(() => {})
   try {
     return await next(e)
   } finally {

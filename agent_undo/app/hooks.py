@@ -89,7 +89,7 @@ class HookDispatcher:
 
         self.notebook.write()
         # A lock that was stuck at the last event must not hold up every call.
-        timeout = PATIENCE if event.session and missed.notes(event.session) else _LOCK_TIMEOUT
+        timeout = PATIENCE if event.session and missed.has_failed(event.session) else _LOCK_TIMEOUT
         if early and self._can_answer_early(event):
             with contextlib.suppress(OSError):
                 missed.write(event.session, missed.note_of(event, missed.NOT_YET))  # in case we are killed

@@ -89,6 +89,11 @@ class Event:
         return self.name in ("CallStart", "CommandStart")
 
     @property
+    def held_calls(self) -> set[str]:
+        """The other calls that are held up, and whose start the shim will report too."""
+        return set(_strings(self.payload.get("held")))
+
+    @property
     def may_ask(self) -> bool:
         """Whether a question would reach the user. In this mode it would be a denial."""
         return self.text("permission_mode") != "dontAsk"

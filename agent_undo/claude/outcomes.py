@@ -21,6 +21,7 @@ _CALL_ID = re.compile(
     rb'|id": ?"([\w-]+)", ?"type": ?"tool_use")'
 )
 _PROMPT_ID = re.compile(rb'"promptId": ?"([\w-]+)"')
+_MARKS_STOPS = (2, 1, 358)  # from this version on, at the latest, a row says that its call was running
 _STOPPED_BY_USER = "The user doesn't want to proceed with this tool use."
 
 
@@ -29,6 +30,7 @@ class Outcome:
     ended: float  # epoch seconds
     ran: bool | None  # None: the row reads the same for No at the question and Esc during the run
     was_stopped: bool = False  # by Esc while it ran
+    may_be_unstarted: bool = False  # a client that would say so does not say that it was running
 
 
 def subagents_folder(session_transcript: str) -> str:
@@ -98,7 +100,10 @@ def judge(row: dict[str, Any], result: dict[str, Any]) -> Outcome:
     if denial == "user-rejected":
         # Under -p this kind also means that there was no one to ask; the text then names the tool.
         stopped = _STOPPED_BY_USER in text or row.get("toolUseResult") == "User rejected tool use"
-        return Outcome(ended, ran=None if stopped else False)
+        if not stopped:
+            return Outcome(ended, ran=False)
+        version = tuple(map(int, re.findall(r"\d+", str(row.get("version")))))
+        return Outcome(ended, ran=None, may_be_unstarted=version >= _MARKS_STOPS)
     never_ran = denial == "permission-rule" or denial.startswith("automode-")
     return Outcome(ended, ran=False if never_ran else None)
 

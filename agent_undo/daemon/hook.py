@@ -50,10 +50,13 @@ class _Request(NamedTuple):
         return Event.parse(self.payload, float(self.time), self.folder, self.pid, self.env_file)
 
 
-def answer_alone(request: bytes) -> None:
+def answer_alone(request: bytes, hook_waits: Callable[[], bool] = lambda: True) -> None:
     """Answer a hook in its own process, as there is no daemon to do it."""
     dispatcher = HookDispatcher()
-    reply = respond(dispatcher, request)
+    try:
+        reply = respond(dispatcher, request, hook_waits)
+    except Abandoned:
+        return
     with contextlib.suppress(Exception):  # what is left undone here, the next event does
         dispatcher.finish()
         update_indexes(dispatcher.take_ended_turns())
@@ -118,7 +121,7 @@ def _answer(
                 dispatcher.reset()
         reason = missed.reason_for(error)
         dispatcher.notebook.add(event, reason)
-        if early and early.is_given:
+        if (early and early.is_given) or event.starts_call or event.name == "Interrupt":
             return {}  # nobody would hear it
         return {**_permission(event, str(error) if is_busy else ""), **_tell_once(event.session, reason)}
     if handled.news:

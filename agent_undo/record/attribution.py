@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import time
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -180,6 +181,20 @@ class Attribution:
         if any(self._names(job.call, path) for job in jobs):
             return JOB_WROTE_IT
         return "" if self._names(call, path) else JOB_MAY_WRITE_IT
+
+
+def doubted_after(end: float, claims: list[Claim]) -> list[Claim]:
+    """The claims, with doubt on those that are dated between a command's end and now.
+
+    Removals and git's state have no time of their own, and a time still to come is another clock's.
+    """
+    now = time.time()
+
+    def is_late(claim: Claim) -> bool:
+        is_dated = not (claim.change.after.absent or claim.change.git_item)
+        return is_dated and end + STAMPS_LAG < claim.when <= now
+
+    return [replace(each, doubt=each.doubt or AFTER_THE_END) if is_late(each) else each for each in claims]
 
 
 def _tidied_work_tree(change: Change) -> str:

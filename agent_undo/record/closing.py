@@ -9,10 +9,9 @@ from dataclasses import replace
 from agent_undo.claude import outcomes
 from agent_undo.claude.events import Event
 from agent_undo.record import edits
-from agent_undo.record.attribution import AFTER_THE_END, AT_MOST_LATE_BY, UNPLACED, USUALLY_LATE_BY
+from agent_undo.record.attribution import AT_MOST_LATE_BY, UNPLACED, USUALLY_LATE_BY
 from agent_undo.record.parts import continues
 from agent_undo.record.transaction import RecordTransaction
-from agent_undo.scan.reader import STAMPS_LAG
 from agent_undo.store.calls import Call, Job, OpenWork, Phase
 
 _ESTIMATE_EARLY_BY = 0.02
@@ -38,9 +37,7 @@ def close_plain(transaction: RecordTransaction, call: Call, began: float, ended:
     call.reopen()
     settle(transaction, spared=call)
     transaction.observe()
-    call.doubt_after(ended + STAMPS_LAG, AFTER_THE_END)
-    _conclude(transaction, call, call.started if call.asked else began, ended)
-    transaction.closed.add(call.info.id, reported=True)
+    _conclude(transaction, call, call.started if call.asked else began, ended, was_let_go=True)
 
 
 def close_reported(transaction: RecordTransaction, call: Call, event: Event) -> None:
@@ -106,19 +103,25 @@ def _learn_ending(transaction: RecordTransaction, call: Call, over: bool, now: f
     if ran is False or (ran is None and call.is_waiting and would_have_shown):
         call.mark_never_ran()
         return True
-    if call.is_waiting or not (outcome or call.ended):
+    may_not_have_run = outcome and outcome.may_be_unstarted and not call.started
+    if call.is_waiting or may_not_have_run or not (outcome or call.ended):
         call.doubt_all(UNPLACED)
     call.mark_ended(call.ended or (outcome.ended if outcome else now))
     return True
 
 
 def _conclude(
-    transaction: RecordTransaction, call: Call, began: float, ended: float, event: Event | None = None
+    transaction: RecordTransaction,
+    call: Call,
+    began: float,
+    ended: float,
+    event: Event | None = None,
+    was_let_go: bool = False,
 ) -> set[str]:
     """Decide which changes are the call's, and write its entry. Returns the paths that it wrote."""
     is_edit = bool(call.info.path)
     transaction.work.calls.remove(call)
-    transaction.closed.add(call.info.id, reported=event is not None)
+    transaction.closed.add(call.info.id, reported=was_let_go or event is not None)
     long = ended - began > transaction.settings.long_command_seconds
     own, others = transaction.attribution.judge(call, began, long)
     # An Edit is one write, and the versions that lead up to it without a break.
@@ -128,7 +131,7 @@ def _conclude(
     own = transaction.attribution.keep(call, own)
     if is_edit and event:
         own = edits.without_late_save(transaction, call, event, own)
-    entry = transaction.write_entry(call, own, ended)
+    entry = transaction.write_entry(call, own, ended, was_let_go=was_let_go)
     if is_edit and event and entry and entry.parts:
         edits.remember(transaction, call, entry, event.time)
     return {claim.change.path for claim in own}

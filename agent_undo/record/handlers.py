@@ -16,7 +16,7 @@ from agent_undo.record.reclaim import reclaim
 from agent_undo.record.transaction import RecordTransaction
 from agent_undo.scan import data
 from agent_undo.store import sessions
-from agent_undo.store.calls import Call, CallInfo, Job, Phase
+from agent_undo.store.calls import Call, CallInfo, Job
 from agent_undo.store.format import gap_of
 from agent_undo.store.notes import RootState
 from agent_undo.store.records import Stop
@@ -98,15 +98,12 @@ def _stop(transaction: RecordTransaction, event: Event) -> None:
 
 
 def _interrupt(transaction: RecordTransaction, event: Event) -> None:
-    """Whether a call with an open question ever ran is left for the transcript to say."""
-    edits.hooks_are_over(transaction, event)
-    for call in transaction.work.calls:
-        # Nothing waits for this hook, so the next turn may have begun.
-        is_of_this_turn = call.info.opened < event.time and call.info.prompt_id == event.text("prompt_id")
-        if is_of_this_turn and call.info.is_by(event.session, agent="") and call.phase is Phase.RUNNING:
-            call.mark_ended(event.time)
+    """Scan at once, which sets later saves apart. How the calls ended is for the transcript to say."""
     closing.settle(transaction)
-    if transaction.session(event.session).prompted < event.time:
+    session = transaction.session(event.session)
+    # Nothing waits for this hook, so the next turn may have begun.
+    if session.prompted < event.time and event.text("prompt_id") == session.prompt_id:
+        edits.hooks_are_over(transaction, event)
         _end_turn(transaction, event)
 
 

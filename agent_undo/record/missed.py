@@ -101,3 +101,8 @@ def notes(session: str) -> dict[Path, Missed]:
             with contextlib.suppress(OSError, *forms.DAMAGE):
                 found[path] = format.MISSED.read(json.loads(path.read_bytes()))
     return found
+
+
+def has_failed(session: str) -> bool:
+    """Whether an event of the session has failed since the last one that was recorded."""
+    return any(note.reason != NOT_YET for note in notes(session).values())

@@ -62,8 +62,17 @@ def with_named(
     note_changed(project.db, [change.path for change in unscanned if change.after.blob])
     unscanned.sort(key=lambda change: not change.after.absent)  # a link comes after the folder's files went
     first = project.next_id(len(unscanned))
-    now = time.time()
-    return filled + [Claim(replace(each, id=first + n), now, doubt) for n, each in enumerate(unscanned)]
+    return filled + [
+        Claim(replace(each, id=first + n), _changed_at(project.locate(each.path)), doubt)
+        for n, each in enumerate(unscanned)
+    ]
+
+
+def _changed_at(location: str) -> float:
+    try:
+        return os.lstat(location).st_ctime
+    except OSError:
+        return time.time()
 
 
 def _known(scanned: State, saved: State) -> State:

@@ -62,12 +62,7 @@ def command_start(transaction: RecordTransaction, event: Event) -> None:
 def call_start(transaction: RecordTransaction, event: Event) -> None:
     """Start the call that the shim reports, unless it was only our own scan that held it up."""
     for other in transaction.work.calls:
-        # The shim is at work, and reports every call that has waited this long.
-        if (
-            other.info.session == event.session
-            and other.is_waiting
-            and event.time - other.info.opened > SLOW_START
-        ):
+        if other.is_waiting and other.info.id in event.held_calls:
             other.expect_signal()
     call = transaction.work.find(event.call)
     if call and call.scanned and (call.is_waiting or event.time - call.scanned > SLOW_START):

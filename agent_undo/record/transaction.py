@@ -10,7 +10,7 @@ from agent_undo.model import Change, State, git_item, is_within
 from agent_undo.record import outbox
 from agent_undo.record.apps import STALE, Apps, Verdict
 from agent_undo.record.arrivals import traced
-from agent_undo.record.attribution import JOB, Attribution
+from agent_undo.record.attribution import JOB, Attribution, doubted_after
 from agent_undo.record.closed import Closed
 from agent_undo.record.git_parts import described
 from agent_undo.record.named import with_named
@@ -183,8 +183,12 @@ class RecordTransaction:
         time: float,
         background: bool = False,
         with_named_files: bool = True,
+        was_let_go: bool = False,
     ) -> Entry | None:
-        """Queue a call's entry. One that changed nothing has none, unless it went unrecorded."""
+        """Queue a call's entry. One that changed nothing has none, unless it went unrecorded.
+
+        `was_let_go` says that Claude Code went on at `time`, and did not wait for the scan.
+        """
         others = OthersWork(self.project, self.snapshot)
         theirs = {
             claim.change.id for claim in claims if others.is_not_by(call.info, claim.change, background)
@@ -193,6 +197,8 @@ class RecordTransaction:
         claims = [claim for claim in claims if claim.change.id not in theirs]
         if with_named_files:
             claims = with_named(self.project, self.snapshot, call, claims, JOB if background else "")
+        if was_let_go:
+            claims = doubted_after(time, claims)
         parts = traced(parts_of(claims), call.info, self.project, self.snapshot.coverage)
         parts = described(parts, call.info, self.project, self.snapshot.repositories)
         if not background:

@@ -62,16 +62,20 @@ def account(
 
 def _close_let_go(transaction: RecordTransaction, notes: list[Missed], event: Event | None) -> list[Missed]:
     """Close the command whose hook has just been let go. Returns the notes of what was missed."""
-    if not any(note.reason == missed.NOT_YET for note in notes):
-        return notes
-    note = notes[0]
-    call = transaction.work.find(note.call)
-    # After a kill, the scan may come too late to set the command apart from what followed it.
-    is_in_time = (event and event.call == note.call) or time.time() - note.time < AT_MOST_LATE_BY
-    if call and call.phase is Phase.RUNNING and len(notes) == 1 and is_in_time:
-        closing.close_plain(transaction, call, note.began or call.info.opened, note.time)
-        return []
-    return [replace(note, reason=note.reason or END_MISSED) for note in notes]
+    rest = []
+    for note in notes:
+        call = transaction.work.find(note.call)
+        # After a kill, the scan may come too late to set the command apart from what followed it.
+        is_in_time = (event and event.call == note.call) or time.time() - note.time < AT_MOST_LATE_BY
+        if note.reason != missed.NOT_YET:
+            rest.append(note)
+        elif note.call in transaction.closed:  # by another session, from the transcript
+            transaction.closed.add(note.call, reported=True)
+        elif call and call.phase is Phase.RUNNING and len(notes) == 1 and is_in_time:
+            closing.close_plain(transaction, call, note.began or call.info.opened, note.time)
+        else:
+            rest.append(replace(note, reason=END_MISSED))
+    return rest
 
 
 def _choose_start(session: SessionState, event: Event | None) -> None:

@@ -113,11 +113,6 @@ class Call:
     def doubt_all(self, reason: str) -> None:
         self.doubt = reason
 
-    def doubt_after(self, time: float, reason: str) -> None:
-        self.claims = [
-            replace(each, doubt=each.doubt or reason) if each.when > time else each for each in self.claims
-        ]
-
     def supersede(self) -> None:
         self.superseded = True
 

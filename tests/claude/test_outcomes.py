@@ -27,14 +27,15 @@ def chat(tmp_path):
         pytest.param(STOPPED, {**REJECTED, "toolDenialBeforeRun": True}, False, id="no"),
         pytest.param(STOPPED, {**REJECTED, "userFeedback": "other"}, False, id="no, with feedback"),
         pytest.param(STOPPED, {**REJECTED, "toolCallEnded": "stopped_during_run"}, True, id="esc"),
-        pytest.param(STOPPED, REJECTED, None, id="no or esc in an older client"),
+        pytest.param(STOPPED, REJECTED, None, id="esc ahead of the call, or any refusal in an older client"),
         pytest.param("?", {"toolDenialKind": "something-new"}, None, id="unknown kind"),
     ],
 )
 def test_the_result_row_tells_how_a_call_ended(chat, text, fields, ran):
     chat.result("toolu_1", text, **fields)
     was_stopped = "toolCallEnded" in fields
-    assert outcome(str(chat.path), "toolu_1") == Outcome(chat.clock, ran, was_stopped)
+    may_be_unstarted = (text, fields) == (STOPPED, REJECTED)
+    assert outcome(str(chat.path), "toolu_1") == Outcome(chat.clock, ran, was_stopped, may_be_unstarted)
 
 
 def test_a_call_is_open_until_its_own_result_is_written_whole(chat):

@@ -3,11 +3,16 @@
 import contextlib
 import json
 import os
+import signal
 import subprocess
 import sys
+import threading
+import time
 from pathlib import Path
 
+from agent_undo.system import wire
 from tests.play import LAUNCHER
+from tests.record.staging import project_of
 
 TOOL = "mcp__plugin_agent-undo_undo__undo"
 
@@ -58,3 +63,32 @@ def launch(play, monkeypatch):
 
     play.send = send
     return play
+
+
+def stop(process):
+    process.send_signal(signal.SIGSTOP)
+    os.waitpid(process.pid, os.WUNTRACED)  # a signal takes a moment to reach every thread
+
+
+@contextlib.contextmanager
+def held(play, **options):
+    with contextlib.closing(project_of(play)) as project, project.locked(**options):
+        yield
+
+
+@contextlib.contextmanager
+def held_for_a_while(hold, work):
+    """Another thread has the lock for longer than a hook waits for a silent holder."""
+    taken = threading.Event()
+
+    def run():
+        with hold:
+            taken.set()
+            deadline = time.monotonic() + 2 * wire.PATIENCE
+            while time.monotonic() < deadline:
+                work()
+
+    (thread := threading.Thread(target=run)).start()
+    taken.wait()
+    yield
+    thread.join()

@@ -15,10 +15,20 @@ from agent_undo.claude.events import Event
 from agent_undo.record import missed
 from agent_undo.system import places
 from tests.daemon.mortal import mortal_server
-from tests.daemon.serving import launch, serving
+from tests.daemon.serving import held, held_for_a_while, launch, serving, stop
 from tests.host.scripting import until
 from tests.play import LAUNCHER
-from tests.record.staging import end_batch, entries, gaps, later, listed, project_of, start, store_holds
+from tests.record.staging import (
+    commit,
+    end_batch,
+    entries,
+    gaps,
+    later,
+    listed,
+    project_of,
+    start,
+    store_holds,
+)
 
 # Every step is tried by tests/benchmarks/kills.py.
 SOME_STEPS = (0, 3, 40, 95, 110, 125, 170)
@@ -147,6 +157,53 @@ def test_what_changes_between_a_commands_end_and_its_scan_is_uncertain(watched):
     assert (listed(watched), gaps(watched)) == ([["a", "b?"]], [""])
 
 
+def test_a_named_file_beyond_the_project_is_uncertain_too(watched, home):
+    (notes := home / "notes.txt").write_text("one\n")
+    later()
+    call = start(watched, f"echo two >> {notes}")
+    watched.sh(f"echo two >> {notes}")
+    let_go_after(watched, call, lambda: (later(0.5), notes.write_text("one\ntwo\nmine\n")))
+
+    assert listed(watched) == [[f"{notes}?"]]
+
+
+@pytest.mark.parametrize("command", ["git branch -D old", "git stash -q; git stash drop", "rm a", "mv a b"])
+def test_a_late_scan_leaves_what_has_no_time_of_its_own_certain(watched, command):
+    commit(watched)
+    watched.sh("git branch old; echo two >> a")
+    call = start(watched, command)
+    watched.sh(command)
+    let_go_after(watched, call, lambda: later(0.2))
+
+    assert {part["uncertain"] for part in watched.parts()} == {False}
+
+
+def test_a_call_that_another_session_closes_first_is_listed_once(make_play):
+    one, other = make_play(resident=True, transcribed=True), make_play()
+    one.prompt()
+    other.prompt()
+    call = start(one, "touch a")
+    one.sh("touch a")
+    let_go_after(one, call, lambda: (one.result(call), other.bash("true")))
+    one.stop()
+
+    assert (listed(one), gaps(one)) == ([["a"]], [""])
+
+
+def test_the_next_call_waits_for_a_long_scan_after_a_command(watched, make_play):
+    alone = make_play(session=watched.session)
+    call = start(watched, "touch b")
+    watched.sh("touch b")
+
+    def call_during_the_scan():
+        with held_for_a_while(held(alone, urgent=True), lambda: time.sleep(0.01)):
+            alone.bash("rm a")
+
+    let_go_after(watched, call, call_during_the_scan)
+
+    assert (listed(watched), gaps(watched)) == ([["b"], ["a"]], ["", ""])
+
+
 def test_a_command_that_gets_the_lock_ahead_of_the_scan_finds_the_entry(watched):
     call, seen = start(watched, "rm a"), []
     watched.sh("rm a")
@@ -195,7 +252,7 @@ def held_up_undo(play):
     assert len(entries(play)) == 2
     replies = []
     asking = threading.Thread(target=lambda: replies.append(slash(play, "1")))
-    with contextlib.closing(project_of(play)) as project, project.locked(urgent=True):
+    with held(play, urgent=True):
         asking.start()
         until(lambda: list(map(os.readlink, inbox().glob("*.taken"))))
         yield replies
@@ -219,9 +276,8 @@ def test_an_undo_whose_server_dies_is_not_run_again(server, launched):
 
 def test_an_undo_that_a_stopped_server_never_took_runs_once(server, launched):
     launched.bash("rm a")
-    with contextlib.closing(project_of(launched)) as project, project.locked():
-        server.process.send_signal(signal.SIGSTOP)
-        os.waitpid(server.process.pid, os.WUNTRACED)
+    with held(launched):
+        stop(server.process)
     assert b"undid 1.1" in slash(launched, "1")
     assert launched.run("redo").status == 0
     server.process.send_signal(signal.SIGCONT)

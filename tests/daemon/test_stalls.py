@@ -5,7 +5,6 @@ import json
 import os
 import signal
 import socket
-import threading
 import time
 
 import pytest
@@ -16,7 +15,7 @@ from agent_undo.claude.events import Event
 from agent_undo.scan.workers import WORTHWHILE, ScanWorkers
 from agent_undo.system import places, wire
 from agent_undo.system.locks import locked
-from tests.daemon.serving import TOOL, launch, serving
+from tests.daemon.serving import TOOL, held, held_for_a_while, launch, serving, stop
 from tests.host.scripting import until
 from tests.play import LAUNCHER
 from tests.record.staging import gaps, listed, project_of
@@ -29,35 +28,6 @@ def launched(play, monkeypatch):
     monkeypatch.setenv("CLAUDE_PID", str(os.getpid()))
     play.save("a", "one\n")
     return launch(play, monkeypatch)
-
-
-def stop(process):
-    process.send_signal(signal.SIGSTOP)
-    os.waitpid(process.pid, os.WUNTRACED)  # a signal takes a moment to reach every thread
-
-
-@contextlib.contextmanager
-def held(play, **options):
-    with contextlib.closing(project_of(play)) as project, project.locked(**options):
-        yield
-
-
-@contextlib.contextmanager
-def held_for_a_while(hold, work):
-    """Another thread has the lock for longer than a hook waits for a silent holder."""
-    taken = threading.Event()
-
-    def run():
-        with hold:
-            taken.set()
-            deadline = time.monotonic() + 2 * wire.PATIENCE
-            while time.monotonic() < deadline:
-                work()
-
-    (thread := threading.Thread(target=run)).start()
-    taken.wait()
-    yield
-    thread.join()
 
 
 def folder():
@@ -102,6 +72,7 @@ def test_a_stopped_server_is_waited_for_once_and_asked_again_when_it_wakes(launc
 def test_a_server_that_wakes_with_a_request_in_hand_drops_it(launched):
     with serving(launched, [LAUNCHER, "serve"]) as server:
         launched.prompt("first")
+        until(lambda: wire.ask(str(folder()), wire.request("ping", time.time(), b"")))  # it has delivered
         request = wire.request("hook", time.time(), json.dumps(launched.payload("Stop")).encode())
         with held(launched, urgent=True), contextlib.closing(hook_of(request)) as hook:
             assert hook.recv(1) == wire.TAKEN
@@ -133,6 +104,7 @@ def test_a_server_that_was_given_up_on_is_sent_nothing(tmp_path, monkeypatch):
 def test_a_server_at_work_is_waited_for(launched):
     with serving(launched, [LAUNCHER, "serve"]):
         launched.prompt()
+        until(lambda: wire.ask(str(folder()), wire.request("ping", time.time(), b"")))  # it has delivered
         request = wire.request("hook", time.time(), json.dumps(launched.payload("Stop")).encode())
         with held_for_a_while(held(launched, urgent=True), lambda: time.sleep(0.01)):
             assert wire.ask(str(folder()), request) == b""

@@ -124,3 +124,17 @@ def test_a_nested_client_records_its_own_calls(host):
 
     assert changed(host, "--session", inner) == [{"inner.txt": False}]
     assert changed(host, "--session", outer) == [{"outer.txt": False}]
+
+
+@pytest.mark.shim
+def test_a_save_is_not_certainly_a_calls_that_esc_stopped_in_a_slow_hook(make_host):
+    host = make_host(settings=hooks(PreToolUse='sleep 1; touch "$HOME/held"; sleep 20'))
+    with host.tui({"GO": [bash("touch never.txt")], "NEXT": ["all done"]}) as tui:
+        tui.say("GO")
+        until((host.home / "held").exists)
+        host.write("a.txt", "the user's\n")
+        tui.interrupt()
+        tui.say("NEXT")
+        tui.wait("all done")
+
+    assert changed(host) == [{"a.txt": True}]

@@ -54,9 +54,9 @@ def signal_start(play, command):
     play.send(start_signal.OPENING + f"source env && eval '{command}' < /dev/null && pwd -P".encode())
 
 
-def forward_start(play, call):
+def forward_start(play, call, held=()):
     """As the shim does for a call that was held up."""
-    play.hook("CallStart", tool_use_id=call["tool_use_id"], agent_id=call.get("agent_id"))
+    play.hook("CallStart", tool_use_id=call["tool_use_id"], agent_id=call.get("agent_id"), held=held)
     approve(call)
 
 

@@ -6,8 +6,20 @@ import pytest
 
 from agent_undo.app.hooks import Abandoned, HookDispatcher
 from agent_undo.claude.events import Event
+from agent_undo.system.locks import locked
 from tests.play import numbered
-from tests.record.staging import approve, ask, deny, forward_start, gaps, interrupt, later, listed, start
+from tests.record.staging import (
+    approve,
+    ask,
+    deny,
+    forward_start,
+    gaps,
+    interrupt,
+    later,
+    listed,
+    project_of,
+    start,
+)
 
 REPLACE = "perl -pi -e s/number.20/twenty/ a"
 SAVED = numbered(20).replace("number 1\n", "mine\n")
@@ -18,10 +30,10 @@ class Client:
     def __init__(self, play, is_newer):
         self.play, self.is_newer = play, is_newer
 
-    def run(self, call):
+    def run(self, call, held=()):
         approve(call)
         if self.is_newer:
-            forward_start(self.play, call)
+            forward_start(self.play, call, [other["tool_use_id"] for other in held])
 
     def escape(self, call):
         interrupt(self.play, call)
@@ -64,7 +76,7 @@ def two_questions_answered_one_after_the_other(play, client):
         ask(play, call)
     later(1.1)
     for call, command in zip(calls, (REPLACE, "echo built >> b")):
-        client.run(call)
+        client.run(call, held=calls[calls.index(call) + 1 :])
         play.sh(command)
         play.end(call)
 
@@ -182,4 +194,38 @@ def test_an_interrupt_that_comes_late_leaves_the_next_turn_alone(make_play):
     play.end(call)
 
     assert (listed(play), gaps(play)) == ([["a"]], [""])
+    assert b'"type":"stop"' not in project_of(play).journal(play.session).raw()
     assert [turn["prompt"] for turn in play.json("turns")["turns"]] == ["go", "next"]
+
+
+def test_a_call_approved_too_quickly_for_a_start_keeps_its_share(either):
+    ask(begun(either), quick := either.begin(MCP, {}, agent_id="x"))
+    ask(either, slow := either.begin(MCP, {}, agent_id="y"))
+    later(1.1)
+    forward_start(either, slow)
+    either.sh(REPLACE)
+    either.end(slow)
+    either.end(quick)
+
+    assert listed(either) == [["a?"], ["a?"]]
+
+
+@pytest.mark.parametrize(
+    ("row", "expected"),
+    [({}, "a?"), ({"toolCallEnded": "stopped_during_run"}, "a"), ({"version": "2.1.220"}, "a")],
+)
+def test_a_call_that_escape_may_have_stopped_before_it_ran_is_uncertain(either, row, expected):
+    call = start(begun(either), REPLACE)
+    either.save("a", SAVED)
+    either.hook("Interrupt", reason="stop")
+    stopped = {"toolDenialKind": "user-rejected", "toolUseResult": "User rejected tool use"}
+    either.result(call, **{"version": "2.1.358", **stopped, **row})
+
+    assert listed(either) == [[expected]]
+
+
+def test_a_warning_is_kept_for_a_hook_whose_answer_is_shown(play):
+    call = start(begun(play), "true")
+    with locked(project_of(play).lock_file("lock"), 30):
+        assert play.hook("CallStart", tool_use_id=call["tool_use_id"]) == {}
+        assert "not recording" in play.end(call)["systemMessage"]
