@@ -183,7 +183,8 @@ def _call_with_no_start(transaction: RecordTransaction, event: Event, stub: Call
 
 def _batch_end(transaction: RecordTransaction, event: Event) -> None:
     batch = event.batch
-    closing.settle(transaction, lambda call: call.info.id in batch, event.time)
+    # Whether a call ran after its question is for the transcript to say, which may be behind.
+    closing.settle(transaction, lambda call: call.info.id in batch and not call.is_waiting, event.time)
     edits.take_in_formatters(transaction, event)
 
 

@@ -61,19 +61,21 @@ def account(
 
 
 def _close_let_go(transaction: RecordTransaction, notes: list[Missed], event: Event | None) -> list[Missed]:
-    """Close the command whose hook has just been let go. Returns the notes of what was missed."""
+    """Close the commands whose hooks have just been let go. Returns the notes of what was missed."""
     rest = []
+    failed = {note.call for note in notes if note.reason != missed.NOT_YET}
     for note in notes:
         call = transaction.work.find(note.call)
+        is_this_event = event is not None and event.call == note.call
         # After a kill, the scan may come too late to set the command apart from what followed it.
-        is_in_time = (event and event.call == note.call) or time.time() - note.time < AT_MOST_LATE_BY
+        is_in_time = is_this_event or (event.time if event else time.time()) - note.time < AT_MOST_LATE_BY
         if note.reason != missed.NOT_YET:
             rest.append(note)
         elif note.call in transaction.closed:  # by another session, from the transcript
             transaction.closed.add(note.call, reported=True)
-        elif call and call.phase is Phase.RUNNING and len(notes) == 1 and is_in_time:
+        elif call and call.phase is Phase.RUNNING and is_in_time and note.call not in failed:
             closing.close_plain(transaction, call, note.began or call.info.opened, note.time)
-        else:
+        elif not is_this_event:  # whose own handler knows more than the note
             rest.append(replace(note, reason=END_MISSED))
     return rest
 

@@ -19,8 +19,10 @@ from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
+from datetime import datetime, timezone
 from pathlib import Path
 
+from agent_undo.claude.outcomes import transcript_of
 from agent_undo.store.history import Session
 from agent_undo.store.objects import Damaged, name_of
 from agent_undo.store.project import Project
@@ -85,6 +87,7 @@ class Stress:
     def hook(self, session, event, mortal=False, **fields):
         """Whether it was killed."""
         payload = {"session_id": session, "hook_event_name": event, "cwd": str(self.root), **fields}
+        payload["transcript_path"] = str(self.root.with_name(f"{session}.jsonl"))
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         with subprocess.Popen([LAUNCHER, "hook"], env=self.env, cwd=self.root, **pipes) as process:
             if mortal:
@@ -105,7 +108,7 @@ class Stress:
             tool, arguments = ("Edit", edit) if (number + writer) % 3 == 0 else ("Bash", command)
             batch.append(fields := {"tool_name": tool, "tool_input": arguments, "tool_use_id": call.id})
             call.killed.append(self.hook(session, "PreToolUse", True, **fields, **agent))
-            if number % ASKS == writer % ASKS:
+            if is_asked := number % ASKS == writer % ASKS:
                 self.hook(session, "PermissionRequest", tool_name=tool, tool_input=arguments, **agent)
                 self.hook(session, "CallStart", True, tool_use_id=call.id, **agent)
             began = time.time()
@@ -113,10 +116,23 @@ class Stress:
                 print(line, file=stream)
             took = (time.time() - began) * 1000
             call.killed.append(self.hook(session, "PostToolUse", True, duration_ms=took, **fields, **agent))
+            if is_asked:
+                self.write_result(call, agent.get("agent_id"))
             self.calls.append(call)
             if len(batch) == BATCH or number == self.each - 1:
                 self.hook(session, "PostToolBatch", tool_calls=batch, **agent)
                 batch = []
+
+    def write_result(self, call, agent):
+        """The transcript's row. If a call's other signs are killed, only this tells it from a denied one."""
+        path = Path(transcript_of(str(self.root.with_name(f"{call.session}.jsonl")), agent))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        message = {"content": [{"type": "tool_result", "tool_use_id": call.id}]}
+        with path.open("a") as rows:
+            print(
+                json.dumps({"timestamp": datetime.now(timezone.utc).isoformat(), "message": message}),
+                file=rows,
+            )
 
     def keep_killing(self):
         """The kills are spread over all but the last calls."""

@@ -13,6 +13,7 @@ import pytest
 from agent_undo.app.hooks import EarlyAnswer
 from agent_undo.claude.events import Event
 from agent_undo.record import missed
+from agent_undo.record.handlers import START_MISSED
 from agent_undo.system import places
 from tests.daemon.mortal import mortal_server
 from tests.daemon.serving import held, held_for_a_while, launch, serving, stop
@@ -188,6 +189,17 @@ def test_a_call_that_another_session_closes_first_is_listed_once(make_play):
     one.stop()
 
     assert (listed(one), gaps(one)) == ([["a"]], [""])
+
+
+def test_a_call_that_ran_ahead_of_its_killed_hook_is_listed_though_its_end_is_plain(watched):
+    watched.sh("rm a")
+    call = start(watched, "rm a")
+    first = watched.payload("PreToolUse", **call)
+    unanswered = Event("PreToolUse", watched.session, time.time(), str(watched.root), payload=first)
+    watched.dispatcher.notebook.add(unanswered, START_MISSED)
+    let_go_after(watched, call, lambda: None)
+
+    assert gaps(watched) == [START_MISSED]
 
 
 def test_the_next_call_waits_for_a_long_scan_after_a_command(watched, make_play):

@@ -12,6 +12,7 @@ from tests.record.staging import (
     approve,
     ask,
     deny,
+    end_batch,
     forward_start,
     gaps,
     interrupt,
@@ -229,3 +230,12 @@ def test_a_warning_is_kept_for_a_hook_whose_answer_is_shown(play):
     with locked(project_of(play).lock_file("lock"), 30):
         assert play.hook("CallStart", tool_use_id=call["tool_use_id"]) == {}
         assert "not recording" in play.end(call)["systemMessage"]
+
+
+def test_an_approved_call_whose_start_and_end_were_both_killed_is_listed(either):
+    ask(begun(either), call := start(either, REPLACE))
+    either.sh(REPLACE)
+    end_batch(either, call)
+    either.result(call)
+
+    assert listed(either) == [["a?"]]
