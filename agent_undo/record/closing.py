@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from agent_undo.claude import outcomes
 from agent_undo.claude.events import Event
-from agent_undo.record import edits
+from agent_undo.record import edits, missed
 from agent_undo.record.attribution import AT_MOST_LATE_BY, UNPLACED, USUALLY_LATE_BY
 from agent_undo.record.parts import continues
 from agent_undo.record.transaction import RecordTransaction
@@ -98,6 +98,8 @@ def _learn_ending(transaction: RecordTransaction, call: Call, over: bool, now: f
     outcome = outcomes.outcome(transcript, info.id, info.offset) if info.transcript else None
     if not (outcome or over or call.ended or not transaction.session(info.session).alive):
         return False
+    if missed.was_let_go(info.session, info.id):
+        transaction.closed.add(info.id, reported=True)
     ran = outcome.ran if outcome else None
     would_have_shown = info.signals or info.path or not outcome
     if ran is False or (ran is None and call.is_waiting and would_have_shown):

@@ -106,3 +106,8 @@ def notes(session: str) -> dict[Path, Missed]:
 def has_failed(session: str) -> bool:
     """Whether an event of the session has failed since the last one that was recorded."""
     return any(note.reason != NOT_YET for note in notes(session).values())
+
+
+def was_let_go(session: str, call: str) -> bool:
+    """Whether the call's last hook has come and gone, ahead of the scan that closes it."""
+    return any((note.call, note.reason) == (call, NOT_YET) for note in notes(session).values())

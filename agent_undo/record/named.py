@@ -70,9 +70,10 @@ def with_named(
 
 def _changed_at(location: str) -> float:
     try:
-        return os.lstat(location).st_ctime
+        found = sqlite_files.lstat(location)
     except OSError:
-        return time.time()
+        found = None
+    return found.st_ctime if found else time.time()
 
 
 def _known(scanned: State, saved: State) -> State:

@@ -71,8 +71,6 @@ def _close_let_go(transaction: RecordTransaction, notes: list[Missed], event: Ev
         is_in_time = is_this_event or (event.time if event else time.time()) - note.time < AT_MOST_LATE_BY
         if note.reason != missed.NOT_YET:
             rest.append(note)
-        elif note.call in transaction.closed:  # by another session, from the transcript
-            transaction.closed.add(note.call, reported=True)
         elif call and call.phase is Phase.RUNNING and is_in_time and note.call not in failed:
             closing.close_plain(transaction, call, note.began or call.info.opened, note.time)
         elif not is_this_event:  # whose own handler knows more than the note
