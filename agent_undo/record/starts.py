@@ -8,6 +8,7 @@ from pathlib import Path
 
 from agent_undo.claude import start_signal
 from agent_undo.claude.events import Event
+from agent_undo.record import edits
 from agent_undo.record.attribution import SLOW_START, UNWATCHED
 from agent_undo.record.transaction import RecordTransaction
 from agent_undo.store.calls import Call
@@ -44,9 +45,17 @@ def question(transaction: RecordTransaction, event: Event) -> None:
         for call in transaction.work.calls
         if call.info.is_by(event.session, event.agent) and call.info.tool == event.tool and not call.asked
     ]
-    same_command = [call for call in candidates if call.info.command == event.command]
-    if matches := same_command or candidates:
-        matches[-1].await_permission()
+    subject = (event.command, "" if event.is_command else edits.path_of(transaction.project, event))
+    alike = [call for call in candidates if (call.info.command, call.info.path) == subject]
+    if not (matches := alike or candidates):
+        return
+    call = matches[-1]
+    if call.superseded or not alike:
+        # The question may be that of a call whose start was lost. One that has written has run.
+        transaction.observe_for(call)
+        if call.claims:
+            return
+    call.await_permission()
 
 
 def command_start(transaction: RecordTransaction, event: Event) -> None:

@@ -263,3 +263,31 @@ def test_the_temporary_file_of_an_edit_is_nobodys_change(watched):
     assert watched.run("1").status == 0
     assert watched.read("a") == SAVED
     assert temporary.name not in project_of(watched).journal(watched.session).raw().decode()
+
+
+@pytest.mark.parametrize("tool", ["Bash", "Edit"])
+@pytest.mark.parametrize("is_repeated", [False, True], ids=["another call", "the same call later"])
+def test_the_question_of_a_call_with_a_lost_start_is_not_taken_for_an_earlier_calls(
+    either, tool, is_repeated
+):
+    def arguments(name):
+        return {"command": f"touch {name}"} if tool == "Bash" else {"file_path": str(either.root / name)}
+
+    earlier = begun(either).begin(tool, arguments("a"))
+    either.save("a", SAVED)  # its last hook is lost too
+    if is_repeated:
+        either.bash("true")
+    either.hook("PermissionRequest", tool_name=tool, tool_input=arguments("a" if is_repeated else "b"))
+    end_batch(either, earlier)
+    either.stop()
+
+    assert listed(either) == [["a?"]]
+
+
+def test_a_question_finds_its_command_after_another_hook_has_rewritten_it(either):
+    call = start(begun(either), "make")
+    ask(either, {**call, "tool_input": {"command": "nice make"}})
+    either.save("a", SAVED)
+    either.stop()
+
+    assert listed(either) == []
