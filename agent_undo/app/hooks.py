@@ -128,9 +128,12 @@ class HookDispatcher:
     def status(self, caller: Caller, with_controls: bool = False) -> status.Status:
         self.notebook.write()
         recorder = self.recorders.get(self._homes.get(caller.session or "", ""))
-        if recorder and recorder.is_behind:
-            raise Abandoned  # the status line's own process can wait for the newest entry; we cannot
-        return status.status(caller, recorder, self._caches, with_label=False, with_controls=with_controls)
+        try:
+            return status.status(
+                caller, recorder, self._caches, with_label=False, with_controls=with_controls
+            )
+        except status.Behind:
+            raise Abandoned from None  # the status line's own process can wait for the entry; we cannot
 
     def reset(self) -> None:
         """Drop all state. After a fault, what the watcher has reported may have been rolled back."""

@@ -8,7 +8,7 @@ from itertools import islice
 from agent_undo.app.context import Cache, Caller, Context, NothingRecorded, reading
 from agent_undo.app.controls import Controls, controls
 from agent_undo.app.views import EntryView, entry_view, is_noise
-from agent_undo.record import missed
+from agent_undo.record import missed, outbox
 from agent_undo.record.recorder import Recorder
 from agent_undo.store.history import newest_entries
 from agent_undo.store.notes import RootState
@@ -20,6 +20,10 @@ from agent_undo.undo.targets import paths_in
 _LOCK_TIMEOUT = 5.0
 _MOST_CACHES = 4
 _MOST_PASSED_OVER = 20
+
+
+class Behind(Exception):
+    """The newest entry may be with the background still, so the daemon cannot show it."""
 
 
 @dataclass(frozen=True)
@@ -44,12 +48,17 @@ def status(
         notes = list(missed.notes(caller.session).values()) if caller.session else []
         if resident and caller.session and resident.project.journal(caller.session).exists():
             with resident.project.locked(_LOCK_TIMEOUT, urgent=True):
+                resident.deliver()
+                if outbox.is_behind(resident.project):
+                    raise Behind
                 cache = None if caches is None else _cache_for(resident.project, caller.session, caches)
                 return _of_context(
                     Context(caller, resident, caller.session, cache), with_label, with_controls
                 )
         with reading(caller, hurried=True) as context:
             return _of_context(context, with_label, with_controls)
+    except Behind:
+        raise
     except NothingRecorded:
         return Status(stopped=notes[-1].reason if notes else "")
     except Exception as error:

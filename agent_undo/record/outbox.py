@@ -46,16 +46,14 @@ def queue(project: Project, session: str, line: bytes) -> None:
     project.db.execute("INSERT INTO outbox (session, line) VALUES (?, ?)", (session, line))
 
 
-def deliver(project: Project, coverage: Coverage, hurried: bool = False) -> bool:
-    """Append the queued lines to their journals, and say whether all is done. Hold the project's lock."""
+def deliver(project: Project, coverage: Coverage, hurried: bool = False) -> None:
+    """Append the queued lines to their journals. Hold the project's lock."""
     if not hurried:
         _deliver_all(project, coverage)
-        return True
+        return
     _deliver(project, coverage, _quick_ones(project), {})
     if is_behind(project):
         _job(project).request()
-        return False
-    return True
 
 
 def finish(project: Project) -> None:

@@ -47,7 +47,6 @@ class Recorder:
         self.watcher = watcher
         self.snapshot = Snapshot(project, settings, watcher, workers, hurried)
         self.open_calls: list[Call] = []
-        self.is_behind = False  # the last delivery left work to the background
         self._has_spare_copies = False
         self._flag = starts.question_flag(project)
 
@@ -153,7 +152,7 @@ class Recorder:
         self.deliver()
 
     def deliver(self) -> None:
-        self.is_behind = not outbox.deliver(self.project, self.snapshot.coverage, self.snapshot.hurried)
+        outbox.deliver(self.project, self.snapshot.coverage, self.snapshot.hurried)
         if self._has_spare_copies:
             self._has_spare_copies = False
             cap.drop_passing(self.project)

@@ -29,6 +29,7 @@ class UndoState:
     def __init__(self, steps: Steps, erased: set[int], moves: Iterable[Move]) -> None:
         self.steps = steps
         self._erased = erased
+        self._last_moves: dict[tuple[int, Piece, int], Move | None] = {}
         # The parts that were put back outside agent-undo.
         self.reverted_outside = {change for change in erased if change not in steps.moved_parts}
         moved = {(move.part, piece) for move in moves for piece in steps.pieces_of(move.part, move.touched)}
@@ -113,8 +114,15 @@ class UndoState:
 
     def _last_move(self, part: int, piece: Piece) -> Move | None:
         """The newest of our moves on the piece that still holds."""
+        made = self.steps.moves_with(part, piece)
+        key = (part, piece, len(made))  # a step may be added after this state was worked out
+        if key not in self._last_moves:
+            self._last_moves[key] = self._last_of(made)
+        return self._last_moves[key]
+
+    def _last_of(self, made: Iterable[tuple[Move, Step]]) -> Move | None:
         moves: list[tuple[Move, Step]] = []
-        for move, step in self.steps.moves_with(part, piece):
+        for move, step in made:
             if move.change.id in self._erased:
                 continue
             if moves and _cancel(*moves[-1], move, step):

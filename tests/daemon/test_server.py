@@ -81,6 +81,18 @@ def test_the_status_line_waits_for_an_entry_that_the_daemon_left_to_the_backgrou
     assert b"1,000 files" in shown.stdout
 
 
+def test_the_daemon_answers_the_status_line_again_once_the_background_has_finished(play, monkeypatch):
+    launch(play, monkeypatch).prompt()
+    given = json.dumps({"session_id": play.session}).encode()
+    with serving(play, [LAUNCHER, "serve"]):
+        play.bash("seq 1000 | xargs touch")
+        assert play.run("list").status == 0  # it waits for the background
+        [folder] = places.runtime().glob("sockets/*")
+        shown = wire.ask(str(folder), wire.request("statusline", time.time(), given))
+
+    assert b"1,000 files" in shown
+
+
 def test_the_daemon_brings_the_index_up_to_date_when_the_turn_ends(server):
     request = wire.request("hook", time.time(), json.dumps(server.play.payload("Stop")).encode())
     assert wire.ask(str(next(places.runtime().glob("sockets/*"))), request) == b""
