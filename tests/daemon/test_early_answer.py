@@ -138,7 +138,7 @@ def test_a_scan_that_a_kill_has_put_off_for_long_leaves_a_gap(watched, monkeypat
     call = start(watched, "rm a")
     watched.sh("echo two >> a")
     with pytest.raises(KeyboardInterrupt):
-        let_go_after(watched, call, lambda: signal.raise_signal(signal.SIGINT))
+        let_go_after(watched, call, lambda: signal.default_int_handler(signal.SIGINT, None))
     later()
     watched.save("b", "mine\n")
     monkeypatch.setattr("agent_undo.record.unheard.AT_MOST_LATE_BY", 0)
