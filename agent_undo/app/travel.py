@@ -16,6 +16,7 @@ from agent_undo.claude.memory import Memory
 from agent_undo.errors import Refused, UsageError
 from agent_undo.model import Change
 from agent_undo.store import format, sessions
+from agent_undo.store.editor_files import is_editors_doing
 from agent_undo.store.lineage import lineages
 from agent_undo.store.records import Entry, Mark, Part, Turn, Verb
 from agent_undo.undo import left_by_goto, timeline
@@ -152,7 +153,8 @@ def plan_goto(context: Context, turn: int, way: GotoOptions) -> Plan:
     if way.exact:
         moment = line.moment(turn)
         known = lineages(context.project, context.steps, session.id, since=moment)
-        restores = [each for each in timeline.between(known, timeline.NOW, moment) if not is_left_alone(each)]
+        back = timeline.between(known, timeline.NOW, moment)
+        restores = [each for each in back if not (is_left_alone(each) or is_editors_doing(each.inverse()))]
         # A file that has not changed since is right as it is, even if the user had put a change back by then.
         changed = {path for path, links in known.items() if links[-1].change.id > moment}
         undo, redo = (

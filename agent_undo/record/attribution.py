@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import time
 from collections.abc import Callable
@@ -12,6 +13,7 @@ from agent_undo.record import idle_jobs
 from agent_undo.scan.reader import STAMPS_LAG
 from agent_undo.store.calls import Call, Claim, OpenWork, Phase
 from agent_undo.store.coverage import AGENT_WORK_TREES
+from agent_undo.store.editor_files import is_editors_doing
 from agent_undo.store.project import Project
 from agent_undo.system.naming import Named
 
@@ -52,6 +54,8 @@ class Attribution:
                 for call in able
                 if call.info.root == tree or _REMOVES_WORK_TREES.search(call.info.command)
             ]
+        if is_editors := is_editors_doing(claim.change):
+            able = [call for call in able if call.info.path or os.path.basename(path) in call.info.command]
         holders = self._holders(able, path)
         for call in holders:
             others = (other for other in holders if other is not call)
@@ -61,7 +65,7 @@ class Attribution:
             call.claims.append(
                 replace(claim, doubt=claim.doubt or self._job_doubt(call, path), rivals=rivals)
             )
-        return bool(holders) or (not tree and self.give_to_jobs(claim))
+        return bool(holders) or (not tree and not is_editors and self.give_to_jobs(claim))
 
     def give_to_jobs(self, claim: Claim) -> bool:
         path = claim.change.path
