@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 from tests.host.harness import CHECKOUT
-from tests.host.harness.client import USER_ENV, cached
+from tests.host.harness.client import USER_ENV, cached, conda_forge
 
 PINS = [CHECKOUT / "hooks/requirements.txt", CHECKOUT / "hooks/requirements-review.txt"]
 PROBE = "import sys, sqlite3, zlib, ensurepip; print(sys.version_info.minor, sys.executable)"
@@ -36,24 +36,8 @@ def installed():
 
 
 def from_conda_forge(name, spec):
-    micromamba = shutil.which("micromamba", path=USER_ENV["PATH"])
-    if not micromamba:
-        return None
-
-    def create(folder):
-        run(
-            micromamba,
-            "create",
-            "-qy",
-            "-p",
-            folder / "env",
-            "--override-channels",
-            "-c",
-            "conda-forge",
-            spec,
-        )
-
-    return (cached(name, create) / "env/bin/python3").resolve()
+    programs = conda_forge(name, spec)
+    return programs and (programs / "python3").resolve()
 
 
 def oldest():

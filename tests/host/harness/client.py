@@ -1,9 +1,10 @@
-"""A private copy of Claude Code, installed from npm on first use."""
+"""Private copies of Claude Code and other programs, installed from a registry on first use."""
 
 import fcntl
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 VERSION = os.environ.get("AGENT_UNDO_TEST_CLIENT") or "2.1.358"
@@ -36,10 +37,38 @@ def cached(name, build):
     return folder
 
 
-def client(version=VERSION):
-    def install(folder):
-        package = f"@anthropic-ai/claude-code@{version}"
-        command = ["npm", "install", "--loglevel=error", "--no-audit", "--prefix", folder, package]
-        subprocess.run(command, env=USER_ENV, stdin=subprocess.DEVNULL, check=True)
+def _install(*command):
+    subprocess.run(command, env=USER_ENV, stdin=subprocess.DEVNULL, stdout=sys.stderr, check=True)
 
-    return cached(f"claude-{version}", install) / "node_modules" / ".bin" / "claude"
+
+def npm(name, package, *flags):
+    """The `node_modules` that holds the package."""
+
+    def install(folder):
+        _install("npm", "install", "--loglevel=error", "--no-audit", *flags, "--prefix", folder, package)
+
+    return cached(name, install) / "node_modules"
+
+
+def conda_forge(name, spec):
+    """The folder of the package's programs; None without micromamba."""
+    micromamba = shutil.which("micromamba", path=USER_ENV["PATH"])
+
+    def create(folder):
+        _install(
+            micromamba,
+            "create",
+            "-qy",
+            "-p",
+            folder / "env",
+            "--override-channels",
+            "-c",
+            "conda-forge",
+            spec,
+        )
+
+    return micromamba and cached(name, create) / "env/bin"
+
+
+def client(version=VERSION):
+    return npm(f"claude-{version}", f"@anthropic-ai/claude-code@{version}") / ".bin" / "claude"
