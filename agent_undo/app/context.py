@@ -34,6 +34,12 @@ class Caller:
     idle: bool = False  # the session's main agent is known to be at rest
     claude_pid: int | None = None
     is_preview: bool = False  # it passes on no remarks, so they are left for the next command
+    is_named: bool = False  # --session named it, and it is not the caller's own
+
+    @property
+    def is_outside(self) -> bool:
+        """Whether the command comes from neither the session's prompt nor its Claude."""
+        return self.is_named or not (self.idle or self.claude_pid or self.is_claude)
 
 
 class NothingRecorded(Refused):
@@ -49,6 +55,7 @@ class Remarks:
     damaged_lines: int = 0
     uncovered: str = ""  # why commands are not recorded
     root_state: RootState = RootState.READY  # the same, as a value
+    successor: str = ""  # the session that the named one's Claude Code has gone on to
 
 
 class Cache:
@@ -146,8 +153,11 @@ class Context:
             interrupted = self.project.db.load(INTERRUPTED) or ()
             if interrupted and not self.caller.is_preview:
                 self.project.db.drop(INTERRUPTED)
+            later = self.caller.is_named and sessions.successor(self.project, self.home.journal.session)
         damaged = self.journal.damaged | self.steps.journal.damaged
-        return Remarks(interrupted, len(damaged), self.uncovered, self.root_state)
+        return Remarks(
+            interrupted, len(damaged), self.uncovered, self.root_state, later.session if later else ""
+        )
 
 
 def close_interrupted(recorder: Recorder, session: str) -> None:
@@ -189,6 +199,11 @@ def find_project(caller: Caller) -> Project:
     if caller.session and not sessions_like(near, caller.session):
         elsewhere = (project for project in all_projects() if sessions_like(project, caller.session))
         near = project_of_session(caller.session) or next(elsewhere, near)
+        if caller.is_named and not sessions_like(near, caller.session):
+            raise Refused(
+                f'No session "{caller.session}" is recorded.',
+                "Give at least eight characters of an id that agent-undo sessions --all lists.",
+            )
     if not near.journals():
         raise NothingRecorded
     return near

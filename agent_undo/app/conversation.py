@@ -6,7 +6,7 @@ import os
 import uuid
 from dataclasses import replace
 
-from agent_undo.app import references
+from agent_undo.app import clients, references
 from agent_undo.app.context import Caller, Context, reading, writing
 from agent_undo.app.outcome import Branch, Outcome, apply_plan, new_step
 from agent_undo.app.travel import GotoOptions, code_before, plan_goto
@@ -44,6 +44,9 @@ def rewind(
     path = branching.write_branch(cut, name) if cut and not way.dry_run else ""
     try:
         with writing(caller) as context:
+            if code:
+                clients.check_not_cleared(context, f"t{number}")
+                clients.check_at_rest(context, f"t{number}")
             step = new_step(context, Verb.REWIND if cut else Verb.GOTO, f"t{number}")
             plan = plan_goto(context, number, way) if code else Plan()
             outcome = apply_plan(context, step, plan, way.dry_run, not way.partial)

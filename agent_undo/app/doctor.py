@@ -54,6 +54,7 @@ class Report:
     checks: tuple[Check, ...]
     gaps: tuple[str, ...]
     cover: tuple[Cover, ...] = ()
+    is_installed: bool = False  # Claude Code's settings enable the plugin, so an editor's sessions have it
 
     @property
     def status(self) -> int:
@@ -77,7 +78,8 @@ def doctor(caller: Caller) -> Report:
         round_trip,
         _run("terminal", _terminal),
     )
-    return Report((*checks, *_warnings()), _gaps(caller), _cover(caller))
+    is_installed = startup.enables_plugin("agent-undo", project_around(caller.cwd).root)
+    return Report((*checks, *_warnings()), _gaps(caller), _cover(caller), is_installed)
 
 
 def _warnings() -> Iterator[Check]:
@@ -170,10 +172,14 @@ def _ask_servers(caller: Caller) -> str | None:
     """The trouble of the watcher in a server of this project; None if no server answers for it."""
     root = project_around(caller.cwd).root
     for folder in places.runtime().glob("sockets/*"):
-        served = json.loads(wire.ask(str(folder), wire.request("ping", time.time(), b"")) or b"{}")
+        served = json.loads(_ping(folder) or b"{}")
         if root in served:
             return str(served[root])
     return None
+
+
+def _ping(sockets: Path) -> bytes | None:
+    return wire.ask(str(sockets), wire.request("ping", time.time(), b""))
 
 
 def _server(caller: Caller) -> Check:
@@ -181,13 +187,18 @@ def _server(caller: Caller) -> Check:
         return Check("it answers")
     if processes.is_sandboxed():
         return Check(f"it cannot be asked from inside {processes.SANDBOX}")
+    clients = []
     with closing(project_around(caller.cwd)) as project:
         if project.folder.exists():
             with project.locked():
-                if any(each.pid for each in sessions.living(project)):
-                    fix = "In Claude Code, reconnect plugin:agent-undo:undo under /mcp."
-                    return Check("it does not answer, so hooks record by themselves, more slowly", fix)
-    return Check("none is needed: no Claude Code is running in this project")
+                clients = [each.pid for each in sessions.living(project) if each.pid]
+    if not clients:
+        return Check("none is needed: no Claude Code is running in this project")
+    # A server learns of its project with the first prompt.
+    if any(_ping(each.parent) for pid in clients for each in places.runtime().glob(f"sockets/*/*-{pid}")):
+        return Check("it answers")
+    fix = "In Claude Code, reconnect plugin:agent-undo:undo under /mcp."
+    return Check("it does not answer, so hooks record by themselves, more slowly", fix)
 
 
 def _watcher(caller: Caller) -> Check:

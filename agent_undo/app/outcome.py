@@ -92,6 +92,7 @@ class Branch:
     in_place: bool
     summarized: bool = False
     last_turn: str = ""  # that it holds
+    is_for_editor: bool = False  # which has to open it, as nothing inside the session can
 
 
 @dataclass(frozen=True)

@@ -84,6 +84,7 @@ TABLE = {
     "--at": _WRITES,
     "--to": _WRITES,
     "--session": _SHELL_ONLY,
+    "--live": _SHELL_ONLY,
     "--code": _SHELL_ONLY,
     "--conversation": _SHELL_ONLY,
     "--install": _SHELL_ONLY,

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from agent_undo.app import contents, references
+from agent_undo.app import clients, contents, references
 from agent_undo.app.context import Caller, Context, NothingRecorded, Remarks, reading, writing
 from agent_undo.app.outcome import Outcome, apply_plan, new_step, planner
 from agent_undo.app.reasons import check_reason
@@ -117,6 +117,8 @@ def goto(
         context, words = references.reach(context, [turn])
         named = references.turn_number(context.session, words[0] if words else turn.lstrip("#")[:8])
         number = code_before(context, named) if before else named
+        if ":" not in turn:  # SESSION:tN says which session it means
+            clients.check_not_cleared(context, f"t{number}")
         step = new_step(context, Verb.GOTO, f"{context.session.lead}t{number}", why)
         outcome = apply_plan(context, step, plan_goto(context, number, way), way.dry_run, not way.partial)
         return replace(outcome, dropped=f"{context.session.lead}t{named}") if before else outcome

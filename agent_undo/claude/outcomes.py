@@ -81,6 +81,12 @@ def prompt_ids(transcript: str) -> set[str]:
     return _ids(transcript, _PROMPT_ID)
 
 
+def is_a_copy(transcript: str) -> bool:
+    """Whether it began as a fork of another. An editor forks by copying, and then resumes the copy."""
+    first = next((line for line in _lines(transcript) if b'"parentUuid"' in line), b"")
+    return b'"forkedFrom"' in first
+
+
 def epoch(timestamp: str) -> float:
     """A row's timestamp in seconds. Raises ValueError if it is not one."""
     return datetime.fromisoformat(timestamp.replace("Z", "+00:00")).timestamp()

@@ -20,6 +20,11 @@ def continues_latest(argv: list[str]) -> bool:
     return "--continue" in argv or "-c" in argv
 
 
+def is_driven(argv: list[str]) -> bool:
+    """Whether a program feeds it prompts, as an editor's adapter does."""
+    return "stream-json" in _values(argv, "--input-format")
+
+
 def resumed_session(argv: list[str]) -> str | None:
     return next(iter(_values(argv, "--resume") + _values(argv, "-r")), None)
 
@@ -32,6 +37,14 @@ def added_folders(argv: list[str], project_folder: str) -> list[str]:
         named += [folder for folder in listed if isinstance(folder, str)] if isinstance(listed, list) else []
     folders = (os.path.join(project_folder, os.path.expanduser(folder)) for folder in named if folder)
     return list(filter(os.path.isdir, folders))
+
+
+def enables_plugin(name: str, project_folder: str) -> bool:
+    chosen: dict[str, Any] = {}
+    for settings in (*all_settings(project_folder), *overriding_settings([], project_folder)):
+        plugins = settings.get("enabledPlugins")
+        chosen.update(plugins if isinstance(plugins, dict) else {})
+    return any(is_on for plugin, is_on in chosen.items() if plugin.partition("@")[0] == name)
 
 
 def all_settings(project_folder: str) -> list[dict[str, Any]]:

@@ -17,6 +17,7 @@ from typing import NamedTuple
 from agent_undo.claude import jsonl
 from agent_undo.claude.ancestry import parents_first
 from agent_undo.claude.jsonl import Record
+from agent_undo.claude.progress import INTERRUPTED
 from agent_undo.claude.skim import ENDING, skim
 from agent_undo.errors import Fault, Refused
 
@@ -25,7 +26,7 @@ _SETTINGS = frozenset(
     {"mode", "permission-mode", "agent-setting", "agent-color", "worktree-state", "relocated"}
     | {"isolation-latch", "atis-latch"}
 )
-_NOT_TYPED = ("<task-notification>", "<local-command-", "<bash-", "[Request interrupted by user")
+_NOT_TYPED = ("<task-notification>", "<local-command-", "<bash-", INTERRUPTED)
 _BLOCKED = "\n\nOriginal prompt: "
 _COMMAND = re.compile(r"<command-name>(.*?)</command-name>(?:.*?<command-args>(.*)</command-args>)?", re.S)
 

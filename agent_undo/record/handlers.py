@@ -34,8 +34,10 @@ def note_event(transaction: RecordTransaction, event: Event) -> None:
     session.pid = event.pid
     session.born = processes.birth(event.pid) if event.pid else ""
     session.transcript = event.text("transcript_path") or session.transcript
-    if event.name == "SessionStart" and event.text("source") == "fork":
-        session.orphan = not session.turn
+    if event.name == "SessionStart" and event.text("source") != "compact":
+        session.started = event.time
+        if event.text("source") == "fork" or (not session.turn and outcomes.is_a_copy(session.transcript)):
+            session.orphan = not session.turn
     if event.agent:
         session.agents = dict(list(session.agents.items())[-_MOST_AGENTS:])
         session.agents.setdefault(event.agent, max(session.turn, 1))

@@ -398,6 +398,7 @@ _SESSION_STATE = Fields(
     Key("prompt_id", TEXT),
     Key("queued", FLAG),
     Key("memory", ListOf(TEXT)),
+    Key("started", NUMBER),
     Key("read_from", NUMBER),
     Key("read_to", ListOf(_AGENT_AND_OFFSET)),
     Key("heard", NUMBER),

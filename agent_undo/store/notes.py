@@ -38,6 +38,7 @@ class SessionState:
     read_from: float = 0  # earlier calls in its transcripts are not expected to be on record
     read_to: tuple[tuple[str, int], ...] = ()  # how far each agent's has been searched
     memory: tuple[str, ...] = ()  # where its settings moved Claude's auto memory to, when it started
+    started: float = 0  # when it was last started or resumed
 
     @property
     def alive(self) -> bool:

@@ -29,3 +29,12 @@ def living(project: Project) -> list[SessionState]:
     """The running sessions. The one heard from last comes first."""
     noted = (project.db.load(session_note(journal.session)) for journal in project.journals())
     return sorted((state for state in noted if state and state.alive), key=lambda state: -state.heard)
+
+
+def successor(project: Project, session: str) -> SessionState | None:
+    """The session that this one's Claude Code has gone on to, by /clear or /resume."""
+    ended = project.db.load(session_note(session))
+    if ended is None or not ended.pid or not ended.client_runs:
+        return None
+    alike = (state for state in living(project) if (state.pid, state.born) == (ended.pid, ended.born))
+    return None if ended.heard else next(alike, None)

@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from agent_undo.app import confinement, permissions
 from agent_undo.app.context import Caller, Remarks
@@ -19,6 +19,9 @@ from agent_undo.ui.grammar import CommandLine, Request
 from agent_undo.ui.lines import Line, Style
 from agent_undo.ui.vocabulary import NEWER_COMMANDS
 from agent_undo.ui.wording import phrases
+
+if TYPE_CHECKING:
+    from agent_undo.app.outcome import Outcome
 
 # By name, since importing is most of a command's time.
 _HANDLERS = {
@@ -83,11 +86,7 @@ def run_line(line: CommandLine, front: FrontEnd) -> Reply:
         line = as_meant(line, front.caller)
         request = line.request()
         permissions.check(front.caller, request.command, *request.flags)
-        if request.session and request.session != front.caller.session:
-            # Every command that we suggest must act on the same session.
-            caller = replace(front.caller, session=request.session, idle=False)
-            command = f"{front.command} --session {quote(request.session)}"
-            front = replace(front, caller=caller, command=command)
+        front = _for_session(request, front)
         if request.command != "help":
             confinement.check(front.caller)
         reply = _answer(request, front)
@@ -99,7 +98,30 @@ def run_line(line: CommandLine, front: FrontEnd) -> Reply:
         if isinstance(error, (OSError, sqlite3.Error)):
             cause = f"Stopped by a fault: {cause}"
         return failure(Fault(cause, "Run /agent-undo doctor."), front.command, line.wants_json)
-    return _as_json(reply) if line.wants_json else reply
+    return _as_json(reply, _for_programs(line, reply, front)) if line.wants_json else reply
+
+
+def _for_session(request: Request, front: FrontEnd) -> FrontEnd:
+    caller = front.caller
+    if request.session and request.session != caller.session:
+        caller = replace(caller, session=request.session, idle=False, is_named=True)
+    if request.session and request.live:
+        from agent_undo.app.clients import live_session
+
+        caller = replace(caller, session=live_session(caller))
+    if caller == front.caller:
+        return front
+    # Every command that we suggest must act on the same session.
+    return replace(front, caller=caller, command=f"{front.command} --session {quote(caller.session or '')}")
+
+
+def _for_programs(line: CommandLine, reply: Reply, front: FrontEnd) -> object:
+    """The reply's data. An outcome also gets its words and its ways on."""
+    if not hasattr(reply.data, "next_steps"):
+        return reply.data
+    from agent_undo.ui.ways import described
+
+    return described(cast("Outcome", reply.data), line, front.command)
 
 
 def as_meant(line: CommandLine, caller: Caller) -> CommandLine:
@@ -121,7 +143,7 @@ def failure(error: UndoError, command: str = phrases.SLASH, as_json: bool = Fals
     data = {"error": error.cause, "hint": hint, "status": error.status}
     said = Line(f"agent-undo: {error.cause} {hint}".rstrip(), Style.WARNING)
     reply = Reply([said], data, error.status, is_error=True)
-    return _as_json(reply) if as_json else reply
+    return _as_json(reply, data) if as_json else reply
 
 
 def answer(result: Any, lines: Iterable[Line], front: FrontEnd) -> Reply:
@@ -145,8 +167,8 @@ def handler_of(command: str) -> Callable[[Request, FrontEnd], Reply]:
     return handler
 
 
-def _as_json(reply: Reply) -> Reply:
-    return replace(reply, verbatim=json.encode(reply.data), is_error=False, is_json=True)
+def _as_json(reply: Reply, data: object) -> Reply:
+    return replace(reply, verbatim=json.encode(data), is_error=False, is_json=True)
 
 
 def _to_ask_again(line: CommandLine, request: Request, front: FrontEnd) -> list[str] | None:

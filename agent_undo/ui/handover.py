@@ -65,7 +65,9 @@ def switch(result: object) -> dict[str, object]:
 
     The switch clears the screen, so what was done to the files is said again after it.
     """
-    if not (isinstance(result, Outcome) and result.branch and result.branch.in_place and not result.dry_run):
+    if not (isinstance(result, Outcome) and result.branch) or result.dry_run:
+        return {}
+    if result.branch.is_for_editor or not result.branch.in_place:
         return {}
     code = outcomes.outcome(replace(result, branch=None), SLASH) if result.done or result.left else ()
     shown = limit.fitted(Reply(list(code), ask_again=None), lines.plain)[0] if code else ""

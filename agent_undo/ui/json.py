@@ -24,13 +24,14 @@ _KEYS = {
     ),
     "HunkView": "ref line removed added preview undone kept partly_undone cell old new mine",
     "GitView": "what name tree old new motion lost gained",
-    "Remarks": "interrupted damaged_lines uncovered",
+    "Remarks": "interrupted damaged_lines uncovered successor",
     "Interrupted": "verb done files",
     # undo, redo, goto, rewind, fork, summarize, recover
-    "Outcome": (
+    "Outcome": (  # ui/ways.py adds message and ways
         "verb session target dry_run done left cautions held_back diffs branch remarks flags others_could"
         " typed status places taken_in dropped"
     ),
+    "Way": "key label arguments",
     "Done": "ref path change source applied partly git",
     "SkippedView": "ref path cause refused detail blockers line before after now ignored cell",
     "BlockerView": "ref turn session is_undo uncertain are_markers",
@@ -55,7 +56,7 @@ _KEYS = {
     "Sessions": "store size limit sessions needed",
     "SessionView": "session project time entries size alive prompt",
     "Freed": "removed freed size over_limit dropped needed cramped",
-    "Report": "checks gaps status cover",
+    "Report": "checks gaps status cover is_installed",
     "Cover": "what paths files size reason is_more",
     "Check": "detail fix name ok",
     "Demo": "prompt listing ref outcome before after",

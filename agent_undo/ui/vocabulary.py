@@ -40,9 +40,10 @@ FLAGS = {
     "--uninstall": ("", "take it out again"),
     "--project": ("", "all sessions of this project, and its snapshot"),
     "--session": ("ID", "act on this session"),
+    "--live": ("", "with --session: after a /clear there, the session that took its place"),
     "--json": ("", "answer in JSON"),
 }
-_EVERYWHERE = ("--session", "--json")
+_EVERYWHERE = ("--session", "--live", "--json")
 _TRAVEL = "--dry-run --partial --uncertain --markers --force --exact --git"
 
 

@@ -93,6 +93,13 @@ def test_the_daemon_answers_the_status_line_again_once_the_background_has_finish
     assert b"1,000 files" in shown
 
 
+def test_the_doctor_finds_a_server_that_has_had_no_event_yet(play):
+    play.hook("SessionStart")
+    assert "it does not answer" in play.run("doctor").text
+    with serving(play, processes.own_command("serve")):
+        assert "it answers" in play.run("doctor").text
+
+
 def test_the_daemon_brings_the_index_up_to_date_when_the_turn_ends(server):
     request = wire.request("hook", time.time(), json.dumps(server.play.payload("Stop")).encode())
     assert wire.ask(str(next(places.runtime().glob("sockets/*"))), request) == b""

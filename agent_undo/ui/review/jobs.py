@@ -12,8 +12,8 @@ from agent_undo.app.outcome import Outcome
 from agent_undo.app.travel import GotoOptions
 from agent_undo.errors import Refused
 from agent_undo.ui.lines import Line, Style
+from agent_undo.ui.offers import Offer, offers
 from agent_undo.ui.review.net_keys import Chosen
-from agent_undo.ui.review.offers import Offer, offers
 from agent_undo.ui.review.reports import Choice, Job, Report, of_outcome
 from agent_undo.ui.wording import phrases
 from agent_undo.undo.next_steps import Option

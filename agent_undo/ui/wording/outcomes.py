@@ -152,7 +152,9 @@ def _branch(result: Outcome, branch: Branch, switches: bool) -> Iterator[Line]:
     yield Line(
         f"{lead}A new session holds {kept}. This one stays as it is.", Style.TITLE if lead else Style.PLAIN
     )
-    if not branch.in_place:
+    if branch.is_for_editor:
+        yield Line(f"You are still in the old one. Have your editor resume session {branch.session}")
+    elif not branch.in_place:
         yield Line(f"Open it in another terminal: claude --resume {branch.session}")
     else:
         how = "Switching to it. If that does not happen" if switches else "To switch to it"

@@ -54,6 +54,9 @@ def remarks(said: Remarks, command: str) -> Iterator[Line]:
     if said.damaged_lines:
         skipped = count(said.damaged_lines, "damaged journal line was", "damaged journal lines were")
         yield Line(f"{skipped} skipped; all else is intact. See {command} doctor", Style.WARNING)
+    if said.successor:
+        went_on = f"This session has ended, and its Claude Code has gone on to {said.successor[:8]}."
+        yield Line(f"{went_on} Add --live to mean that one.", Style.WARNING)
 
 
 def uncovered(said: Remarks) -> str:
