@@ -8,7 +8,7 @@ from agent_undo.system import processes
 from tests.play import Play
 
 HOST = Path(__file__).parent / "host"
-SLOW_FOLDERS = {HOST, Path(__file__).parent / "install"}
+SLOW_FOLDERS = {HOST, HOST.with_name("install"), HOST.with_name("emacs")}
 
 
 def pytest_itemcollected(item):
