@@ -16,7 +16,7 @@ from agent_undo.patch import text
 from agent_undo.patch.hunks import Edit, group, revert
 from agent_undo.patch.notebook import view as cells
 from agent_undo.store import diffs
-from agent_undo.store.editor_files import is_editors_doing
+from agent_undo.store.editor_files import without_editors_own
 from agent_undo.store.history import Session
 from agent_undo.store.lineage import lineages
 from agent_undo.store.objects import Damaged, Dropped
@@ -94,7 +94,7 @@ def diff(caller: Caller, start: str, end: str | None, stat: bool = False, patch:
         line = timeline.Timeline(session, undo_state(context, ()))
         first, last = _moments(line, session, start, next(iter(ends), None))
         known = lineages(context.project, context.steps, session.id, since=min(first, last))
-        touched = (each for each in timeline.between(known, first, last) if not is_editors_doing(each))
+        touched = timeline.between(without_editors_own(known), first, last)
         changes = [change for change in touched if change.before != change.after or change.unrecorded]
         exported = as_patch(context, [changes]) if patch else None
         return Diff(

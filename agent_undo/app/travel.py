@@ -16,7 +16,7 @@ from agent_undo.claude.memory import Memory
 from agent_undo.errors import Refused, UsageError
 from agent_undo.model import Change
 from agent_undo.store import format, sessions
-from agent_undo.store.editor_files import is_editors_doing
+from agent_undo.store.editor_files import is_auto_save, without_editors_own
 from agent_undo.store.lineage import lineages
 from agent_undo.store.records import Entry, Mark, Part, Turn, Verb
 from agent_undo.undo import left_by_goto, timeline
@@ -154,9 +154,8 @@ def plan_goto(context: Context, turn: int, way: GotoOptions) -> Plan:
     restores = []
     if way.exact:
         moment = line.moment(turn)
-        known = lineages(context.project, context.steps, session.id, since=moment)
-        back = timeline.between(known, timeline.NOW, moment)
-        restores = [each for each in back if not (is_left_alone(each) or is_editors_doing(each.inverse()))]
+        known = without_editors_own(lineages(context.project, context.steps, session.id, since=moment))
+        restores = [each for each in timeline.between(known, timeline.NOW, moment) if not is_left_alone(each)]
         # A file that has not changed since is right as it is, even if the user had put a change back by then.
         changed = {path for path, links in known.items() if links[-1].change.id > moment}
         undo, redo = (
@@ -182,18 +181,21 @@ def plan_goto(context: Context, turn: int, way: GotoOptions) -> Plan:
 def _left_alone(context: Context, way: GotoOptions = GotoOptions()) -> Callable[[Change], bool]:
     """A test for changes that are no part of the code at any turn.
 
-    Those are Claude's own notes, what lies beyond the project and, unless asked for, git's doing.
+    Those are Claude's own notes, uncertain auto-saves, what lies beyond the project and, unless asked for,
+    git's doing.
     """
     project = context.project
     with project.locked():
         chosen = sessions.load(project, context.session.id).memory
     memory = Memory(project.root, {turn.transcript for turn in context.session.turns.values()}, chosen)
-    parts = [] if way.git else [target.part for target in whole_parts(context.session.entries.values())]
-    of_git = {part.change.id for part in parts if part.change.git_item or (part.by_git and not way.exact)}
+    parts = [target.part for target in whole_parts(context.session.entries.values())]
+    left = {part.change.id for part in parts if part.doubt and all(map(is_auto_save, part.change.paths))}
+    if not way.git:
+        left |= {part.change.id for part in parts if part.change.git_item or (part.by_git and not way.exact)}
 
     def is_left_alone(change: Change) -> bool:
         is_memory = all(project.locate(path) in memory for path in change.paths)
-        return is_memory or change.beyond or change.id in of_git
+        return is_memory or change.beyond or change.id in left
 
     return is_left_alone
 

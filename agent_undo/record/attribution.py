@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 import time
 from collections.abc import Callable
@@ -11,9 +10,9 @@ from dataclasses import replace
 from agent_undo.model import Change, GitKind, git_item
 from agent_undo.record import idle_jobs
 from agent_undo.scan.reader import STAMPS_LAG
+from agent_undo.store import editor_files
 from agent_undo.store.calls import Call, Claim, OpenWork, Phase
 from agent_undo.store.coverage import AGENT_WORK_TREES
-from agent_undo.store.editor_files import is_editors_doing
 from agent_undo.store.project import Project
 from agent_undo.system.naming import Named
 
@@ -24,6 +23,7 @@ JOB_WROTE_IT = "a background job writes this file too"
 JOB_MAY_WRITE_IT = "it changed between calls too, so a background job may have written it"
 UNPLACED = "its time cannot be placed, so it may be your save"
 AFTER_THE_END = "it changed just after the command had ended, so it may be your save"
+AUTO_SAVE = "your editor writes and removes this file by itself"
 UNWATCHED = "it may hold a save of yours from while the permission question was open"
 
 # A start worked out from a call's duration is late by the time that the hook took to start.
@@ -38,7 +38,7 @@ _REMOVES_WORK_TREES = re.compile(r"worktree|\.claude|\bgit\b.*\bclean\b")
 class Attribution:
     def __init__(self, work: OpenWork, project: Project, root_of: Callable[[str], str | None]) -> None:
         self._work = work
-        self._locate = project.locate
+        self._project = project
         self._root_of = root_of
         self._named: dict[str, Named] = {}
         self._idle = idle_jobs.Idleness(project)
@@ -54,18 +54,19 @@ class Attribution:
                 for call in able
                 if call.info.root == tree or _REMOVES_WORK_TREES.search(call.info.command)
             ]
-        if is_editors := is_editors_doing(claim.change):
-            able = [call for call in able if call.info.path or os.path.basename(path) in call.info.command]
+        is_housekeeping = editor_files.is_housekeeping(claim.change, self._project.objects)
+        if is_housekeeping:
+            able = [call for call in able if call.info.path or self._names(call, path)]
         holders = self._holders(able, path)
         for call in holders:
             others = (other for other in holders if other is not call)
             rivals = tuple(
                 other.info.id for other in others if self._rank(other, path) >= self._rank(call, path)
             )
-            call.claims.append(
-                replace(claim, doubt=claim.doubt or self._job_doubt(call, path), rivals=rivals)
-            )
-        return bool(holders) or (not tree and not is_editors and self.give_to_jobs(claim))
+            doubt = claim.doubt or self._editor_doubt(call, path) or self._job_doubt(call, path)
+            call.claims.append(replace(claim, doubt=doubt, rivals=rivals))
+        may_be_a_jobs = not (tree or is_housekeeping or editor_files.is_auto_save(path))
+        return bool(holders) or (may_be_a_jobs and self.give_to_jobs(claim))
 
     def give_to_jobs(self, claim: Claim) -> bool:
         path = claim.change.path
@@ -175,7 +176,11 @@ class Attribution:
             return True
         if call.info.id not in self._named:
             self._named[call.info.id] = Named(call.info.command, call.info.cwd)
-        return self._locate(path) in self._named[call.info.id]
+        return self._project.locate(path) in self._named[call.info.id]
+
+    def _editor_doubt(self, call: Call, path: str) -> str:
+        is_in_doubt = editor_files.is_auto_save(path) and not (call.info.path or self._names(call, path))
+        return AUTO_SAVE if is_in_doubt else ""
 
     def _job_doubt(self, call: Call, path: str) -> str:
         """A job gets what changes between calls, which is a guess. A command that names the file beats it."""
