@@ -6,9 +6,10 @@ import time
 from contextlib import closing
 
 from agent_undo.app.context import Caller, Context, choose_session, find_project
-from agent_undo.claude import progress, startup
+from agent_undo.claude import outcomes, progress, startup
 from agent_undo.errors import Refused
 from agent_undo.store import sessions
+from agent_undo.store.notes import SessionState
 from agent_undo.system import processes
 
 _PROMPT_HOOKS_TAKE = 60  # seconds, at most. A prompt that is not in the transcript by then was blocked
@@ -55,6 +56,8 @@ def _is_at_work(context: Context) -> bool:
     turn = session.turns.get(session.last_turn)
     if turn is None or not state.alive:
         return False
+    if any(_is_agent_at_work(state, agent) for agent in state.left_running):
+        return True
     last = progress.last_message(state.transcript)
     stopped = session.stops.get(turn.number, 0) / 1e6
     # A finished job, or another plugin's Stop hook, sets Claude to work with no prompt.
@@ -65,3 +68,8 @@ def _is_at_work(context: Context) -> bool:
     if last and last.ends_turn:
         return last.time < turn.time and time.time() - turn.time < _PROMPT_HOOKS_TAKE
     return True
+
+
+def _is_agent_at_work(state: SessionState, agent: str) -> bool:
+    last = progress.last_message(outcomes.transcript_of(state.transcript, agent))
+    return last is not None and last.time > state.started and not last.ends_turn

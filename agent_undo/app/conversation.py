@@ -44,8 +44,8 @@ def rewind(
     path = branching.write_branch(cut, name) if cut and not way.dry_run else ""
     try:
         with writing(caller) as context:
-            if code:
-                clients.check_not_cleared(context, f"t{number}")
+            clients.check_not_cleared(context, f"t{number}")
+            if code and not way.dry_run:
                 clients.check_at_rest(context, f"t{number}")
             step = new_step(context, Verb.REWIND if cut else Verb.GOTO, f"t{number}")
             plan = plan_goto(context, number, way) if code else Plan()

@@ -150,14 +150,15 @@ class Event:
                 yield replace(self, payload={**self.payload, **call})
 
     @property
-    def running_tasks(self) -> set[str] | None:
+    def running_tasks(self) -> dict[str, str] | None:
+        """The type of each, by its id. None if the client does not say."""
         tasks = self.payload.get("background_tasks")
         if not isinstance(tasks, list):
             return None
         live = (
             task for task in map(_mapping, tasks) if task.get("status", "running") in ("running", "pending")
         )
-        return {_text(task, "id") for task in live}
+        return {_text(task, "id"): _text(task, "type") for task in live}
 
     @property
     def finished_tasks(self) -> set[str]:

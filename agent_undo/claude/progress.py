@@ -1,6 +1,7 @@
 """Whether Claude is at work, by the end of its transcript.
 
-No hook follows an API error or a blocked prompt, and in older clients none follows Esc.
+No hook follows an API error, a blocked prompt or a hook's `continue: false`.
+In older clients none follows Esc.
 """
 
 from __future__ import annotations
@@ -33,7 +34,9 @@ def last_message(transcript: str) -> LastMessage | None:
         return None
     for row in filter(None, map(jsonl.parse, reversed(lines))):
         with suppress(LookupError, TypeError, ValueError, AttributeError):  # another kind of row
-            if not _is_local(row):
+            if row.get("attachment", {}).get("type") == "hook_stopped_continuation":
+                return LastMessage(epoch(row["timestamp"]), ends_turn=True, is_of_a_call=False)
+            if not (row.get("isCompactSummary") or _is_local(row)):
                 return _message(row)
     return None
 

@@ -117,6 +117,8 @@ def _end_turn(transaction: RecordTransaction, event: Event) -> None:
             return _is_same_client(transaction, event, job.call.info.session) and job.task not in running
 
         closing.end_jobs(transaction, is_over, event.time)
+        agents = tuple(task for task, kind in running.items() if kind == "subagent")
+        transaction.session(event.session).left_running = agents
     idle_jobs.take_note(transaction.work.jobs)
     transaction.end_turn()
     if turn := transaction.session(event.session).turn:

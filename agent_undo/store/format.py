@@ -399,6 +399,7 @@ _SESSION_STATE = Fields(
     Key("queued", FLAG),
     Key("memory", ListOf(TEXT)),
     Key("started", NUMBER),
+    Key("left_running", ListOf(TEXT)),
     Key("read_from", NUMBER),
     Key("read_to", ListOf(_AGENT_AND_OFFSET)),
     Key("heard", NUMBER),

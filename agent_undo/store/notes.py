@@ -39,6 +39,7 @@ class SessionState:
     read_to: tuple[tuple[str, int], ...] = ()  # how far each agent's has been searched
     memory: tuple[str, ...] = ()  # where its settings moved Claude's auto memory to, when it started
     started: float = 0  # when it was last started or resumed
+    left_running: tuple[str, ...] = ()  # the subagents that were at work when its latest turn ended
 
     @property
     def alive(self) -> bool:

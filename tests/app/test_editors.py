@@ -33,7 +33,7 @@ def say_now(talk, kind, content, stop_reason=None, **fields):
     talk.row(type=kind, message={"role": kind, "content": content, "stop_reason": stop_reason}, **fields)
 
 
-@pytest.mark.parametrize("words", ["rewind t1", "fork t1", "rewind t1 --code", "rewind t1 --dry-run"])
+@pytest.mark.parametrize("words", ["rewind t1", "fork t1", "rewind t1 --code"])
 def test_the_code_does_not_move_from_outside_while_a_turn_runs(play, talk, words):
     said = play.run(words)
 
@@ -42,12 +42,15 @@ def test_the_code_does_not_move_from_outside_while_a_turn_runs(play, talk, words
     assert len(play.json("sessions")["sessions"]) == len(list(talk.path.parent.glob("*.jsonl"))) == 1
 
 
-def test_a_running_turn_holds_up_neither_the_conversation_alone_nor_its_own_claude(play, talk):
+def test_a_running_turn_holds_up_no_preview_nor_the_conversation_alone_nor_its_own_claude(play, talk):
+    assert play.run("rewind t1 --dry-run").status == 0
     assert play.run("fork t1 --conversation").status == 0
     assert play.run("fork t1", is_claude=True).status == 0
 
 
-@pytest.mark.parametrize("ending", ["Stop", "SessionEnd", "Esc", "an API error", "a crash and a resume"])
+@pytest.mark.parametrize(
+    "ending", ["Stop", "SessionEnd", "Esc", "an API error", "a crash and a resume", "a hook"]
+)
 def test_a_turn_is_over_however_it_ended(play, talk, ending):
     say_now(talk, "assistant", [CALL], "tool_use")
     time.sleep(0.01)
@@ -57,6 +60,9 @@ def test_a_turn_is_over_however_it_ended(play, talk, ending):
         say_now(talk, "assistant", [{"type": "text", "text": "API Error"}], isApiErrorMessage=True)
     elif ending == "a crash and a resume":
         play.hook("SessionStart", source="resume")
+    elif ending == "a hook":
+        talk.clock = time.time() - 5
+        talk.row(type="attachment", attachment={"type": "hook_stopped_continuation"})
     else:
         play.hook(ending)
 
@@ -68,6 +74,7 @@ def test_a_local_command_after_an_api_error_starts_no_turn(play, talk):
     say_now(talk, "assistant", [{"type": "text", "text": "API Error"}], isApiErrorMessage=True)
     say_now(talk, "user", "<command-name>/model</command-name>")
     say_now(talk, "user", "<local-command-stdout>Set model</local-command-stdout>")
+    say_now(talk, "user", "This session is being continued", isCompactSummary=True)
 
     assert play.run("rewind t1").status == 0
 

@@ -1,11 +1,10 @@
 """Claude Code inside an editor, through the real adapter for the Agent Client Protocol."""
 
 import json
-from pathlib import Path
 
 import pytest
 
-from tests.host.harness import acp, pause
+from tests.host.harness import acp, pause, tool
 from tests.host.scripting import bash, changed, conversation, until
 
 pytestmark = pytest.mark.shim  # the adapter needs a newer client than the one with no mods
@@ -15,6 +14,7 @@ SCRIPTS = {
     "TWO": [bash("echo 2 > a.txt"), "answer two"],
     "AFRESH": [bash("touch b.txt")],
     "SLOW": [bash("touch slow.txt"), [pause(80), "late"]],
+    "DELEGATE": [tool("Agent", description="d", prompt="SLOW", run_in_background=True), "started"],
 }
 
 
@@ -61,8 +61,8 @@ def test_the_id_that_an_editor_keeps_through_clear_never_silently_means_the_old_
     live = ask(host, session, "turns", "--live")
     assert prompts(live) == ["AFRESH"]
     assert ask(host, session, "turns")["remarks"]["successor"] == live["session"]
-    for command in ("goto", "rewind", "fork"):
-        assert "was cleared" in ask(host, session, command, "t0", "--dry-run")["error"]
+    for words in (["goto"], ["rewind"], ["fork"], ["fork", "--conversation"]):
+        assert "was cleared" in ask(host, session, *words, "t0", "--dry-run")["error"]
     assert ask(host, session, "goto", "t0", "--live")["done"][0]["path"] == "b.txt"
 
 
@@ -91,9 +91,10 @@ def test_a_fork_by_the_protocol_inherits_the_turns_and_entries(host, editor, ses
     assert host.read("a.txt") == "1\n"
 
 
-def test_rewind_and_fork_from_outside_wait_for_the_turns_end(host, editor, session):
-    editor.begin(session, "SLOW")
-    until(Path(host.path("slow.txt")).exists)
+@pytest.mark.parametrize("prompt", ["SLOW", "DELEGATE"])
+def test_rewind_and_fork_from_outside_wait_for_the_turns_end(host, editor, session, prompt):
+    editor.begin(session, prompt)
+    until(lambda: len(changed(host, "--session", session)) == 3)
     for command in ("rewind", "fork"):
         assert "still at work" in ask(host, session, command, "t1")["error"]
     assert host.read("a.txt") == "2\n"

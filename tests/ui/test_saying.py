@@ -190,6 +190,7 @@ def test_rewind_says_whether_the_turn_stays(play):
         play.prompt_id = talk.prompt_id
         play.hook("UserPromptSubmit", prompt=f"prompt {turn}")
         play.edit("src/a.py", f"number {turn}0\n", f"turn {turn}\n")
+        play.stop()
 
     assert "Turn 2 stays, with its prompt and its work" in play.run("rewind t2").text
     assert play.read("src/a.py") == with_turns(1, 2)

@@ -136,6 +136,7 @@ def test_the_pane_stays_until_the_resume_command_is_read(play, tmux):
     play.hook("UserPromptSubmit", prompt="one")
     play.write("a.txt", "made\n")
     talk.row(type="assistant", message={"role": "assistant", "content": [{"type": "text", "text": "ok"}]})
+    play.stop()
     play.run("review")
     for shown, keys in (("1 pending", "3"), ("▶ t1", "f"), ("yes, fork t1", "y"), ("claude --resume", "qq")):
         tmux.see(shown)

@@ -90,6 +90,7 @@ async def test_rewind_and_fork_say_what_to_type_also_after_closing(play, key, co
         play.hook("UserPromptSubmit", prompt=word)
         play.write("a.txt", f"{word}\n")
         talk.row(type="assistant", message={"role": "assistant", "content": [{"type": "text", "text": "ok"}]})
+        play.stop()
     async with review(play) as screen:
         await screen.press("tab", "j", key)
         assert "A new session would hold the conversation up to t1" in screen.text
