@@ -121,20 +121,24 @@ Outside any project, those are the ones that started in it or above it."
       (seq-filter (lambda (shell)
                     (let ((own (buffer-local-value 'default-directory shell)))
                       (cond ((file-remote-p own) nil)
-                            (project (file-in-directory-p own (project-root project)))
+                            ;; A work tree or a repository within it is another project.
+                            (project (when-let* ((its (project-current nil own)))
+                                       (file-equal-p (project-root its) (project-root project))))
                             (t (file-in-directory-p directory own)))))
                   (agent-shell-buffers)))))
 
 (defun agent-undo--find-shell ()
   "Return the Claude Code shell for this buffer, if any."
-  (let* ((own (and (featurep 'agent-shell)
-                   (not buffer-file-name)
-                   (agent-shell-shell-buffer :no-error t :no-create t)))
-         (shells (if own (list own) (agent-undo--shells default-directory))))
-    (or (seq-find #'agent-undo--claude-p shells)
-        (when shells
+  (if (and (featurep 'agent-shell)
+           (derived-mode-p 'agent-shell-mode
+                           'agent-shell-viewport-view-mode
+                           'agent-shell-viewport-edit-mode))
+      (when-let* ((own (agent-shell-shell-buffer :no-error t :no-create t)))
+        (unless (agent-undo--claude-p own)
           (user-error "%s runs another agent, and only Claude Code is recorded"
-                      (buffer-name (car shells)))))))
+                      (buffer-name own)))
+        own)
+    (seq-find #'agent-undo--claude-p (agent-undo--shells default-directory))))
 
 (defun agent-undo--claude-p (shell)
   "Return non-nil if the agent in SHELL is Claude Code."
@@ -325,7 +329,6 @@ Each is a list of a key, a label and a function.  For ASKED-AT, see
                                          (agent-undo--target-directory target))
                    buffer-read-only t)
              (diff-mode)
-             (setq agent-undo--shown target)
              (goto-char (point-min))
              (agent-undo--display (current-buffer) asked-at))))))))
 
@@ -415,7 +418,7 @@ If that makes a session, OPEN is the function that opens it; see
            (lambda (reply)
              (let ((warnings (agent-undo--revert-changed stamps)))
                (when (alist-get 'branch reply)
-                 (agent-undo--open-branch target reply open asked-at))
+                 (agent-undo--open-branch target reply warnings open asked-at))
                (agent-undo--tell target reply warnings open asked-at)
                (agent-undo--refresh-tables)))))))
 
@@ -449,6 +452,8 @@ OPEN and ASKED-AT are as in `agent-undo--change'."
 
 (defun agent-undo--restart-shell (shell session)
   "Replace SHELL by one that resumes SESSION."
+  (unless (eq (agent-shell-status :shell-buffer shell) 'ready)
+    (error "A new turn has begun in %s" (buffer-name shell)))
   (with-current-buffer shell
     (when-let* ((end-of-prompt (cdr (bound-and-true-p comint-last-prompt)))
                 (draft (string-trim (buffer-substring-no-properties
@@ -475,14 +480,14 @@ OPEN and ASKED-AT are as in `agent-undo--change'."
     (funcall open shell session)
     (or new (error "No shell was opened"))))
 
-(defun agent-undo--open-branch (target reply open asked-at)
+(defun agent-undo--open-branch (target reply warnings open asked-at)
   "Open the session that REPLY made from TARGET, and await its load.
-OPEN is called with TARGET's shell and the session's id.  For ASKED-AT,
-see `agent-undo--display'."
+OPEN is called with TARGET's shell and the session's id.  For WARNINGS
+and ASKED-AT, see `agent-undo--tell'."
   (let ((shell (agent-undo--target-shell target))
         (branch (alist-get 'branch reply))
         (fail (apply-partially #'agent-undo--report-unloaded
-                               target reply agent-undo--writer asked-at)))
+                               target reply warnings (float-time) asked-at)))
     (condition-case failure
         (let ((new (agent-undo--resume open shell (alist-get 'session branch))))
           (unless (buffer-live-p shell)
@@ -527,26 +532,32 @@ If it does not load, call FAIL with the reason."
             (set-window-point window (point-max)))))))
   (agent-undo--refresh-tables))
 
-(defun agent-undo--report-unloaded (target reply writer asked-at reason)
+(defun agent-undo--report-unloaded (target reply warnings time asked-at reason)
   "Say that the session that REPLY made from TARGET did not load, for REASON.
-WRITER is the process that gave REPLY.  For ASKED-AT, see `agent-undo--display'."
+REPLY came at TIME.  For WARNINGS and ASKED-AT, see `agent-undo--tell'."
   (let-alist reply
     (let ((old (agent-undo--pin target .session)))
       (agent-undo--report
        old
-       (format "The new session did not load: %s.\n%s\nIts id:           %s\nThe old one's id: %s\nM-x agent-shell-resume-session opens either."
-               reason
-               (if .done
-                   (format "The code has moved to %s." .target)
-                 "No file was changed.")
-               .branch.session .session)
+       (string-join
+        `(,(format "The new session did not load: %s." reason)
+          ,(if .done (format "The code has moved to %s." .target) "No file was changed.")
+          ,(concat "Its id:           " .branch.session)
+          ,(concat "The old one's id: " .session)
+          "M-x agent-shell-resume-session opens either."
+          ,@warnings)
+        "\n")
        (when .done
          `(("U" "redo: put the code back"
-            ,(lambda ()
-               (unless (eq writer agent-undo--writer)
-                 (user-error "You have taken another step since; go to a turn instead"))
-               (agent-undo--change old (agent-undo--arguments old '("redo")))))))
+            ,(apply-partially #'agent-undo--redo-step-of old time))))
        asked-at))))
+
+(defun agent-undo--redo-step-of (target time)
+  "Reverse TARGET's latest step, unless it was taken after TIME."
+  (let-alist (agent-undo--wait-for target (agent-undo--arguments target '("list" "--steps")))
+    (when (> (alist-get 'time (car .steps)) time)
+      (user-error "Another step has been taken since; go to a turn instead")))
+  (agent-undo--change target (agent-undo--arguments target '("redo"))))
 
 ;;;; Tables
 
@@ -604,6 +615,9 @@ WRITER is the process that gave REPLY.  For ASKED-AT, see `agent-undo--display'.
               ((not (agent-undo--live-shell agent-undo--shown)))
               (shell (seq-find #'agent-undo--claude-p
                                (agent-undo--shells default-directory))))
+    ;; The rows may be another session's, so no key must act on them.
+    (agent-undo--print nil "Loading...")
+    (rename-buffer (concat (car (split-string (buffer-name) ": ")) ": " (buffer-name shell) "*") t)
     (setq agent-undo--shown
           (agent-undo--target-create
            :directory (buffer-local-value 'default-directory shell) :shell shell))))
@@ -727,7 +741,8 @@ Point stays on its row.  If it had none, it goes to where the code stands."
           (agent-undo--turns reply)))
 
 (defun agent-undo--pick-turn (question)
-  "Ask QUESTION, with each turn as a choice, and return a reference."
+  "Ask QUESTION, with each turn as a choice, and return a reference.
+It remembers whose turns were offered; see `agent-undo--target-of'."
   (let* ((target (agent-undo--here))
          (reply (agent-undo--wait-for target (agent-undo--arguments target '("turns"))))
          (choices (mapcar (pcase-lambda (`(,ref [,mark ,_ ,_ ,_ ,names ,prompt]))
@@ -746,7 +761,13 @@ Point stays on its row.  If it had none, it goes to where the code stands."
       (when (string-blank-p answer)
         (user-error "No turn was picked"))
       ;; A reference or a name will do as typed.
-      (or (cdr (assoc answer choices)) (string-trim answer)))))
+      (propertize (or (cdr (assoc answer choices)) (string-trim answer))
+                  'agent-undo-target (agent-undo--pin target (alist-get 'session reply))))))
+
+(defun agent-undo--target-of (operand)
+  "Return the target that OPERAND was picked from, or else this buffer's."
+  (or (and operand (get-text-property 0 'agent-undo-target operand))
+      (agent-undo--here)))
 
 (defun agent-undo--read-turn (question)
   "Return the turn at point in the timeline.  Elsewhere, ask QUESTION."
@@ -765,7 +786,7 @@ With two running, the program would not choose."
 (defun agent-undo--apply (command &optional operand open)
   "Run COMMAND, which may change files, with OPERAND if that is not nil.
 For OPEN, see `agent-undo--change'."
-  (let ((target (agent-undo--settled (agent-undo--here))))
+  (let ((target (agent-undo--settled (agent-undo--target-of operand))))
     (agent-undo--change
      target
      (apply #'agent-undo--arguments target (list command) (ensure-list operand))
@@ -815,14 +836,14 @@ The original shell stays open, on the same files."
 (defun agent-undo-diff (turn)
   "Show how the files differ now from how TURN left them."
   (interactive (list (agent-undo--read-turn "Compare now with: ")))
-  (agent-undo--show-patch (agent-undo--here) "diff" turn))
+  (agent-undo--show-patch (agent-undo--target-of turn) "diff" turn))
 
 ;;;###autoload
 (defun agent-undo-mark-turn (turn name)
   "Give TURN a NAME, which then works as its reference does."
   (interactive (let ((turn (agent-undo--read-turn "Name the turn: ")))
                  (list turn (read-string (format "Name for %s: " turn)))))
-  (let ((target (agent-undo--here)))
+  (let ((target (agent-undo--target-of turn)))
     (agent-undo--run
      target (agent-undo--arguments target '("mark") name turn)
      (lambda (reply)
