@@ -54,6 +54,8 @@ class Attribution:
                 for call in able
                 if call.info.root == tree or _REMOVES_WORK_TREES.search(call.info.command)
             ]
+        if not (able or self._work.jobs):
+            return False  # nobody else could have it, so no transcript need be read
         is_housekeeping = editor_files.is_housekeeping(claim.change, self._project.objects)
         if is_housekeeping:
             able = [call for call in able if call.info.path or self._names(call, path)]

@@ -34,7 +34,7 @@ def living(project: Project) -> list[SessionState]:
 def successor(project: Project, session: str) -> SessionState | None:
     """The session that this one's Claude Code has gone on to, by /clear or /resume."""
     ended = project.db.load(session_note(session))
-    if ended is None or not ended.pid or not ended.client_runs:
+    if ended is None or ended.heard or not ended.pid or not ended.client_runs:
         return None
     alike = (state for state in living(project) if (state.pid, state.born) == (ended.pid, ended.born))
-    return None if ended.heard else next(alike, None)
+    return next(alike, None)
