@@ -138,7 +138,15 @@ Outside any project, those are the ones that started in it or above it."
           (user-error "%s runs another agent, and only Claude Code is recorded"
                       (buffer-name own)))
         own)
-    (seq-find #'agent-undo--claude-p (agent-undo--shells default-directory))))
+    (agent-undo--project-shell)))
+
+(defun agent-undo--project-shell ()
+  "Return the latest used Claude Code shell of this buffer's project, if any."
+  (seq-find #'agent-undo--claude-p (agent-undo--shells default-directory)))
+
+(defun agent-undo--idle-p (shell)
+  "Return non-nil if no turn is running in SHELL."
+  (eq (agent-shell-status :shell-buffer shell) 'ready))
 
 (defun agent-undo--claude-p (shell)
   "Return non-nil if the agent in SHELL is Claude Code."
@@ -159,14 +167,14 @@ Outside any project, those are the ones that started in it or above it."
   (when (process-live-p agent-undo--writer)
     (user-error "The last agent-undo command is still running"))
   (when-let* ((shell (agent-undo--live-shell target)))
-    (unless (eq (agent-shell-status :shell-buffer shell) 'ready)
+    (unless (agent-undo--idle-p shell)
       (user-error "%s is busy; wait for the turn to end, or interrupt it"
                   (buffer-name shell)))))
 
 (defun agent-undo--ask-about-other-shells (target)
   "Ask before changing files on which another shell than TARGET's is at work."
   (dolist (shell (agent-undo--shells (agent-undo--target-directory target)))
-    (unless (or (eq (agent-shell-status :shell-buffer shell) 'ready)
+    (unless (or (agent-undo--idle-p shell)
                 (y-or-n-p (format "%s is busy with the same files; change them anyway? "
                                   (buffer-name shell))))
       (user-error "Nothing was changed"))))
@@ -452,7 +460,7 @@ OPEN and ASKED-AT are as in `agent-undo--change'."
 
 (defun agent-undo--restart-shell (shell session)
   "Replace SHELL by one that resumes SESSION."
-  (unless (eq (agent-shell-status :shell-buffer shell) 'ready)
+  (unless (agent-undo--idle-p shell)
     (error "A new turn has begun in %s" (buffer-name shell)))
   (with-current-buffer shell
     (when-let* ((end-of-prompt (cdr (bound-and-true-p comint-last-prompt)))
@@ -613,8 +621,7 @@ REPLY came at TIME.  For WARNINGS and ASKED-AT, see `agent-undo--tell'."
   "If this is a table without a shell, give it its project's.  Say if it got one."
   (when-let* ((agent-undo--command)
               ((not (agent-undo--live-shell agent-undo--shown)))
-              (shell (seq-find #'agent-undo--claude-p
-                               (agent-undo--shells default-directory))))
+              (shell (agent-undo--project-shell)))
     ;; The rows may be another session's, so no key must act on them.
     (agent-undo--print nil "Loading...")
     (rename-buffer (concat (car (split-string (buffer-name) ": ")) ": " (buffer-name shell) "*") t)
