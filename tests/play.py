@@ -113,6 +113,12 @@ class Play:
             dispatcher.reset()
         return json.loads(reply or "{}")
 
+    def ask(self, talk, text):
+        """Start a turn that the transcript `talk` holds too."""
+        talk.ask(text)
+        self.prompt_id = talk.prompt_id
+        self.hook("UserPromptSubmit", prompt=text)
+
     def prompt(self, text="go"):
         self.prompt_id = str(uuid.uuid4())
         answer = self.hook("UserPromptSubmit", prompt=text)

@@ -18,9 +18,7 @@ def talk(play):
     talk.clock = time.time() - 600
     play.save("a", "zero\n")
     for word in ("one", "two"):
-        talk.ask(word)
-        play.prompt_id = talk.prompt_id
-        play.hook("UserPromptSubmit", prompt=word)
+        play.ask(talk, word)
         play.write("a", f"{word}\n")
         if word == "one":
             talk.reply("done")

@@ -29,10 +29,8 @@ def recorded(play):
     play.save("a.txt", numbered(40))
     play.save(ODD_NAME, b"old \xff\n")
     for number, prompt in enumerate(PROMPTS, 1):
-        talk.ask(prompt)
+        play.ask(talk, prompt)
         talk.reply("done")
-        play.prompt_id = talk.prompt_id
-        play.hook("UserPromptSubmit", prompt=prompt)
         play.edit("a.txt", f"line number {number}0\n", f"turn {number}\n")
         if number == 3:
             play.edit(ODD_NAME, "old", "new")

@@ -185,10 +185,8 @@ def test_rewind_says_whether_the_turn_stays(play):
     talk = Conversation(play.transcript.parent, play.transcript)
     play.save("src/a.py", numbered(60))
     for turn in (1, 2, 3):
-        talk.ask(f"prompt {turn}")
+        play.ask(talk, f"prompt {turn}")
         talk.reply("done")
-        play.prompt_id = talk.prompt_id
-        play.hook("UserPromptSubmit", prompt=f"prompt {turn}")
         play.edit("src/a.py", f"number {turn}0\n", f"turn {turn}\n")
         play.stop()
 

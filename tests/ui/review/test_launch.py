@@ -131,9 +131,7 @@ def test_the_slash_command_opens_a_working_pane_under_tmux(make_play, home, tmux
 
 def test_the_pane_stays_until_the_resume_command_is_read(play, tmux):
     talk = Conversation(play.transcript.parent, play.transcript)
-    talk.ask("one")
-    play.prompt_id = talk.prompt_id
-    play.hook("UserPromptSubmit", prompt="one")
+    play.ask(talk, "one")
     play.write("a.txt", "made\n")
     talk.row(type="assistant", message={"role": "assistant", "content": [{"type": "text", "text": "ok"}]})
     play.stop()

@@ -85,9 +85,7 @@ async def test_rewind_and_fork_say_what_to_type_also_after_closing(play, key, co
     talk = Conversation(play.transcript.parent, play.transcript)
     play.save("a.txt", "zero\n")
     for word in ("one", "two"):
-        talk.ask(word)
-        play.prompt_id = talk.prompt_id
-        play.hook("UserPromptSubmit", prompt=word)
+        play.ask(talk, word)
         play.write("a.txt", f"{word}\n")
         talk.row(type="assistant", message={"role": "assistant", "content": [{"type": "text", "text": "ok"}]})
         play.stop()
