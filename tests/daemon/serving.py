@@ -10,7 +10,8 @@ import threading
 import time
 from pathlib import Path
 
-from agent_undo.system import wire
+from agent_undo.system import places, wire
+from tests.host.scripting import until
 from tests.play import LAUNCHER
 from tests.record.staging import project_of
 
@@ -63,6 +64,15 @@ def launch(play, monkeypatch):
 
     play.send = send
     return play
+
+
+def socket_folder():
+    return str(next(places.runtime().glob("sockets/*")))
+
+
+def let_server_finish():
+    """A hook has its answer ahead of a command's scan, and of delivery. The next request comes after both."""
+    until(lambda: wire.ask(socket_folder(), wire.request("ping", time.time(), b"")))
 
 
 def stop(process):

@@ -11,7 +11,7 @@ import pytest
 
 from agent_undo.system import places
 from tests.daemon.mortal import mortal_server
-from tests.daemon.serving import held, launch, serving, stop
+from tests.daemon.serving import held, launch, let_server_finish, serving, stop
 from tests.host.scripting import until
 from tests.play import LAUNCHER
 from tests.record.staging import (
@@ -45,6 +45,7 @@ def launched(play, monkeypatch):
 def server(launched):
     with serving(launched, [LAUNCHER, "serve"]) as server:
         launched.bash("true")
+        let_server_finish()
         yield server
 
 
@@ -151,6 +152,7 @@ def held_up_undo(play):
     """An undo that the server has taken, and that waits for the lock. Gives its reply, once it has one."""
     play.bash("echo two >> a")
     play.bash("touch b")
+    let_server_finish()
     assert len(entries(play)) == 2
     replies = []
     asking = threading.Thread(target=lambda: replies.append(slash(play, "1")))

@@ -13,7 +13,7 @@ import pytest
 from agent_undo.store.project import Project
 from agent_undo.system import places, processes, wire
 from agent_undo.system.locks import locked
-from tests.daemon.serving import TOOL, launch, serving
+from tests.daemon.serving import TOOL, launch, let_server_finish, serving, socket_folder
 from tests.play import LAUNCHER
 
 
@@ -87,8 +87,8 @@ def test_the_daemon_answers_the_status_line_again_once_the_background_has_finish
     with serving(play, [LAUNCHER, "serve"]):
         play.bash("seq 1000 | xargs touch")
         assert play.run("list").status == 0  # it waits for the background
-        [folder] = places.runtime().glob("sockets/*")
-        shown = wire.ask(str(folder), wire.request("statusline", time.time(), given))
+        let_server_finish()
+        shown = wire.ask(socket_folder(), wire.request("statusline", time.time(), given))
 
     assert b"1,000 files" in shown
 
@@ -102,7 +102,7 @@ def test_the_doctor_finds_a_server_that_has_had_no_event_yet(play):
 
 def test_the_daemon_brings_the_index_up_to_date_when_the_turn_ends(server):
     request = wire.request("hook", time.time(), json.dumps(server.play.payload("Stop")).encode())
-    assert wire.ask(str(next(places.runtime().glob("sockets/*"))), request) == b""
+    assert wire.ask(socket_folder(), request) == b""
 
     git, deadline = Project(str(server.play.root)).git, time.monotonic() + 60
     while git.run("ls-files") != b"project/a.txt\n":

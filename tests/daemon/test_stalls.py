@@ -13,9 +13,18 @@ from agent_undo.app.context import Caller, writing
 from agent_undo.app.hooks import Abandoned, HookDispatcher
 from agent_undo.claude.events import Event
 from agent_undo.scan.workers import WORTHWHILE, ScanWorkers
-from agent_undo.system import places, wire
+from agent_undo.system import wire
 from agent_undo.system.locks import locked
-from tests.daemon.serving import TOOL, held, held_for_a_while, launch, serving, stop
+from tests.daemon.serving import (
+    TOOL,
+    held,
+    held_for_a_while,
+    launch,
+    let_server_finish,
+    serving,
+    socket_folder,
+    stop,
+)
 from tests.host.scripting import until
 from tests.play import LAUNCHER
 from tests.record.staging import gaps, listed, project_of
@@ -30,15 +39,11 @@ def launched(play, monkeypatch):
     return launch(play, monkeypatch)
 
 
-def folder():
-    return next(places.runtime().glob("sockets/*"))
-
-
 def hook_of(request):
     """A connection on which the request has been sent."""
     hook = socket.socket(socket.AF_UNIX)
     with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(folder())
+        patch.chdir(socket_folder())
         hook.connect(os.listdir()[0])
     hook.sendall(request)
     hook.shutdown(socket.SHUT_WR)
@@ -56,12 +61,12 @@ def test_a_stopped_server_is_waited_for_once_and_asked_again_when_it_wakes(launc
         with held(launched):  # so that it is not stopped with the lock
             stop(server.process)
         launched.prompt("second")
-        assert wire.own_server_is_silent(str(folder()))
+        assert wire.own_server_is_silent(socket_folder())
         launched.bash("rm a")
         assert own_call(launched)[0] == "deny"
         launched.stop()
         server.process.send_signal(signal.SIGCONT)
-        until(lambda: not wire.own_server_is_silent(str(folder())))
+        until(lambda: not wire.own_server_is_silent(socket_folder()))
         assert own_call(launched)[0] == "allow"
         launched.bash("touch b")
 
@@ -72,7 +77,7 @@ def test_a_stopped_server_is_waited_for_once_and_asked_again_when_it_wakes(launc
 def test_a_server_that_wakes_with_a_request_in_hand_drops_it(launched):
     with serving(launched, [LAUNCHER, "serve"]) as server:
         launched.prompt("first")
-        until(lambda: wire.ask(str(folder()), wire.request("ping", time.time(), b"")))  # it has delivered
+        let_server_finish()
         request = wire.request("hook", time.time(), json.dumps(launched.payload("Stop")).encode())
         with held(launched, urgent=True), contextlib.closing(hook_of(request)) as hook:
             assert hook.recv(1) == wire.TAKEN
@@ -80,8 +85,8 @@ def test_a_server_that_wakes_with_a_request_in_hand_drops_it(launched):
         launched.prompt("second")
         with launched.call("Bash", {"command": "rm a"}):
             server.process.send_signal(signal.SIGCONT)
-            until(lambda: not wire.own_server_is_silent(str(folder())))
-            until(lambda: wire.ask(str(folder()), wire.request("ping", time.time(), b"")))
+            until(lambda: not wire.own_server_is_silent(socket_folder()))
+            let_server_finish()
             launched.sh("rm a")
 
     assert (listed(launched), gaps(launched)) == ([["a"]], [""])  # a late Stop would have closed the call
@@ -104,10 +109,10 @@ def test_a_server_that_was_given_up_on_is_sent_nothing(tmp_path, monkeypatch):
 def test_a_server_at_work_is_waited_for(launched):
     with serving(launched, [LAUNCHER, "serve"]):
         launched.prompt()
-        until(lambda: wire.ask(str(folder()), wire.request("ping", time.time(), b"")))  # it has delivered
+        let_server_finish()
         request = wire.request("hook", time.time(), json.dumps(launched.payload("Stop")).encode())
         with held_for_a_while(held(launched, urgent=True), lambda: time.sleep(0.01)):
-            assert wire.ask(str(folder()), request) == b""
+            assert wire.ask(socket_folder(), request) == b""
 
 
 def test_a_call_under_a_silent_holders_lock_runs_and_is_listed(either):
