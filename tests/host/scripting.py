@@ -58,3 +58,9 @@ def until(condition):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.1)
     return found
+
+
+def until_first_turn_ends(host):
+    """Claude's last words are on the screen before the turn's end is recorded."""
+    [journal] = host.home.glob(".local/share/agent-undo/projects/*/sessions/*.jsonl")
+    until(lambda: b'"type":"stop"' in journal.read_bytes())

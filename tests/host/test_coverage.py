@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.host.harness import ALLOW, pause, tool
-from tests.host.scripting import bash, changed, edit, entries, until
+from tests.host.scripting import bash, changed, edit, entries, until, until_first_turn_ends
 from tests.play import numbered
 
 QUESTION = "Do you want to"
@@ -132,6 +132,7 @@ def test_a_background_jobs_later_write_is_its_own_entry(host, how):
     with host.tui(scripts, allow=[*ALLOW, "Monitor"]) as tui:
         tui.say("GO")
         tui.wait("waiting")
+        until_first_turn_ends(host)
         go.touch()
         until(Path(host.path("late.txt")).exists)
         tui.say("NEXT")

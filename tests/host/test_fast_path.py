@@ -5,14 +5,13 @@ import os
 import shlex
 import signal
 import sys
-import time
 from pathlib import Path
 
 import pytest
 
 from tests.host.harness import pause, tool
 from tests.host.harness.client import client
-from tests.host.scripting import bash, changed, edit, entries, until
+from tests.host.scripting import bash, changed, edit, entries, until, until_first_turn_ends
 from tests.play import numbered
 
 MANAGED = ["--managed-settings", json.dumps({"permissions": {"deny": ["WebFetch"]}})]
@@ -90,8 +89,7 @@ def test_with_no_server_a_save_of_the_same_file_after_esc_is_the_users(host):
         tui.say("GO")
         until(lambda: "five" in host.read("a.txt"))
         tui.interrupt()
-        [journal] = host.home.glob(".local/share/agent-undo/projects/*/sessions/*.jsonl")
-        until(lambda: b'"type":"stop"' in journal.read_bytes())
+        until_first_turn_ends(host)
         host.write("a.txt", host.read("a.txt") + "the user's\n")
         tui.say("/agent-undo 1")
         tui.wait("undid 1.1 in a.txt")
@@ -106,7 +104,7 @@ def test_a_command_sent_off_with_ctrl_b_goes_on_as_a_job(host):
         tui.say("GO")
         tui.wait("ctrl+b")
         tui.press("C-b", lambda: "sent off" in tui.screen())
-        time.sleep(1)
+        until_first_turn_ends(host)
         go.touch()
         until(Path(host.path("late.txt")).exists)
         tui.say("NEXT")

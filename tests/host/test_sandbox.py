@@ -10,7 +10,17 @@ from pathlib import Path
 import pytest
 
 from tests.host.harness import tool
-from tests.host.scripting import UNDO_TOOL, WITH_UNDO, answers, bash, changed, edit, entries, until
+from tests.host.scripting import (
+    UNDO_TOOL,
+    WITH_UNDO,
+    answers,
+    bash,
+    changed,
+    edit,
+    entries,
+    until,
+    until_first_turn_ends,
+)
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -125,6 +135,7 @@ def test_the_placeholders_around_a_background_command_are_not_recorded(host):
     with host.tui({"GO": script, "NEXT": [bash("echo 2 > b"), "all done"]}) as tui:
         tui.say("GO")
         tui.wait("waiting")
+        until_first_turn_ends(host)
         until(lambda: all(Path(host.path(name)).exists() for name in (".bashrc", ".env", "deep/down")))
         go.touch()
         until(lambda: not Path(host.path(".bashrc")).exists())
