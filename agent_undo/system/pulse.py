@@ -18,6 +18,7 @@ from agent_undo.system.locks import Busy, Lock
 from agent_undo.system.wire import BEAT, PATIENCE
 
 _LONGEST_STILL = 10.0  # seconds that urgent work may wait for git or the disk
+_LONGEST_START = 1.0  # seconds to wait for a new thread's first turn
 _LEAST_WORK = 0.002  # seconds of CPU time between two beats; beating itself takes far less
 
 
@@ -32,14 +33,16 @@ class Silent(Busy):
 @contextmanager
 def beating(path: Path, urgent: bool) -> Iterator[None]:
     """Touch the file while this thread computes. Urgent work counts as work while it waits, too."""
+    started = threading.Event()
     done = threading.Event()
     _touch(path)
-    arguments = (path, _cpu_clock(), _LONGEST_STILL if urgent else 0, done)
-    _thread.start_new_thread(_beat, arguments)  # a Thread would wait for it to start, twice in every hook
+    arguments = (path, _cpu_clock(), _LONGEST_STILL if urgent else 0, started, done)
+    _thread.start_new_thread(_beat, arguments)  # a Thread would wait for its start ahead of the work
     try:
         yield
     finally:
         done.set()
+        started.wait(_LONGEST_START)  # older Pythons crash if a thread starts while they shut down
 
 
 class PulsingLock:
@@ -89,7 +92,10 @@ def _cpu_clock() -> int:
     return time.CLOCK_PROCESS_CPUTIME_ID  # macOS shows no thread's clock to another
 
 
-def _beat(path: Path, clock: int, longest_still: float, done: threading.Event) -> None:
+def _beat(
+    path: Path, clock: int, longest_still: float, started: threading.Event, done: threading.Event
+) -> None:
+    started.set()
     spent = 0.0
     worked = time.monotonic()
     while not done.wait(BEAT):
