@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 import os
 import sys
@@ -18,6 +19,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if os.name != "posix":
         print(_NO_WINDOWS, file=sys.stderr)
         return 0 if words == ["hook"] else 3
+    status = _run(words)
+    if arguments is None:
+        gc.freeze()  # the process ends, so spare it the collector's last passes over every module
+        if words == ["serve"]:
+            # Its background threads start others, which crashes an older Python that is shutting down.
+            atexit.register(os._exit, status)
+    return status
+
+
+def _run(words: list[str]) -> int:
     try:
         places.resolve()
         return _dispatch(words)
@@ -26,9 +37,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the final flush complains
         return 0
-    finally:
-        if arguments is None:
-            gc.freeze()  # the process ends, so spare it the collector's last passes over every module
 
 
 def _dispatch(words: list[str]) -> int:

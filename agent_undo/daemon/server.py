@@ -22,7 +22,7 @@ def serve() -> None:
         functools.partial(_take_roots, folder),
         has_roots=bool(os.environ.pop(protocol.HAS_ROOTS, "")),
     )
-    with contextlib.ExitStack() as cleanup:
+    with contextlib.suppress(SystemExit), contextlib.ExitStack() as cleanup:
         with contextlib.suppress(OSError):
             daemon = Daemon()
             cleanup.callback(daemon.stop)
