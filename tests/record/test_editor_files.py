@@ -45,8 +45,7 @@ def test_typing_during_a_command_is_not_the_commands_and_a_goto_keeps_it(play, f
     play.bash("touch '#named#'")
     play.stop()
 
-    parts = [part for entry in play.json("list")["entries"] for part in entry["parts"]]
-    doubted = {part["path"]: part["uncertain"] for part in parts}
+    doubted = {part["path"]: part["uncertain"] for part in play.parts()}
     assert doubted == {"built": False, "#named#": False, "#a#": True, ".a.swp": True}
     assert play.run(f"goto t0 {flag}").status == 0
     assert {each.name for each in play.root.glob("*")} == {".git", "#a#", ".a.swp", ".#a"}
