@@ -22,6 +22,7 @@ def serve() -> None:
         functools.partial(_take_roots, folder),
         has_roots=bool(os.environ.pop(protocol.HAS_ROOTS, "")),
     )
+    # Return on SIGTERM too, since `main` decides how the process ends.
     with contextlib.suppress(SystemExit), contextlib.ExitStack() as cleanup:
         with contextlib.suppress(OSError):
             daemon = Daemon()
